@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cpu/sort/sort_key.h"
+
+namespace scull::cpu::sort {
+
+// Vectorized passes over the keys of `count` values.
+template <typename T>
+struct KeyScans {
+  static const KeyScans& ForThisCpu();
+
+  bool (*in_order)(const T* values, int64_t count, bool descending);
+  KeyRange<T> (*find_range)(const T* values, int64_t count, bool descending);
+  void (*to_digits)(const T* values, int64_t count, bool descending, DigitScale<T> scale, uint32_t* digits);
+};
+
+}  // namespace scull::cpu::sort
