@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace scull::internal {
+
+// Host memory, aligned for any vector unit, that only grows.
+class Buffer {
+ public:
+  // Makes room for `bytes`. Growing discards the contents.
+  void* Reserve(size_t bytes) {
+    if (bytes > capacity_ || !data_) Grow(bytes);
+    return data_.get();
+  }
+
+ private:
+  struct Release {
+    void operator()(void* memory) const;
+  };
+
+  void Grow(size_t bytes);
+
+  std::unique_ptr<void, Release> data_;
+  size_t capacity_ = 0;
+};
+
+}  // namespace scull::internal

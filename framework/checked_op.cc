@@ -1,0 +1,97 @@
+#include "framework/checked_op.h"
+
+#include <algorithm>
+
+#include "framework/registry.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+// Any op may carry these. They steer Paddle's tools and back ends, and change no result.
+constexpr auto kHousekeeping = std::to_array<std::string_view>({
+    "op_role",
+    "op_role_var",
+    "op_namescope",
+    "op_device",
+    "op_callstack",
+    "with_quant_attr",
+    "use_cudnn",
+    "use_mkldnn",
+    "use_onednn",
+    "mkldnn_data_type",
+    "onednn_data_type",
+    "use_quantizer",
+    "use_addto",
+    "is_test",
+    "force_fp32_output",
+    "out_threshold",
+});
+
+template <typename Entries>
+bool Declares(const Entries& entries, std::string_view name) {
+  return std::ranges::any_of(entries, [&](const auto& entry) { return entry.name == name; });
+}
+
+std::vector<std::vector<std::string>> CheckSlots(const SlotMap& given, const std::vector<SlotInfo>& declared,
+                                                 const char* side) {
+  for (const auto& [slot, names] : given) {
+    SCULL_CHECK(names.empty() || Declares(declared, slot), "{} {} is not supported", side, slot);
+  }
+  std::vector<std::vector<std::string>> slots;
+  for (const SlotInfo& slot : declared) {
+    const auto found = given.find(slot.name);
+    const auto& names = slots.emplace_back(found == given.end() ? std::vector<std::string>() : found->second);
+    SCULL_CHECK(names.size() <= 1 || slot.Has(kList), "{} {} takes one variable, but has {}", side, slot.name,
+                names.size());
+    SCULL_CHECK(!names.empty() || slot.Has(kOptional), "{} {} is missing", side, slot.name);
+  }
+  return slots;
+}
+
+// A file may hold more bits than the schema's type has. They are kept.
+AttrType Widest(AttrType type) {
+  if (type == AttrType::kFloat) return AttrType::kDouble;
+  return type == AttrType::kFloats ? AttrType::kDoubles : type;
+}
+
+Attribute CheckAttr(const AttributeMap& given, const AttrInfo& declared) {
+  if (const auto found = given.find(declared.name); found != given.end()) {
+    return Concerning("attribute " + declared.name, [&] { return found->second.As(Widest(declared.type)); });
+  }
+  if (declared.default_value) return *declared.default_value;
+  Fail("attribute {} is missing", declared.name);
+}
+
+}  // namespace
+
+CheckedOp CheckOp(const Op& op) {
+  const OpInfo& info = GetOp(op.type);
+  CheckedOp checked;
+  checked.info = &info;
+  checked.inputs = CheckSlots(op.inputs, info.inputs, "input");
+  checked.outputs = CheckSlots(op.outputs, info.outputs, "output");
+  for (const AttrInfo& attr : info.attrs) checked.attrs.push_back(CheckAttr(op.attrs, attr));
+  for (const auto& [name, value] : op.attrs) {
+    if (const auto fixed = info.fixed_attrs.find(name); fixed != info.fixed_attrs.end()) {
+      SCULL_CHECK(value.As(fixed->second.type()) == fixed->second, "attribute {} is {}; only {} is supported",
+                  name, value, fixed->second);
+    } else if (!Declares(info.attrs, name) && std::ranges::count(info.ignored_attrs, name) == 0 &&
+               std::ranges::count(kHousekeeping, name) == 0) {
+      checked.unknown_attrs.push_back(name);
+    }
+  }
+  return checked;
+}
+
+AttributeMap DeclaredAttrs(const CheckedOp& op) {
+  AttributeMap attrs;
+  for (size_t i = 0; i < op.attrs.size(); ++i) {
+    attrs.emplace(op.info->attrs[i].name, op.attrs[i].As(op.info->attrs[i].type));
+  }
+  return attrs;
+}
+
+std::string NameOp(size_t position, std::string_view type) { return Format("op {} ({})", position, type); }
+
+}  // namespace scull::internal

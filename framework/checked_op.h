@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/op_info.h"
+#include "scull/program.h"
+
+namespace scull::internal {
+
+// An op that fits its schema. Slots and attributes stand in the schema's order, and none is left out.
+struct CheckedOp {
+  const OpInfo* info = nullptr;
+  std::vector<std::vector<std::string>> inputs;
+  std::vector<std::vector<std::string>> outputs;
+  std::vector<Attribute> attrs;
+  std::vector<std::string> unknown_attrs;  // Paddle ignores these; they may be typing mistakes.
+};
+
+CheckedOp CheckOp(const Op& op);
+
+// The attributes that the schema declares, in the types that Paddle expects.
+AttributeMap DeclaredAttrs(const CheckedOp& op);
+
+// How messages refer to an op, such as "op 3 (concat)".
+std::string NameOp(size_t position, std::string_view type);
+
+}  // namespace scull::internal

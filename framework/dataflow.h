@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scull/program.h"
+
+// Questions about, and rewrites of, the way values flow through a program's first block.
+namespace scull::internal {
+
+template <typename Slots, typename Visitor>
+void ForEachVariable(Slots& slots, const Visitor& visit) {
+  for (auto& [slot, names] : slots) {
+    for (auto& name : names) {
+      if (name != kNoVariable) visit(name);
+    }
+  }
+}
+
+// Throws Error unless the block declares, or an op writes, this variable.
+void CheckHasVariable(const Program& program, const std::string& name);
+
+// A program without feed ops, such as one for training, is fed whatever it reads but neither stores nor
+// computes.
+std::vector<std::string> FindImpliedFeeds(const Program& program);
+
+// The positions of the ops that the fetches depend on, in running order.
+std::vector<size_t> FindNeededOps(const Program& program);
+
+// The types that no schema describes among these ops and the blocks they run, sorted.
+std::vector<std::string> FindUnsupportedTypes(const Program& program, const std::vector<size_t>& positions);
+void CheckSupported(const Program& program, const std::vector<size_t>& positions);
+
+// `base`, or failing that `base@NUMBER`: a name that the block does not declare yet.
+std::string UnusedName(const Block& block, const std::string& base);
+
+// Gives every value a name of its own, and declares every variable. The name stays with the feed or parameter
+// if there is one, or else with the last assignment. The fetches follow the last assignment.
+void AssignOnce(Program& program);
+
+// Infers the types of the op's outputs from the block's variables, and declares them there.
+void DeclareOutputs(const Op& op, Block& block);
+
+}  // namespace scull::internal

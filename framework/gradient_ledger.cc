@@ -1,0 +1,36 @@
+#include "framework/gradient_ledger.h"
+
+#include "framework/checked_op.h"
+#include "framework/dataflow.h"
+
+namespace scull::internal {
+
+std::string GradientLedger::Total(const std::string& name) {
+  std::vector<std::string>& terms = terms_[name];
+  if (terms.empty()) terms = {ZerosLike(name)};
+  if (terms.size() > 1) {
+    const std::string total = NewVariable(GradName(name));
+    Append({"sum", {{"X", terms}}, {{"Out", {total}}}});
+    terms = {total};
+  }
+  return terms[0];
+}
+
+std::string GradientLedger::NewVariable(const std::string& base) {
+  return block_.vars.try_emplace(UnusedName(block_, base)).first->first;
+}
+
+std::string GradientLedger::ZerosLike(const std::string& name) {
+  std::string zeros = NewVariable(name + "@ZEROS");
+  Append({"fill_any_like", {{"X", {name}}}, {{"Out", {zeros}}}});
+  return zeros;
+}
+
+void GradientLedger::Append(Op op) {
+  // Paddle fills in no defaults for grad ops.
+  op.attrs = DeclaredAttrs(CheckOp(op));
+  DeclareOutputs(op, block_);
+  ops_.push_back(std::move(op));
+}
+
+}  // namespace scull::internal

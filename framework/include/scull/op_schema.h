@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+
+#include "scull/attribute.h"
+#include "scull/grad_context.h"
+#include "scull/op_context.h"
+
+namespace scull {
+
+namespace internal {
+struct OpInfo;
+}  // namespace internal
+
+// Combine with |. Without any, a slot holds exactly one variable.
+enum SlotTraits : uint8_t {
+  kOptional = 1,      // An input that may be absent, or an output that is only computed if it is wanted.
+  kList = 2,          // Several variables.
+  kNoGradient = 4,    // No gradient flows through it.
+  kNoNeedBuffer = 8,  // The op reads this input's type only, so its elements may be gone.
+  kShapesOutput = 16  // The shape rule reads this input's elements at run time.
+};
+
+using ShapeRule = void (*)(ShapeContext&);
+using GradMakerFunction = void (*)(GradContext&);
+
+// An op's contract. See SCULL_REGISTER_OP.
+class OpSchema {
+ public:
+  OpSchema(std::string_view type, const char* file, int line);
+
+  OpSchema& Doc(std::string_view text);
+  // The first input's dtype selects the kernel.
+  OpSchema& Input(std::string_view slot, int traits = 0);
+  OpSchema& Output(std::string_view slot, int traits = 0);
+
+  // The default's type is the one that Paddle expects in a file.
+  OpSchema& Attr(std::string_view name, const Attribute& default_value);
+  OpSchema& RequiredAttr(std::string_view name, AttrType type);
+  // Adds an optional input that replaces the attribute declared last. With kList, it has one tensor for each
+  // entry of a list. Of several such inputs, the first that is present wins.
+  OpSchema& OverriddenBy(std::string_view slot, int traits = 0);
+  // Attributes that cannot change the result.
+  OpSchema& IgnoredAttrs(std::initializer_list<std::string_view> names);
+  // An attribute that would change the result at any other value than this one. Those are refused.
+  OpSchema& FixedAttr(std::string_view name, const Attribute& value);
+
+  // Applies declarations that several ops share, such as the attributes of an op and of its gradient.
+  OpSchema& With(void (*declare)(OpSchema&));
+
+  OpSchema& InferShape(ShapeRule rule);
+  OpSchema& GradMaker(GradMakerFunction maker);
+
+ private:
+  friend class OpRegistration;
+
+  std::shared_ptr<internal::OpInfo> info_;
+};
+
+class OpRegistration {
+ public:
+  OpRegistration(const OpSchema& schema);  // NOLINT(google-explicit-constructor): for the macro.
+};
+
+}  // namespace scull
+
+// Defines an op, at namespace scope:
+//
+//   SCULL_REGISTER_OP(relu).Doc("max(X, 0).").Input("X").Output("Out").InferShape(InferRelu);
+#define SCULL_REGISTER_OP(type) \
+  static const ::scull::OpRegistration scull_op_##type = ::scull::OpSchema(#type, __FILE__, __LINE__)

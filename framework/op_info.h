@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scull/op_schema.h"
+
+namespace scull::internal {
+
+struct SlotInfo {
+  std::string name;
+  int traits = 0;
+  int overridden_attr = -1;  // An index into OpInfo::attrs.
+
+  bool Has(SlotTraits trait) const { return (traits & trait) != 0; }
+  bool CarriesGradient() const { return !Has(kNoGradient) && !Has(kNoNeedBuffer); }
+};
+
+struct AttrInfo {
+  std::string name;
+  AttrType type;
+  std::optional<Attribute> default_value;
+};
+
+// What an OpSchema declared.
+struct OpInfo {
+  std::string type;
+  std::string place;  // The file and line of the registration.
+  std::string doc;
+  std::vector<SlotInfo> inputs;
+  std::vector<SlotInfo> outputs;
+  std::vector<AttrInfo> attrs;
+  std::vector<std::string> ignored_attrs;
+  AttributeMap fixed_attrs;
+  ShapeRule infer_shape = nullptr;
+  GradMakerFunction make_grad = nullptr;
+  // Registration runs before main, where nothing may throw. So a mistake waits here until the op is used.
+  std::string mistake;
+};
+
+}  // namespace scull::internal

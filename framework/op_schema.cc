@@ -1,0 +1,73 @@
+#include "scull/op_schema.h"
+
+#include "framework/op_info.h"
+#include "framework/registry.h"
+
+namespace scull {
+
+OpSchema::OpSchema(std::string_view type, const char* file, int line)
+    : info_(std::make_shared<internal::OpInfo>()) {
+  info_->type = type;
+  info_->place = Format("{}:{}", file, line);
+}
+
+OpSchema& OpSchema::Doc(std::string_view text) {
+  info_->doc = text;
+  return *this;
+}
+
+OpSchema& OpSchema::Input(std::string_view slot, int traits) {
+  info_->inputs.push_back({std::string(slot), traits});
+  return *this;
+}
+
+OpSchema& OpSchema::Output(std::string_view slot, int traits) {
+  info_->outputs.push_back({std::string(slot), traits});
+  return *this;
+}
+
+OpSchema& OpSchema::Attr(std::string_view name, const Attribute& default_value) {
+  info_->attrs.push_back({std::string(name), default_value.type(), default_value});
+  return *this;
+}
+
+OpSchema& OpSchema::RequiredAttr(std::string_view name, AttrType type) {
+  info_->attrs.push_back({std::string(name), type, std::nullopt});
+  return *this;
+}
+
+OpSchema& OpSchema::OverriddenBy(std::string_view slot, int traits) {
+  if (info_->attrs.empty()) info_->mistake = "has an OverriddenBy that follows no attribute";
+  Input(slot, traits | kOptional | kNoGradient | kShapesOutput);
+  info_->inputs.back().overridden_attr = static_cast<int>(info_->attrs.size()) - 1;
+  return *this;
+}
+
+OpSchema& OpSchema::IgnoredAttrs(std::initializer_list<std::string_view> names) {
+  info_->ignored_attrs.insert(info_->ignored_attrs.end(), names.begin(), names.end());
+  return *this;
+}
+
+OpSchema& OpSchema::FixedAttr(std::string_view name, const Attribute& value) {
+  info_->fixed_attrs.emplace(name, value);
+  return *this;
+}
+
+OpSchema& OpSchema::With(void (*declare)(OpSchema&)) {
+  declare(*this);
+  return *this;
+}
+
+OpSchema& OpSchema::InferShape(ShapeRule rule) {
+  info_->infer_shape = rule;
+  return *this;
+}
+
+OpSchema& OpSchema::GradMaker(GradMakerFunction maker) {
+  info_->make_grad = maker;
+  return *this;
+}
+
+OpRegistration::OpRegistration(const OpSchema& schema) { internal::RegisterOp(*schema.info_); }
+
+}  // namespace scull

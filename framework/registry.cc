@@ -1,0 +1,105 @@
+#include "framework/registry.h"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+namespace scull::internal {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, OpInfo, std::less<>> ops;
+  std::multimap<std::string, KernelInfo, std::less<>> kernels;
+};
+
+Registry& TheRegistry() {
+  static Registry registry;
+  return registry;
+}
+
+const OpInfo& Checked(const OpInfo& op) {
+  SCULL_CHECK(op.mistake.empty(), "op {}, registered at {}, {}", op.type, op.place, op.mistake);
+  return op;
+}
+
+bool Clash(const KernelInfo& a, const KernelInfo& b) {
+  return a.priority == b.priority && std::ranges::any_of(a.functions, [&](const auto& entry) {
+           return entry.first == DType::kUnknown || b.FunctionFor(entry.first) != nullptr;
+         });
+}
+
+}  // namespace
+
+KernelFunction KernelInfo::FunctionFor(DType dtype) const {
+  auto found = functions.find(dtype);
+  if (found == functions.end()) found = functions.find(DType::kUnknown);
+  return found == functions.end() ? nullptr : found->second;
+}
+
+void RegisterOp(OpInfo op) {
+  if (op.infer_shape == nullptr) op.mistake = "has no shape rule";
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  if (const auto first = registry.ops.find(op.type); first != registry.ops.end()) {
+    first->second.mistake = Format("is registered again at {}", op.place);
+  } else {
+    registry.ops.emplace(std::string(op.type), std::move(op));
+  }
+}
+
+void RegisterKernel(KernelInfo kernel) {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  registry.kernels.emplace(std::string(kernel.op_type), std::move(kernel));
+}
+
+const OpInfo* FindOp(std::string_view type) {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  const auto found = registry.ops.find(type);
+  return found == registry.ops.end() ? nullptr : &Checked(found->second);
+}
+
+const OpInfo& GetOp(std::string_view type) {
+  const OpInfo* op = FindOp(type);
+  SCULL_CHECK(op != nullptr, "unsupported op type: {}", type);
+  return *op;
+}
+
+std::vector<const OpInfo*> ListOps() {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  std::vector<const OpInfo*> ops;
+  ops.reserve(registry.ops.size());
+  for (const auto& [type, op] : registry.ops) ops.push_back(&Checked(op));
+  return ops;
+}
+
+std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device) {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  std::vector<const KernelInfo*> kernels;
+  for (auto [entry, end] = registry.kernels.equal_range(op_type); entry != end; ++entry) {
+    const KernelInfo& kernel = entry->second;
+    if (kernel.device != device) continue;
+    for (const KernelInfo* other : kernels) {
+      SCULL_CHECK(!Clash(kernel, *other), "{} has two {} kernels of priority {} for one dtype, at {} and {}",
+                  op_type, device, kernel.priority, other->place, kernel.place);
+    }
+    kernels.push_back(&kernel);
+  }
+  std::ranges::sort(kernels, std::greater(), &KernelInfo::priority);
+  return kernels;
+}
+
+std::vector<std::string> ListDTypes(const std::vector<const KernelInfo*>& kernels) {
+  std::set<std::string> names;
+  for (const KernelInfo* kernel : kernels) {
+    if (kernel->functions.contains(DType::kUnknown)) return {"any"};
+    for (const auto& [dtype, function] : kernel->functions) names.insert(ToString(dtype));
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace scull::internal

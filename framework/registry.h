@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/op_info.h"
+#include "scull/kernel.h"
+
+// The ops and kernels of this process. Entries are never removed, so pointers to them stay valid.
+namespace scull::internal {
+
+struct KernelInfo {
+  std::string op_type;
+  std::string place;
+  Device device = Device::kCpu;
+  int priority = kReference;
+  std::map<DType, KernelFunction> functions;  // The key kUnknown stands for every dtype.
+  PrepareFunction prepare = nullptr;
+
+  KernelFunction FunctionFor(DType dtype) const;  // Null if it has none.
+};
+
+void RegisterOp(OpInfo op);
+void RegisterKernel(KernelInfo kernel);
+
+// These throw Error if the op's registration was faulty.
+const OpInfo* FindOp(std::string_view type);  // Null if unknown.
+const OpInfo& GetOp(std::string_view type);
+std::vector<const OpInfo*> ListOps();  // By name.
+
+// Highest priority first. Throws Error if two claim the same dtype at the same priority.
+std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device);
+
+// The names of the dtypes that the kernels serve between them: {"any"} if one serves all.
+std::vector<std::string> ListDTypes(const std::vector<const KernelInfo*>& kernels);
+
+}  // namespace scull::internal
