@@ -1,0 +1,76 @@
+#include "formats/file_kind.h"
+
+#include <algorithm>
+
+#include "formats/files.h"
+#include "scull/error.h"
+
+namespace scull::internal {
+namespace {
+
+using namespace std::string_view_literals;
+
+// The first block's tag and length, then its field `idx`, which is 0.
+bool StartsAsProgram(std::string_view head) {
+  if (!head.starts_with('\x0a')) return false;
+  size_t end = 1;
+  while (end < head.size() && (head[end] & 0x80) != 0) ++end;
+  return end < head.size() && head.substr(end + 1).starts_with("\x08\x00"sv);
+}
+
+FileKind KindOf(std::string_view head) {
+  if (head.empty()) return FileKind::kEmpty;
+  if (StartsAsProgram(head)) return FileKind::kBinaryProgram;
+  if (head.find("\"base_code\"") != std::string_view::npos) return FileKind::kPirProgram;
+  if (head.starts_with("\0\0\0\0"sv)) return FileKind::kParameters;
+  if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
+  if (head.starts_with("PK")) return FileKind::kZip;
+  if (head.starts_with('\x80') && head.size() > 1 && head[1] >= 2 && head[1] <= 5) return FileKind::kPickle;
+  if (head.starts_with("version https://git-lfs")) return FileKind::kLfsPointer;
+  if (head.starts_with('\x08')) return FileKind::kOnnx;
+  if (head.starts_with("\x02\0v"sv) || head.starts_with("\x01\0\0\0\0\0\0\0"sv)) return FileKind::kPaddleLite;
+  if (head.starts_with('<')) return FileKind::kWebPage;
+  if (head.starts_with("\x1f\x8b")) return FileKind::kGzip;
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) return FileKind::kUtf16Text;
+  return FileKind::kUnknown;
+}
+
+std::string_view Explain(FileKind kind) {
+  switch (kind) {
+    case FileKind::kEmpty: return "it is empty";
+    case FileKind::kBinaryProgram: return "it is a Paddle program";
+    case FileKind::kPirProgram:
+      return "it is in Paddle 3's PIR JSON format, which scull does not read. Export the model as a "
+             ".pdmodel, "
+             "with FLAGS_enable_pir_api=0 or with Paddle 2";
+    case FileKind::kParameters: return "it holds Paddle parameters";
+    case FileKind::kNpy: return "it is an .npy file, which holds one array";
+    case FileKind::kZip: return "it is a zip archive, such as an .npz file";
+    case FileKind::kPickle:
+      return "it is a Python pickle, which scull does not read. For weights from paddle.save, export the "
+             "model "
+             "with paddle.jit.save or save_inference_model; for arrays, use numpy.savez";
+    case FileKind::kLfsPointer:
+      return "it is a Git LFS pointer, and the real file was never downloaded. Run `git lfs pull`";
+    case FileKind::kOnnx: return "it looks like an ONNX model. Use the Paddle model that it was made from";
+    case FileKind::kPaddleLite:
+      return "it is a Paddle Lite model. Use the Paddle model that it was made from";
+    case FileKind::kWebPage: return "it looks like a web page, as a failed download leaves";
+    case FileKind::kGzip: return "it is compressed with gzip. Unpack it first";
+    case FileKind::kUtf16Text: return "it is UTF-16 text. Save it as UTF-8";
+    case FileKind::kUnknown: break;
+  }
+  return "its first bytes match no format that scull knows";
+}
+
+}  // namespace
+
+FileKind KindOfFile(const std::filesystem::path& path) {
+  constexpr uint64_t kHeadSize = 48;
+  FileSource file(path);
+  return KindOf(file.ReadString(std::min(file.remaining(), kHeadSize), "its start"));
+}
+
+void RefuseKind(FileKind kind, std::string_view wanted) { Fail("this is not {}: {}", wanted, Explain(kind)); }
+
+}  // namespace scull::internal

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace scull::internal {
+
+enum class FileKind : uint8_t {
+  kUnknown,
+  kEmpty,
+  kBinaryProgram,
+  kPirProgram,
+  kParameters,
+  kNpy,
+  kZip,
+  kPickle,
+  kLfsPointer,
+  kOnnx,
+  kPaddleLite,
+  kWebPage,
+  kGzip,
+  kUtf16Text,
+};
+
+// Tells by the first bytes.
+FileKind KindOfFile(const std::filesystem::path& path);
+
+// Throws an Error that says what the file is instead of `wanted`, and what to do about it.
+[[noreturn]] void RefuseKind(FileKind kind, std::string_view wanted);
+
+}  // namespace scull::internal

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace scull::internal {
+
+// Bytes of known length, read in order. Knowing the length lets readers refuse a size before they allocate
+// it.
+class ByteSource {
+ public:
+  explicit ByteSource(uint64_t size) : remaining_(size) {}
+  ByteSource(const ByteSource&) = delete;
+  ByteSource& operator=(const ByteSource&) = delete;
+  virtual ~ByteSource() = default;
+
+  uint64_t remaining() const { return remaining_; }
+  // Throws Error, saying that `what` is cut short, unless that many bytes remain.
+  void Require(uint64_t bytes, std::string_view what) const;
+
+  void Read(void* destination, uint64_t bytes, std::string_view what);
+  std::string ReadString(uint64_t bytes, std::string_view what);
+  template <typename T>
+  T ReadValue(std::string_view what) {
+    T value{};
+    Read(&value, sizeof value, what);
+    return value;
+  }
+
+ private:
+  virtual void ReadExactly(void* destination, uint64_t bytes) = 0;
+
+  uint64_t remaining_;
+};
+
+class FileSource final : public ByteSource {
+ public:
+  explicit FileSource(const std::filesystem::path& path);
+
+ private:
+  void ReadExactly(void* destination, uint64_t bytes) override;
+
+  std::ifstream stream_;
+};
+
+// These are false, not errors, for a path that cannot be examined.
+bool IsFile(const std::filesystem::path& path);
+bool IsFolder(const std::filesystem::path& path);
+
+// Has `write` make the file under another name, and moves it into place once it is whole.
+void ReplaceFile(const std::filesystem::path& path,
+                 const std::function<void(const std::filesystem::path& draft)>& write);
+void WriteFile(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
+
+}  // namespace scull::internal

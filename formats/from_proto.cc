@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "formats/proto_conversion.h"
+#include "framework/dataflow.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+using scull_proto::AttrDesc;
+using scull_proto::VarType;
+
+Attribute::Element ElementFrom(const scull_proto::Scalar& scalar) {
+  switch (scalar.type()) {
+    case scull_proto::Scalar::BOOLEAN: return scalar.b();
+    case scull_proto::Scalar::LONG: return scalar.i();
+    case scull_proto::Scalar::FLOAT64: return scalar.r();
+    default: return Attribute::Complex{scalar.c().r(), scalar.c().i()};
+  }
+}
+Attribute::Element ElementFrom(int32_t value) { return int64_t{value}; }
+Attribute::Element ElementFrom(float value) { return double{value}; }
+template <typename T>
+Attribute::Element ElementFrom(const T& value) {
+  return value;
+}
+
+Attribute AttributeFrom(const AttrDesc& attr) {
+  const auto type = static_cast<AttrType>(attr.type());
+  const auto one = [&](bool is_set, const auto& value) {
+    SCULL_CHECK(is_set, "it has no value in the field for its type, {}", AttrDesc::Type_Name(attr.type()));
+    return Attribute(type, std::vector(1, ElementFrom(value)));
+  };
+  const auto list = [&](const auto& values) {
+    AttrDesc bare;
+    bare.set_name(attr.name());
+    bare.set_type(attr.type());
+    SCULL_CHECK(!values.empty() || attr.ByteSizeLong() == bare.ByteSizeLong(),
+                "its values are not in the field for its type, {}", AttrDesc::Type_Name(attr.type()));
+    std::vector<Attribute::Element> elements;
+    elements.reserve(values.size());
+    for (const auto& value : values) elements.push_back(ElementFrom(value));
+    return Attribute(type, std::move(elements));
+  };
+  switch (attr.type()) {
+    case AttrDesc::INT: return one(attr.has_i(), attr.i());
+    case AttrDesc::LONG: return one(attr.has_l(), attr.l());
+    case AttrDesc::FLOAT: return one(attr.has_f(), attr.f());
+    case AttrDesc::FLOAT64: return one(attr.has_float64(), attr.float64());
+    case AttrDesc::STRING: return one(attr.has_s(), attr.s());
+    case AttrDesc::BOOLEAN: return one(attr.has_b(), attr.b());
+    case AttrDesc::BLOCK: return one(attr.has_block_idx(), attr.block_idx());
+    case AttrDesc::SCALAR: return one(attr.has_scalar(), attr.scalar());
+    case AttrDesc::INTS: return list(attr.ints());
+    case AttrDesc::LONGS: return list(attr.longs());
+    case AttrDesc::FLOATS: return list(attr.floats());
+    case AttrDesc::FLOAT64S: return list(attr.float64s());
+    case AttrDesc::STRINGS: return list(attr.strings());
+    case AttrDesc::BOOLEANS: return list(attr.bools());
+    case AttrDesc::BLOCKS: return list(attr.blocks_idx());
+    default: return list(attr.scalars());
+  }
+}
+
+void AddAttribute(const AttrDesc& attr, Op& op) {
+  SCULL_CHECK(attr.has_type(), "it has no type");
+  const std::string slot = std::string(kVarAttrPrefix) + attr.name();
+  if (attr.type() == AttrDesc::VAR) {
+    op.inputs[slot] = {attr.var_name()};
+  } else if (attr.type() == AttrDesc::VARS) {
+    op.inputs[slot + std::string(kVarListAttrSuffix)] = {attr.vars_name().begin(), attr.vars_name().end()};
+  } else {
+    SCULL_CHECK(op.attrs.emplace(attr.name(), AttributeFrom(attr)).second, "it is given twice");
+  }
+}
+
+SlotMap SlotsFrom(const google::protobuf::RepeatedPtrField<scull_proto::OpDesc::Slot>& messages) {
+  SlotMap slots;
+  for (const auto& slot : messages) {
+    SCULL_CHECK(slots.try_emplace(slot.parameter(), slot.arguments().begin(), slot.arguments().end()).second,
+                "slot {} is given twice", slot.parameter());
+  }
+  return slots;
+}
+
+Op OpFrom(scull_proto::OpDesc& message) {
+  SCULL_CHECK(!message.type().empty(), "an op has no type");
+  Op op{message.type()};
+  Concerning("an op of type " + op.type, [&] {
+    op.inputs = SlotsFrom(message.inputs());
+    op.outputs = SlotsFrom(message.outputs());
+    for (const AttrDesc& attr : message.attrs()) {
+      Concerning("attribute " + attr.name(), [&] { AddAttribute(attr, op); });
+    }
+  });
+  message.clear_type();
+  message.clear_inputs();
+  message.clear_outputs();
+  message.clear_attrs();
+  op.uninterpreted = message.SerializeAsString();
+  return op;
+}
+
+bool IsTensorOfKnownDType(const VarType& type) {
+  const VarType::Type dtype = type.lod_tensor().tensor().data_type();
+  return type.type() == VarType::LOD_TENSOR && type.lod_tensor().tensor().has_data_type() &&
+         dtype != VarType::SIZE_T && dtype != VarType::PSTRING && dtype != VarType::FP8_E4M3FN &&
+         dtype != VarType::FP8_E5M2;
+}
+
+Var VarFrom(scull_proto::VarDesc& message) {
+  SCULL_CHECK(message.type().has_type(),
+              "it has no type that scull knows. Programs from before Paddle 0.11 cannot be read");
+  const VarType::Type kind = message.type().type();
+  Var var;
+  var.is_parameter = message.persistable() && kind != VarType::FEED_MINIBATCH &&
+                     kind != VarType::FETCH_LIST && kind != VarType::READER && kind != VarType::RAW;
+  if (IsTensorOfKnownDType(message.type())) {
+    var.type = TensorTypeFromProto(message.type().lod_tensor().tensor());
+    var.type.lod = Lod::Unknown(message.type().lod_tensor().lod_level());
+    message.clear_type();
+  }
+  message.clear_name();
+  if (var.is_parameter) message.clear_persistable();
+  var.uninterpreted = message.SerializeAsString();
+  return var;
+}
+
+Block BlockFrom(scull_proto::BlockDesc& message) {
+  Block block{message.parent_idx()};
+  for (scull_proto::VarDesc& var : *message.mutable_vars()) {
+    const std::string name = var.name();
+    Concerning(Format("variable '{}'", name),
+               [&] { SCULL_CHECK(block.vars.emplace(name, VarFrom(var)).second, "it is declared twice"); });
+  }
+  for (scull_proto::OpDesc& op : *message.mutable_ops()) block.ops.push_back(OpFrom(op));
+  message.clear_idx();
+  message.clear_parent_idx();
+  message.clear_vars();
+  message.clear_ops();
+  block.uninterpreted = message.SerializeAsString();
+  return block;
+}
+
+const std::string& OnlyVariable(const Op& op, const SlotMap& slots, std::string_view slot) {
+  const auto found = slots.find(slot);
+  SCULL_CHECK(found != slots.end() && found->second.size() == 1, "a {} op must have one variable in {}",
+              op.type, slot);
+  return found->second[0];
+}
+
+// Removes the feed or the fetch ops and their holder variable. Returns the variables, in the order of `col`.
+std::vector<std::string> TakeColumns(Block& block, const std::string& type) {
+  const bool is_feed = type == "feed";
+  std::multimap<int64_t, std::string> columns;
+  std::unordered_set<std::string> fetched;
+  for (const Op& op : block.ops) {
+    ForEachVariable(op.outputs, [&](const std::string& name) {
+      SCULL_CHECK(!fetched.contains(name), "'{}' is assigned after its fetch op, which is not supported",
+                  name);
+    });
+    if (op.type != type) continue;
+    const std::string& input = OnlyVariable(op, op.inputs, "X");
+    const std::string& output = OnlyVariable(op, op.outputs, "Out");
+    const auto col = op.attrs.find("col");
+    columns.emplace(
+        col == op.attrs.end() ? 0 : std::get<int64_t>(col->second.As(AttrType::kLong).elements()[0]),
+        is_feed ? output : input);
+    if (!is_feed) fetched.insert(input);
+    const auto holder = block.vars.find(is_feed ? input : output);
+    if (holder != block.vars.end() && !holder->second.type.known()) block.vars.erase(holder);
+  }
+  std::erase_if(block.ops, [&](const Op& op) { return op.type == type; });
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (auto& [col, name] : columns) names.push_back(std::move(name));
+  return names;
+}
+
+}  // namespace
+
+TensorType TensorTypeFromProto(const scull_proto::TensorDesc& message) {
+  SCULL_CHECK(message.has_data_type(), "its dtype is missing or unknown");
+  TensorType type{DTypeFromCode(message.data_type())};
+  // Paddle's inference leaves other negative numbers behind, such as a -1 that it multiplied.
+  for (const int64_t size : message.dims()) type.shape.Append(std::max(size, kUnknownSize));
+  return type;
+}
+
+Program ProgramFromProto(scull_proto::ProgramDesc& message) {
+  SCULL_CHECK(!message.blocks().empty(), "the program has no blocks");
+  Program program;
+  program.blocks.clear();
+  for (scull_proto::BlockDesc& block : *message.mutable_blocks()) program.blocks.push_back(BlockFrom(block));
+  program.blocks[0].parent = -1;
+  program.feeds = TakeColumns(program.blocks[0], "feed");
+  program.fetches = TakeColumns(program.blocks[0], "fetch");
+  message.clear_blocks();
+  program.uninterpreted = message.SerializeAsString();
+  return program;
+}
+
+}  // namespace scull::internal

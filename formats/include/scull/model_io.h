@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "scull/program.h"
+
+namespace scull {
+
+struct LoadOptions {
+  // The combined parameter file, if its name is none of those that Paddle uses.
+  std::filesystem::path parameter_file{};
+};
+
+// `path` is the program file, its path without the extension, or the folder that holds it.
+Model LoadModel(const std::filesystem::path& path, const LoadOptions& options = {});
+// The same without the weights, which need not exist.
+Program LoadProgram(const std::filesystem::path& path);
+
+// Writes a model that Paddle can load, and returns the program file's path. If `path` ends in .pdmodel it is
+// that file, and if it ends in .pbtxt the program is written there as text. Any other path is a folder, which
+// gets model.pdmodel. Weights go beside the program, into a file that ends in .pdiparams.
+std::filesystem::path SaveModel(const Model& model, const std::filesystem::path& path);
+
+}  // namespace scull

@@ -1,0 +1,107 @@
+#include "formats/model_files.h"
+
+#include <algorithm>
+
+#include "formats/file_kind.h"
+#include "formats/files.h"
+#include "formats/parameter_file.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kProgramExtensions = std::to_array({".pdmodel", ".pbtxt", ".json"});
+
+// Of the programs in one folder, the lowest rank is the one that the folder stands for.
+enum class Rank : uint8_t { kModel, kPir, kStartup, kNoProgram };
+
+Rank RankAsProgram(const fs::path& file) {
+  const std::string name = file.filename();
+  if (name.starts_with('.') || !IsFile(file)) return Rank::kNoProgram;
+  if (file.extension() == ".json") {
+    return KindOfFile(file) == FileKind::kPirProgram ? Rank::kPir : Rank::kNoProgram;
+  }
+  if (name == "__model__" || name == "model" ||
+      std::ranges::count(kProgramExtensions, file.extension()) > 0) {
+    return file.stem() == "startup" ? Rank::kStartup : Rank::kModel;
+  }
+  return Rank::kNoProgram;
+}
+
+fs::path FindInFolder(const fs::path& folder) {
+  std::map<Rank, std::vector<std::string>> programs;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    programs[RankAsProgram(entry->path())].push_back(entry->path().filename());
+  }
+  SCULL_CHECK(!error, "cannot list this folder: {}", error.message());
+  programs.erase(Rank::kNoProgram);
+  SCULL_CHECK(
+      !programs.empty(),
+      "this folder holds no program: no *.pdmodel, *.pbtxt, __model__ or model. If it has another name, "
+      "give that file");
+  std::vector<std::string>& best = programs.begin()->second;
+  std::ranges::sort(best);
+  SCULL_CHECK(best.size() == 1, "this folder holds several programs ({}); give the file of one", Join(best));
+  return folder / best[0];
+}
+
+// The file that would hold one parameter by itself. A name is no licence to leave the model's folder.
+fs::path SeparateFile(const fs::path& folder, const std::string& name) {
+  const fs::path relative(name);
+  const bool is_inside = relative.is_relative() && std::ranges::count(relative, fs::path("..")) == 0 &&
+                         name.find('\0') == std::string::npos;
+  return is_inside ? folder / relative : fs::path();
+}
+
+fs::path Beside(const fs::path& program_file, const char* extension) {
+  return fs::path(program_file).replace_extension(extension);
+}
+
+}  // namespace
+
+fs::path FindProgramFile(const fs::path& path) {
+  if (IsFile(path)) return path;
+  for (const char* extension : kProgramExtensions) {
+    fs::path file = fs::path(path) += extension;
+    if (RankAsProgram(file) != Rank::kNoProgram) return file;
+  }
+  return Concerning(path.string(), [&] {
+    SCULL_CHECK(IsFolder(path), "no such file or folder, with or without .pdmodel");
+    return FindInFolder(path);
+  });
+}
+
+TensorMap LoadParameters(const Program& program, const fs::path& program_file, const LoadOptions& options) {
+  const ParameterTypes declared = ListParameters(program);
+  if (declared.empty()) return {};
+  if (!options.parameter_file.empty()) return ReadParameterFile(options.parameter_file, declared);
+  const fs::path combined = Beside(program_file, ".pdiparams");
+  if (IsFile(combined)) return ReadParameterFile(combined, declared);
+
+  const fs::path folder = program_file.parent_path();
+  std::vector<std::string> missing;
+  for (const auto& [name, type] : declared) {
+    if (!IsFile(SeparateFile(folder, name))) missing.push_back(name);
+  }
+  if (missing.empty()) {
+    TensorMap values;
+    for (const auto& parameter : declared) {
+      values.merge(ReadParameterFile(SeparateFile(folder, parameter.first), {parameter}));
+    }
+    return values;
+  }
+  for (const fs::path& file : {folder / "params", folder / "__params__", Beside(program_file, ".pdparams")}) {
+    if (IsFile(file)) return ReadParameterFile(file, declared);
+  }
+  Fail(
+      "{}: the weights are missing. There is no {}, params or __params__ beside it, and no separate file for "
+      "{} of "
+      "its {} parameters, such as '{}'",
+      program_file.string(), combined.filename().string(), missing.size(), declared.size(), missing[0]);
+}
+
+}  // namespace scull::internal

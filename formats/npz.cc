@@ -1,0 +1,113 @@
+#include "formats/npz.h"
+
+#include <zip.h>
+
+#include <deque>
+
+#include "formats/file_kind.h"
+#include "formats/npy.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+constexpr std::string_view kEntrySuffix = ".npy";
+
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+Archive Open(const std::filesystem::path& path, int flags, std::string_view complaint) {
+  int code = 0;
+  Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
+  if (archive) return archive;
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  const std::string reason = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  Fail("{} ({})", complaint, reason);
+}
+
+class EntrySource final : public ByteSource {
+ public:
+  EntrySource(zip_t* archive, const zip_stat_t& entry)
+      : ByteSource(entry.size), file_(zip_fopen_index(archive, entry.index, 0), zip_fclose) {
+    SCULL_CHECK(file_, "cannot unpack it: {}", zip_strerror(archive));
+  }
+
+  // Reading past the end is what makes libzip compare the checksum.
+  void VerifyChecksum() {
+    char extra = 0;
+    SCULL_CHECK(zip_fread(file_.get(), &extra, 1) == 0, "the file is damaged: {}",
+                zip_file_strerror(file_.get()));
+  }
+
+ private:
+  void ReadExactly(void* destination, uint64_t bytes) override {
+    constexpr uint64_t kMostAtOnce = 1 << 30;  // zlib counts in 32 bits.
+    for (uint64_t done = 0; done < bytes;) {
+      const int64_t read =
+          zip_fread(file_.get(), static_cast<char*>(destination) + done, std::min(bytes - done, kMostAtOnce));
+      SCULL_CHECK(read > 0, "the file is damaged: {}",
+                  read == 0 ? "the array ends early" : zip_file_strerror(file_.get()));
+      done += read;
+    }
+  }
+
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
+};
+
+// libzip reads `header` and the tensor when the archive is closed.
+void AddEntry(zip_t* archive, const std::string& key, std::string& header, const Tensor& tensor) {
+  const std::array<zip_buffer_fragment_t, 2> fragments{{
+      {reinterpret_cast<uint8_t*>(header.data()), header.size()},
+      {reinterpret_cast<uint8_t*>(const_cast<std::byte*>(tensor.bytes())), tensor.byte_size()},
+  }};
+  zip_source_t* source = zip_source_buffer_fragment(archive, fragments.data(), fragments.size(), 0);
+  const int64_t index =
+      zip_file_add(archive, (key + std::string(kEntrySuffix)).c_str(), source, ZIP_FL_ENC_GUESS);
+  if (index < 0) zip_source_free(source);
+  SCULL_CHECK(index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0,
+              "cannot add '{}': {}", key, zip_strerror(archive));
+}
+
+}  // namespace
+
+TensorMap ReadNpzArrays(const std::filesystem::path& path,
+                        const std::function<bool(const std::string&)>& wanted) {
+  return Concerning(path.string(), [&] {
+    if (const FileKind kind = KindOfFile(path); kind != FileKind::kZip) RefuseKind(kind, "an .npz file");
+    const Archive archive = Open(path, ZIP_RDONLY, "the .npz file is cut short or damaged");
+    TensorMap arrays;
+    for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+      zip_stat_t entry;
+      SCULL_CHECK(zip_stat_index(archive.get(), index, ZIP_FL_ENC_RAW, &entry) == 0,
+                  "the file is damaged: {}", zip_strerror(archive.get()));
+      std::string key = entry.name;
+      if (!key.ends_with(kEntrySuffix)) continue;
+      key.resize(key.size() - kEntrySuffix.size());
+      if (!wanted(key)) continue;
+      Concerning(Format("array '{}'", key), [&] {
+        EntrySource source(archive.get(), entry);
+        arrays[key] = ReadNpy(source);
+        source.VerifyChecksum();
+      });
+    }
+    return arrays;
+  });
+}
+
+void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path) {
+  if (arrays.empty()) {
+    // libzip leaves no file for an empty archive, which is just its closing record.
+    return WriteFile(path, [](std::ostream& out) { out << "PK\x05\x06" << std::string(18, '\0'); });
+  }
+  ReplaceFile(path, [&](const std::filesystem::path& draft) {
+    std::deque<std::string> headers;
+    Archive archive = Open(draft, ZIP_CREATE | ZIP_TRUNCATE, "cannot write it");
+    for (const auto& [key, tensor] : arrays)
+      AddEntry(archive.get(), key, headers.emplace_back(NpyHeader(tensor)), tensor);
+    SCULL_CHECK(zip_close(archive.get()) == 0, "cannot write it: {}", zip_strerror(archive.get()));
+    static_cast<void>(archive.release());  // zip_close has freed it.
+  });
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "scull/tensor.h"
+
+// An .npz file as NumPy sees it: arrays by key, with no notion of a LoD.
+namespace scull::internal {
+
+// Arrays that are not wanted are not even decoded, so they may be of any kind.
+TensorMap ReadNpzArrays(const std::filesystem::path& path,
+                        const std::function<bool(const std::string& key)>& wanted);
+void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path);
+
+}  // namespace scull::internal

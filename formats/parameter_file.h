@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <ostream>
+#include <string>
+
+#include "scull/program.h"
+
+// Paddle's parameter records. They carry no names: a file holds them in the order of their variables' names.
+namespace scull::internal {
+
+// The declared types of a program's parameters, in that order.
+using ParameterTypes = std::map<std::string, TensorType>;
+ParameterTypes ListParameters(const Program& program);
+
+// Reads a file that holds exactly these parameters.
+TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared);
+
+// Throws Error unless `values` has a fitting tensor for each.
+void CheckParameters(const ParameterTypes& declared, const TensorMap& values);
+void WriteParameterRecord(const Tensor& tensor, std::ostream& out);
+
+}  // namespace scull::internal

@@ -1,0 +1,74 @@
+#include "formats/program_desc.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include <limits>
+
+#include "formats/file_kind.h"
+#include "formats/files.h"
+#include "formats/proto_conversion.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+using google::protobuf::TextFormat;
+
+// Without a collector, protobuf prints its errors.
+class FirstError : public google::protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int column, const std::string& message) override {
+    if (text_.empty()) text_ = Format("line {}, column {}: {}", line + 1, column + 1, message);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+void ParseText(std::string text, scull_proto::ProgramDesc& message) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  FirstError error;
+  TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  SCULL_CHECK(parser.ParseFromString(text, &message),
+              "this is neither a binary Paddle program nor one in protobuf text: {}", error.text());
+}
+
+}  // namespace
+
+Program ReadProgramFile(const std::filesystem::path& path) {
+  return Concerning(path.string(), [&] {
+    const FileKind kind = KindOfFile(path);
+    if (kind != FileKind::kBinaryProgram && kind != FileKind::kUnknown)
+      RefuseKind(kind, "a program that scull can run");
+    FileSource file(path);
+    SCULL_CHECK(file.remaining() <= std::numeric_limits<int32_t>::max(),
+                "a program file cannot exceed 2 GiB");
+    std::string content = file.ReadString(file.remaining(), "the program");
+    google::protobuf::Arena arena;
+    auto& message = *google::protobuf::Arena::CreateMessage<scull_proto::ProgramDesc>(&arena);
+    if (kind == FileKind::kBinaryProgram) {
+      SCULL_CHECK(message.ParseFromString(content), "the program is cut short or damaged");
+    } else {
+      ParseText(std::move(content), message);
+    }
+    return ProgramFromProto(message);
+  });
+}
+
+std::string EncodeProgram(const Program& program, Encoding encoding) {
+  const scull_proto::ProgramDesc message = ProgramToProto(program);
+  if (encoding == Encoding::kBinary) return message.SerializeAsString();
+  TextFormat::Printer printer;
+  printer.SetUseUtf8StringEscaping(true);
+  printer.SetUseShortRepeatedPrimitives(true);
+  printer.SetHideUnknownFields(true);  // The parser could not read them back.
+  std::string text;
+  printer.PrintToString(message, &text);
+  return text;
+}
+
+}  // namespace scull::internal

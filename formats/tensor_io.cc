@@ -1,0 +1,41 @@
+#include "scull/tensor_io.h"
+
+#include "formats/file_kind.h"
+#include "formats/lod_arrays.h"
+#include "formats/npy.h"
+#include "formats/npz.h"
+#include "framework/text.h"
+
+namespace scull {
+
+namespace fs = std::filesystem;
+
+Tensor LoadNpy(const fs::path& path) {
+  return Concerning(path.string(), [&] {
+    if (const auto kind = internal::KindOfFile(path); kind != internal::FileKind::kNpy) {
+      internal::RefuseKind(kind, "an .npy file");
+    }
+    internal::FileSource file(path);
+    return internal::ReadNpy(file);
+  });
+}
+
+TensorMap LoadNpz(const fs::path& path) {
+  TensorMap arrays = internal::ReadNpzArrays(path, [](const std::string&) { return true; });
+  return Concerning(path.string(), [&] { return internal::AttachLods(std::move(arrays)); });
+}
+
+void SaveNpy(const Tensor& tensor, const fs::path& path) {
+  SCULL_CHECK(tensor.lod().empty(), "{}: an .npy file cannot hold a LoD; write an .npz file", path.string());
+  internal::WriteFile(path, [&](std::ostream& out) {
+    out << internal::NpyHeader(tensor);
+    out.write(reinterpret_cast<const char*>(tensor.bytes()),
+              static_cast<std::streamsize>(tensor.byte_size()));
+  });
+}
+
+void SaveNpz(const TensorMap& tensors, const fs::path& path) {
+  internal::WriteNpzArrays(internal::DetachLods(tensors), path);
+}
+
+}  // namespace scull
