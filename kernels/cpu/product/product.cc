@@ -1,0 +1,164 @@
+#include "kernels/cpu/product/product.h"
+
+#include "kernels/cpu/grain.h"
+
+namespace scull::cpu {
+namespace {
+
+// Rows of the left operand that are located at once, and that pass over a piece of a panel while it is
+// cached.
+constexpr int64_t kBlockRows = 8 * kRowUnit;
+// The length of that piece. At its widest it takes 96 KB, which any second-level cache holds.
+constexpr int64_t kBlockDepth = 384;
+// The same for the transposed product, where the left operand's rows are the depth.
+constexpr int64_t kTransposedDepth = 128;
+
+template <typename T>
+class DenseRows final : public GatheredMatrix<T> {
+ public:
+  explicit DenseRows(const MatrixView<T>& matrix)
+      : GatheredMatrix<T>(matrix.rows, 1, matrix.columns), matrix_(matrix) {}
+
+  void Locate(int64_t first, int64_t count, const T** pieces) const override {
+    for (int64_t i = 0; i < count; ++i) pieces[i] = matrix_.data + (first + i) * matrix_.row_stride;
+  }
+
+ private:
+  MatrixView<T> matrix_;
+};
+
+// Runs `strip` over the whole depth, in blocks of several short taps or of a part of one long tap.
+template <typename T>
+void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& strip) {
+  const int64_t block_depth = DivideRoundingUp(strip.depth, DivideRoundingUp(strip.depth, kBlockDepth));
+  const int64_t block_taps = std::max<int64_t>(kBlockDepth / strip.depth, 1);
+  Strip<T> block = strip;
+  for (int64_t tap = 0; tap < strip.taps; tap += block_taps) {
+    block.left = strip.left + tap * strip.left_pitch;
+    block.taps = std::min(block_taps, strip.taps - tap);
+    for (block.left_offset = 0; block.left_offset < strip.depth; block.left_offset += block_depth) {
+      block.depth = std::min(block_depth, strip.depth - block.left_offset);
+      block.right = strip.right + (tap * strip.depth + block.left_offset) * strip.right_stride;
+      microkernel.multiply(block);
+      block.accumulate = true;
+    }
+  }
+}
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+template <typename T>
+void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, const Panels<T>& right,
+                   Range panels, T* out, Write write) {
+  const T** pieces = cpu.Scratch<const T*>(left.taps() * std::min(kBlockRows, rows.end - rows.begin));
+  for (int64_t first = rows.begin; first < rows.end; first += kBlockRows) {
+    const int64_t count = std::min(kBlockRows, rows.end - first);
+    left.Locate(first, count, pieces);
+    for (int64_t index = panels.begin; index < panels.end; ++index) {
+      const auto panel = right[index];
+      MultiplyInDepthBlocks<T>(right.microkernel(),
+                               {.left = pieces,
+                                .left_pitch = count,
+                                .left_offset = 0,
+                                .taps = left.taps(),
+                                .depth = left.width(),
+                                .right = panel.data,
+                                .right_stride = panel.stride,
+                                .out = out + first * right.columns() + panel.first_column,
+                                .out_stride = right.columns(),
+                                .rows = count,
+                                .columns = panel.columns,
+                                .accumulate = write == Write::kAccumulate});
+    }
+  }
+}
+
+// Adds the terms of `count` located rows to the output rows in `rows`, which may span several taps.
+template <typename T>
+void AddTransposedBlock(const T* const* pieces, int64_t count, int64_t width, const Panels<T>& right,
+                        Range rows, T* out, bool accumulate) {
+  for (int64_t index = 0; index < right.count(); ++index) {
+    const auto panel = right[index];
+    for (int64_t row = rows.begin; row < rows.end;) {
+      const int64_t rows_in_tap = std::min(rows.end - row, width - row % width);
+      right.microkernel().multiply_transposed({.left = pieces + row / width * count,
+                                               .left_pitch = 0,
+                                               .left_offset = row % width,
+                                               .taps = 1,
+                                               .depth = count,
+                                               .right = panel.data,
+                                               .right_stride = panel.stride,
+                                               .out = out + row * right.columns() + panel.first_column,
+                                               .out_stride = right.columns(),
+                                               .rows = rows_in_tap,
+                                               .columns = panel.columns,
+                                               .accumulate = accumulate});
+      row += rows_in_tap;
+    }
+  }
+}
+
+}  // namespace
+
+template <typename T>
+void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write) {
+  const int64_t rows = left.rows();
+  const int64_t depth = left.taps() * left.width();
+  if (rows == 0 || right.columns() == 0) return;
+  if (depth == 0) {
+    if (write == Write::kOverwrite) std::fill_n(out, rows * right.columns(), T{0});
+  } else if (rows < kRowUnit * cpu.threads() && right.count() > 1) {
+    const int64_t grain = GrainForMultiplies(rows * depth * right[0].columns);
+    cpu.ParallelFor(right.count(), grain, [&](const Part& part) {
+      MultiplyRange(part.cpu, left, {0, rows}, right, {part.begin, part.end}, out, write);
+    });
+  } else {
+    cpu.ParallelFor(rows, GrainForMultiplies(depth * right.columns()), [&](const Part& part) {
+      MultiplyRange(part.cpu, left, {part.begin, part.end}, right, {0, right.count()}, out, write);
+    });
+  }
+}
+
+template <typename T>
+void MultiplyTransposed(CpuContext& cpu, const GatheredMatrix<T>& left, const MatrixView<T>& right, T* out,
+                        Write write) {
+  const int64_t out_rows = left.taps() * left.width();
+  if (left.rows() == 0 && write == Write::kOverwrite) std::fill_n(out, out_rows * right.columns, T{0});
+  if (right.size() == 0) return;
+  cpu.ParallelFor(out_rows, std::max(kRowUnit, GrainForMultiplies(right.size())), [&](const Part& part) {
+    const T** pieces = part.cpu.Scratch<const T*>(left.taps() * std::min(kTransposedDepth, left.rows()));
+    for (int64_t first = 0; first < left.rows(); first += kTransposedDepth) {
+      const CpuContext::ScratchScope scope(part.cpu);
+      const int64_t count = std::min(kTransposedDepth, left.rows() - first);
+      left.Locate(first, count, pieces);
+      const auto panels = Panels<T>::ForOneUse(part.cpu, right.Rows(first, count), 1, part.end - part.begin);
+      AddTransposedBlock(pieces, count, left.width(), panels, {part.begin, part.end}, out,
+                         first > 0 || write == Write::kAccumulate);
+    }
+  });
+}
+
+template <typename T>
+void Multiply(CpuContext& cpu, const MatrixView<T>& left, const MatrixView<T>& right,
+              const Panels<T>* packed_right, T* out, Write write) {
+  const CpuContext::ScratchScope scope(cpu);
+  if (left.column_stride != 1)
+    return MultiplyTransposed(cpu, DenseRows<T>(left.Transposed()), right, out, write);
+  Multiply(cpu, DenseRows<T>(left),
+           packed_right ? *packed_right : Panels<T>::ForOneUse(cpu, right, 1, left.rows), out, write);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses.
+#define SCULL_INSTANTIATE(T)                                                                                \
+  template void Multiply(CpuContext&, const GatheredMatrix<T>&, const Panels<T>&, T*, Write);               \
+  template void MultiplyTransposed(CpuContext&, const GatheredMatrix<T>&, const MatrixView<T>&, T*, Write); \
+  template void Multiply(CpuContext&, const MatrixView<T>&, const MatrixView<T>&, const Panels<T>*, T*,     \
+                         Write);
+// NOLINTEND(bugprone-macro-parentheses)
+SCULL_INSTANTIATE(float)
+SCULL_INSTANTIATE(double)
+
+}  // namespace scull::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "kernels/cpu/product/panels.h"
+
+// The tuned products, for float and double. Each element's terms are added in one order whatever the thread
+// count.
+namespace scull::cpu {
+
+// A matrix [rows, taps * width] that is never built: each row is `taps` pieces that lie anywhere in memory.
+template <typename T>
+class GatheredMatrix {
+ public:
+  GatheredMatrix(int64_t rows, int64_t taps, int64_t width) : rows_(rows), taps_(taps), width_(width) {}
+
+  int64_t rows() const { return rows_; }
+  int64_t taps() const { return taps_; }
+  int64_t width() const { return width_; }
+
+  // Sets pieces[tap * count + i] to that piece of row `first` + i.
+  virtual void Locate(int64_t first, int64_t count, const T** pieces) const = 0;
+
+ protected:
+  ~GatheredMatrix() = default;
+
+ private:
+  int64_t rows_;
+  int64_t taps_;
+  int64_t width_;
+};
+
+// out [left.rows, right.columns] = left * right
+template <typename T>
+void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write);
+
+// out [left.taps * left.width, right.columns] = transpose(left) * right
+template <typename T>
+void MultiplyTransposed(CpuContext& cpu, const GatheredMatrix<T>& left, const MatrixView<T>& right, T* out,
+                        Write write);
+
+// `packed_right` may be null.
+template <typename T>
+void Multiply(CpuContext& cpu, const MatrixView<T>& left, const MatrixView<T>& right,
+              const Panels<T>* packed_right, T* out, Write write);
+
+}  // namespace scull::cpu

@@ -1,0 +1,97 @@
+#include "kernels/cpu/reduction.h"
+
+#include "kernels/axis_split.h"
+#include "kernels/cpu/broadcast_loop.h"
+#include "kernels/cpu/copy_tensor.h"
+#include "kernels/cpu/grain.h"
+#include "kernels/cpu/simd/sums.h"
+#include "kernels/cpu/wrapping.h"
+
+namespace scull::cpu {
+namespace {
+
+// Sums [outer, length, inner] over the middle. A long axis is summed in chunks, and then the chunks are:
+// that bounds the rounding error, and gives threads work that does not depend on how many there are.
+template <typename T>
+void SumMiddleAxis(CpuContext& cpu, const T* terms, const AxisSplit& split, T* sums) {
+  constexpr int64_t kStripWidth = 4096;  // A strip's running sums stay in the first-level cache.
+  const auto sum_rows = Sums<T>::Get().sum_rows;
+  const int64_t chunk_length = split.inner == 1 ? 16384 : 256;
+  const int64_t chunks = DivideRoundingUp(split.length, chunk_length);
+  const int64_t strips = DivideRoundingUp(split.inner, kStripWidth);
+  const int64_t task_bytes =
+      std::min(split.length, chunk_length) * std::min(split.inner, kStripWidth) * sizeof(T);
+  T* const partial = chunks == 1 ? sums : cpu.Scratch<T>(split.outer * chunks * split.inner);
+
+  cpu.ParallelFor(split.outer * chunks * strips, GrainForBytes(task_bytes), [&](const Part& part) {
+    if (chunks * strips == 1) {
+      return sum_rows(
+          {terms + part.begin * split.length * split.inner, split.length, split.inner, split.inner},
+          part.end - part.begin, partial + part.begin * split.inner);
+    }
+    for (int64_t task = part.begin; task < part.end; ++task) {
+      const int64_t column = task % strips * kStripWidth;
+      const int64_t row = task / strips % chunks * chunk_length;
+      const int64_t outer = task / strips / chunks;
+      sum_rows({terms + (outer * split.length + row) * split.inner + column,
+                std::min(chunk_length, split.length - row), std::min(kStripWidth, split.inner - column),
+                split.inner},
+               1, partial + task / strips * split.inner + column);
+    }
+  });
+  if (chunks > 1) SumMiddleAxis(cpu, partial, {split.outer, chunks, split.inner}, sums);
+}
+
+// The run of axes [first, last) with the most terms among those that are still to be summed.
+std::pair<int, int> LongestRun(const Shape& from, const Shape& to) {
+  std::pair<int, int> longest{0, 0};
+  for (int first = 0; first < to.rank(); ++first) {
+    int last = first;
+    while (last < to.rank() && to[last] == 1) ++last;
+    if (from.Count(first, last) > from.Count(longest.first, longest.second)) longest = {first, last};
+    first = last;
+  }
+  return longest;
+}
+
+}  // namespace
+
+template <typename T>
+void SumToShape(CpuContext& cpu, const Tensor& terms, const Shape& shape, Tensor& sums) {
+  if (sums.size() == 0) return;
+  if (terms.size() == 0) return static_cast<void>(std::fill_n(sums.data<T>(), sums.size(), T{0}));
+  if (terms.size() == sums.size()) return CopyTensor(cpu, terms, sums);
+  const CpuContext::ScratchScope scope(cpu);
+  const T* source = terms.data<T>();
+  for (Shape left = terms.shape(); left != shape;) {
+    const auto [first, last] = LongestRun(left, shape);
+    const AxisSplit split{left.Count(0, first), left.Count(first, last), left.Count(last, left.rank())};
+    for (int axis = first; axis < last; ++axis) left[axis] = 1;
+    T* const target = left == shape ? sums.data<T>() : cpu.Scratch<T>(split.lanes());
+    SumMiddleAxis(cpu, source, split, target);
+    source = target;
+  }
+}
+
+template <typename T>
+void ReferenceSumToShape(CpuContext& cpu, const Tensor& terms, const Shape& shape, Tensor& sums) {
+  using Wide = std::conditional_t<std::is_integral_v<T>, T, double>;
+  Wide* const totals = cpu.Scratch<Wide>(sums.size());
+  std::fill_n(totals, sums.size(), 0);
+  const T* const values = terms.data<T>();
+  for (int64_t element = 0; element < terms.size(); ++element) {
+    Wide& total = totals[SourceOf(element, terms.shape(), shape)];
+    total = WrappingAdd<Wide>(total, values[element]);
+  }
+  std::copy_n(totals, sums.size(), sums.data<T>());
+}
+
+#define SCULL_INSTANTIATE(T)                                                      \
+  template void SumToShape<T>(CpuContext&, const Tensor&, const Shape&, Tensor&); \
+  template void ReferenceSumToShape<T>(CpuContext&, const Tensor&, const Shape&, Tensor&);
+SCULL_INSTANTIATE(float)
+SCULL_INSTANTIATE(double)
+SCULL_INSTANTIATE(int32_t)
+SCULL_INSTANTIATE(int64_t)
+
+}  // namespace scull::cpu

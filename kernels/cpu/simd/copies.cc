@@ -1,0 +1,175 @@
+#include "kernels/cpu/simd/copies.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/copies.cc"
+#include <hwy/foreach_target.h>  // Must precede highway.h.
+
+#include <hwy/cache_control.h>
+
+#include "kernels/cpu/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace scull::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t kLine = 64;
+constexpr int64_t kVectorBytes = kLanes<uint64_t> * 8;
+
+template <int64_t kChunk>
+HWY_INLINE void MoveChunk(const std::byte* from, std::byte* to) {
+  if constexpr (kChunk <= 16 || kVectorBytes <= 16) {
+    std::memcpy(to, from, kChunk);
+  } else {
+    const hn::CappedTag<uint8_t, kChunk> tag;
+    for (size_t at = 0; at < kChunk; at += hn::Lanes(tag)) {
+      hn::StoreU(hn::LoadU(tag, reinterpret_cast<const uint8_t*>(from + at)), tag,
+                 reinterpret_cast<uint8_t*>(to + at));
+    }
+  }
+}
+
+// Calls work(chunk) with the largest power of two, up to a cache line, that is no larger than `width`.
+template <int64_t kChunk = kLine, typename Work>
+HWY_INLINE void WithChunkFor(int64_t width, const Work& work) {
+  if (width >= kChunk) return work(std::integral_constant<int64_t, kChunk>());
+  if constexpr (kChunk > 1) WithChunkFor<kChunk / 2>(width, work);
+}
+
+// Writes a row in chunks of fixed size, the last overlapping the one before. source(at) points at the chunk
+// that belongs at that offset.
+template <int64_t kChunk, typename Source>
+HWY_INLINE void WriteRow(std::byte* to, int64_t width, const Source& source) {
+  const int64_t last = width - kChunk;
+  if constexpr (kChunk == kLine) {
+    for (int64_t at = 0; at < last; at += kLine) {
+      PrefetchAhead(to + at);
+      MoveChunk<kLine>(source(at), to + at);
+    }
+    PrefetchAhead(to + last);
+  } else if (last > 0) {
+    MoveChunk<kChunk>(source(0), to);
+  }
+  MoveChunk<kChunk>(source(last), to + last);
+}
+
+void StreamRow(const std::byte* from, std::byte* to, int64_t width) {
+  const auto head = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine);
+  const int64_t tail = head + (width - head) / kLine * kLine;
+  std::memcpy(to, from, head);
+  for (int64_t at = head; at < tail; at += kVectorBytes) {
+    PrefetchAhead(from + at);
+    Vector<uint64_t> words;
+    std::memcpy(static_cast<void*>(&words), from + at, kVectorBytes);
+    hn::Stream(words, Tag<uint64_t>(), reinterpret_cast<uint64_t*>(to + at));
+  }
+  std::memcpy(to + tail, from + tail, width - tail);
+}
+
+void CopyRowsHere(StridedRows<const std::byte> from, StridedRows<std::byte> to, int64_t rows, int64_t width,
+                  Stores stores) {
+  constexpr int64_t kLeastToStream = 4096;
+  if (stores == Stores::kStreaming && width >= kLeastToStream) {
+    for (int64_t row = 0; row < rows; ++row)
+      StreamRow(from.first + row * from.stride, to.first + row * to.stride, width);
+    return hwy::FlushStream();
+  }
+  WithChunkFor(width, [&](auto chunk) HWY_ATTR {
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::byte* source = from.first + row * from.stride;
+      WriteRow<chunk>(to.first + row * to.stride, width, [source](int64_t at) HWY_ATTR {
+        if constexpr (decltype(chunk)::value == kLine) PrefetchAhead(source + at);
+        return source + at;
+      });
+    }
+  });
+}
+
+template <typename Word>
+HWY_INLINE uint64_t RepeatWord(const std::byte* element) {
+  Word word = 0;
+  std::memcpy(&word, element, sizeof word);
+  return word * (UINT64_MAX / static_cast<Word>(-1));
+}
+
+// Fills at least kChunk bytes of a cache line with copies of the element.
+template <int64_t kChunk>
+HWY_INLINE void Spread(const std::byte* element, int64_t element_size, uint64_t* line) {
+  const Vector<uint64_t> words = Splat(element_size == 4   ? RepeatWord<uint32_t>(element)
+                                       : element_size == 8 ? RepeatWord<uint64_t>(element)
+                                       : element_size == 2 ? RepeatWord<uint16_t>(element)
+                                                           : RepeatWord<uint8_t>(element));
+  for (int64_t at = 0; at < kChunk; at += kVectorBytes) hn::Store(words, Tag<uint64_t>(), line + at / 8);
+}
+
+void RepeatAlongRowsHere(StridedRows<const std::byte> elements, int64_t element_size, std::byte* to,
+                         int64_t rows, int64_t width) {
+  WithChunkFor(width, [&](auto chunk) HWY_ATTR {
+    alignas(kLine) std::array<uint64_t, kLine / 8> line;
+    const auto* copies = reinterpret_cast<const std::byte*>(line.data());
+    for (int64_t row = 0; row < rows; ++row) {
+      Spread<chunk>(elements.first + row * elements.stride, element_size, line.data());
+      WriteRow<chunk>(to + row * width, width, [copies](int64_t /*at*/) HWY_ATTR { return copies; });
+    }
+  });
+}
+
+void FillPrefixesHere(const std::byte* element, int64_t element_size, std::span<const int64_t> prefixes,
+                      std::byte* to, int64_t width) {
+  // A line of copies, then a line of zeros: every chunk of every row is a piece of this, so nothing branches.
+  alignas(kLine) std::array<uint64_t, 2 * kLine / 8> edge{};
+  Spread<kLine>(element, element_size, edge.data());
+  const std::byte* zeros = reinterpret_cast<const std::byte*>(edge.data()) + kLine;
+  WithChunkFor(width, [&](auto chunk) HWY_ATTR {
+    std::byte* row = to;
+    for (const int64_t prefix : prefixes) {
+      WriteRow<chunk>(row, width, [=](int64_t at) HWY_ATTR {
+        return zeros - std::clamp<int64_t>(prefix - at, 0, kLine);
+      });
+      row += width;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace scull::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace scull::cpu {
+
+HWY_EXPORT(CopyRowsHere);
+HWY_EXPORT(RepeatAlongRowsHere);
+HWY_EXPORT(FillPrefixesHere);
+
+Stores ChooseStores(int64_t bytes_moved) {
+  constexpr int64_t kTypicalCache = 32 << 20;
+  if (bytes_moved <= kTypicalCache) return Stores::kCached;
+#if HWY_ARCH_X86
+  // On Intel's Skylake servers a core streams more slowly than it stores with prefetches, at any size.
+  if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+      __builtin_cpu_is("cooperlake")) {
+    return Stores::kCached;
+  }
+#endif
+  return Stores::kStreaming;
+}
+
+void CopyRows(StridedRows<const std::byte> from, StridedRows<std::byte> to, int64_t rows, int64_t width,
+              Stores stores) {
+  HWY_DYNAMIC_DISPATCH(CopyRowsHere)(from, to, rows, width, stores);
+}
+
+void RepeatAlongRows(StridedRows<const std::byte> elements, int64_t element_size, std::byte* to, int64_t rows,
+                     int64_t width) {
+  HWY_DYNAMIC_DISPATCH(RepeatAlongRowsHere)(elements, element_size, to, rows, width);
+}
+
+void FillPrefixes(const std::byte* element, int64_t element_size, std::span<const int64_t> prefixes,
+                  std::byte* to, int64_t width) {
+  HWY_DYNAMIC_DISPATCH(FillPrefixesHere)(element, element_size, prefixes, to, width);
+}
+
+}  // namespace scull::cpu
+#endif

@@ -1,0 +1,107 @@
+#include <cstring>
+
+#include "kernels/cpu/grain.h"
+#include "kernels/cpu/simd/copies.h"
+#include "scull/kernel.h"
+
+// Both ops see the joined tensor as rows, one for each index of the axes in front of `axis`. Each piece holds
+// a stretch of every row. concat copies the pieces in, and concat_grad copies them out.
+namespace scull::cpu {
+namespace {
+
+struct Piece {
+  std::byte* data;  // Null if this slice of the gradient is not wanted.
+  int64_t offset;   // In bytes, within a joined row.
+  int64_t width;
+};
+
+struct Layout {
+  std::byte* joined;
+  int64_t rows;
+  int64_t width;
+  std::span<const Piece> pieces;
+};
+
+enum class Way : uint8_t { kJoin, kSplit };
+
+template <Way kWay>
+Layout ReadLayout(const KernelContext& ctx) {
+  const auto inputs = ctx.Inputs("X");
+  const std::span<const Tensor* const> holders =
+      kWay == Way::kJoin ? inputs : std::span<const Tensor* const>(ctx.Outputs("X@GRAD"));
+  const Tensor& joined = kWay == Way::kJoin ? ctx.Output("Out") : ctx.Input("Out@GRAD");
+  const int axis = joined.shape().ResolveAxis(ctx.Int("axis"));
+  const int64_t step =
+      joined.shape().Count(axis + 1, joined.rank()) * static_cast<int64_t>(SizeOf(joined.dtype()));
+  const std::span pieces(ctx.cpu().Scratch<Piece>(std::ssize(inputs)), inputs.size());
+  int64_t width = 0;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    pieces[i] = {holders[i] ? const_cast<std::byte*>(holders[i]->bytes()) : nullptr, width,
+                 inputs[i]->shape()[axis] * step};
+    width += pieces[i].width;
+  }
+  return {const_cast<std::byte*>(joined.bytes()), joined.shape().Count(0, axis), width, pieces};
+}
+
+template <Way kWay>
+void ReferenceMove(KernelContext& ctx) {
+  const Layout layout = ReadLayout<kWay>(ctx);
+  for (const Piece& piece : layout.pieces) {
+    if (piece.data == nullptr || piece.width == 0) continue;
+    for (int64_t row = 0; row < layout.rows; ++row) {
+      std::byte* joined = layout.joined + row * layout.width + piece.offset;
+      std::byte* own = piece.data + row * piece.width;
+      std::memcpy(kWay == Way::kJoin ? joined : own, kWay == Way::kJoin ? own : joined, piece.width);
+    }
+  }
+}
+
+// Moves the bytes [left, right) of the rows [top, bottom).
+template <Way kWay>
+void MoveRectangle(const Layout& layout, int64_t top, int64_t bottom, int64_t left, int64_t right) {
+  // Every piece visits a band of rows in turn, so a band should stay in the first-level cache.
+  constexpr int64_t kBandBytes = 16 << 10;
+  constexpr int64_t kLeastBandRows = 16;
+  const int64_t band =
+      bottom - top <= kLeastBandRows ? kLeastBandRows : std::max(kBandBytes / layout.width, kLeastBandRows);
+  const Stores stores = ChooseStores(2 * layout.rows * layout.width);
+  for (int64_t row = top; row < bottom; row += band) {
+    const int64_t rows = std::min(band, bottom - row);
+    for (const Piece& piece : layout.pieces) {
+      const int64_t begin = std::max(left, piece.offset);
+      const int64_t width = std::min(right, piece.offset + piece.width) - begin;
+      if (piece.data == nullptr || width <= 0) continue;
+      std::byte* joined = layout.joined + row * layout.width + begin;
+      std::byte* own = piece.data + row * piece.width + (begin - piece.offset);
+      if constexpr (kWay == Way::kJoin) {
+        CopyRows({own, piece.width}, {joined, layout.width}, rows, width, stores);
+      } else {
+        CopyRows({joined, layout.width}, {own, piece.width}, rows, width, stores);
+      }
+    }
+  }
+}
+
+template <Way kWay>
+void Move(KernelContext& ctx) {
+  constexpr int64_t kRowsToShareEvenly = 8;
+  const Layout layout = ReadLayout<kWay>(ctx);
+  CpuContext& cpu = ctx.cpu();
+  if (layout.rows >= kRowsToShareEvenly * cpu.threads()) {
+    cpu.ParallelFor(layout.rows, GrainForBytes(layout.width), [&](const Part& part) {
+      MoveRectangle<kWay>(layout, part.begin, part.end, 0, layout.width);
+    });
+  } else {
+    cpu.ParallelFor(layout.width, GrainForBytes(layout.rows), [&](const Part& part) {
+      MoveRectangle<kWay>(layout, 0, layout.rows, part.begin, part.end);
+    });
+  }
+}
+
+SCULL_REGISTER_KERNEL(concat, Device::kCpu, ReferenceMove<Way::kJoin>);
+SCULL_REGISTER_KERNEL(concat, Device::kCpu, Move<Way::kJoin>).Priority(kTuned);
+SCULL_REGISTER_KERNEL(concat_grad, Device::kCpu, ReferenceMove<Way::kSplit>);
+SCULL_REGISTER_KERNEL(concat_grad, Device::kCpu, Move<Way::kSplit>).Priority(kTuned);
+
+}  // namespace
+}  // namespace scull::cpu

@@ -1,0 +1,80 @@
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+// The two spellings differ only in where the table's width goes.
+enum class Width : uint8_t { kReplacesLastAxis, kIsAppended };
+
+template <Width kWidth>
+TensorType ResultType(const ShapeContext& ctx) {
+  CheckRank(ctx, "W", 2);
+  const Tensor& table = ctx.Input("W");
+  const Tensor& ids = ctx.Input("Ids");
+  SCULL_CHECK(ids.dtype() == DType::kInt64 || ids.dtype() == DType::kInt32,
+              "Ids must be int64 or int32, but is {}", ids.dtype());
+  Shape shape = ids.shape();
+  if (kWidth == Width::kReplacesLastAxis) {
+    SCULL_CHECK(ids.rank() >= 1 && Agree(shape.back(), 1),
+                "the last size of Ids must be 1, but its shape is {}", shape);
+    shape = shape.Slice(0, ids.rank() - 1);
+  }
+  shape.Append(table.shape()[1]);
+  return {table.dtype(), shape, LodIfRowsKept(ids, shape)};
+}
+
+void DeclareAttrs(OpSchema& schema) {
+  // All of these concern parameter servers, or how the gradient is stored.
+  schema.Attr("padding_idx", int64_t{-1})
+      .IgnoredAttrs({"is_sparse", "is_distributed", "remote_prefetch", "grad_inplace", "entry",
+                     "entry_config", "epmap", "height_sections", "slot", "table_class", "table_names",
+                     "trainer_id"});
+}
+
+template <Width kWidth>
+void DeclareLookup(OpSchema& schema) {
+  schema.Input("W")
+      .Input("Ids", kNoGradient)
+      .Output("Out")
+      .With(DeclareAttrs)
+      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType<kWidth>(ctx)); })
+      .GradMaker(MakeGradFromSchema);
+}
+
+template <Width kWidth>
+void DeclareGradient(OpSchema& schema) {
+  schema.Input("W", kNoNeedBuffer)
+      .Input("Ids", kNoGradient)
+      .Input("Out@GRAD")
+      .Output("W@GRAD")
+      .With(DeclareAttrs)
+      .InferShape([](ShapeContext& ctx) {
+        CheckType(ctx, "Out@GRAD", ResultType<kWidth>(ctx));
+        ctx.SetOutput("W@GRAD", ctx.Input("W").type());
+      })
+      .GradMaker([](GradContext& ctx) {
+        ctx.Append(kWidth == Width::kIsAppended ? "lookup_table_v2" : "lookup_table",
+                   {{"W", ctx.OutputGrad("W@GRAD")}, {"Ids", ctx.Input("Ids")}},
+                   {{"Out", ctx.InputGrad("Out@GRAD")}});
+      });
+}
+
+SCULL_REGISTER_OP(lookup_table)
+    .Doc("As lookup_table_v2, for Ids whose last size is 1. The table's width replaces that axis.")
+    .With(DeclareLookup<Width::kReplacesLastAxis>);
+SCULL_REGISTER_OP(lookup_table_grad)
+    .Doc("The gradient of lookup_table, as a dense tensor.")
+    .With(DeclareGradient<Width::kReplacesLastAxis>);
+
+SCULL_REGISTER_OP(lookup_table_v2)
+    .Doc(
+        "The rows of W that Ids names, as a new last axis. An id equal to padding_idx gives zeros, unless "
+        "that is "
+        "-1; any other id outside the table is an error. Out shares the LoD of Ids.")
+    .With(DeclareLookup<Width::kIsAppended>);
+SCULL_REGISTER_OP(lookup_table_v2_grad)
+    .Doc("The gradient of lookup_table_v2, as a dense tensor.")
+    .With(DeclareGradient<Width::kIsAppended>);
+
+}  // namespace
+}  // namespace scull::operators

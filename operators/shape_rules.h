@@ -1,0 +1,48 @@
+#pragma once
+
+#include "scull/op_schema.h"
+
+// Pieces that many shape rules are made of.
+namespace scull::operators {
+
+// Out has the type of X, LoD included.
+inline void InferLikeX(ShapeContext& ctx) { ctx.SetOutput("Out", ctx.Input("X").type()); }
+
+inline void CheckSameDType(const ShapeContext& ctx, Name first, Name second) {
+  const DType a = ctx.Input(first).dtype();
+  const DType b = ctx.Input(second).dtype();
+  SCULL_CHECK(a == b, "{} and {} must have one dtype, but are {} and {}", first.text(), second.text(), a, b);
+}
+
+inline void CheckRank(const ShapeContext& ctx, Name slot, int rank) {
+  const Shape& shape = ctx.Input(slot).shape();
+  SCULL_CHECK(shape.rank() == rank, "{} must have rank {}, but has shape {}", slot.text(), rank, shape);
+}
+
+// For ops that work on the lanes along the attribute `axis`. Rank 0 counts as one lane of one element.
+inline void CheckLaneAxis(const ShapeContext& ctx, Name slot) {
+  const Shape& shape = ctx.Input(slot).shape();
+  (shape.rank() == 0 ? Shape{1} : shape).ResolveAxis(ctx.Int("axis"));
+}
+
+// For the inputs of a grad op, which must be what the forward op would have given. The LoD is not compared.
+inline void CheckType(const ShapeContext& ctx, Name slot, const TensorType& expected) {
+  const Tensor& input = ctx.Input(slot);
+  SCULL_CHECK(!expected.known() || (input.dtype() == expected.dtype && Agree(input.shape(), expected.shape)),
+              "{} must be {} {}, but is {} {}", slot.text(), expected.dtype, expected.shape, input.dtype(),
+              input.shape());
+}
+
+// For ops that compute Out from the elements of X, and X@GRAD from Out and Out@GRAD.
+inline void InferGradFromOut(ShapeContext& ctx) {
+  CheckType(ctx, "Out@GRAD", ctx.Input("Out").type());
+  ctx.SetOutput("X@GRAD", ctx.Input("Out").type());
+}
+
+// X's LoD describes the result only if that still has X's rows.
+inline Lod LodIfRowsKept(const Tensor& x, const Shape& result) {
+  const bool kept = x.rank() > 0 && result.rank() > 0 && Agree(x.shape()[0], result[0]);
+  return kept ? x.lod() : Lod();
+}
+
+}  // namespace scull::operators

@@ -1,0 +1,107 @@
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+using Inputs = std::span<const Tensor* const>;
+
+void DeclareAxis(OpSchema& schema) { schema.Attr("axis", 0).OverriddenBy("AxisTensor"); }
+
+Shape JoinShapes(Inputs inputs, int axis) {
+  Shape joined = inputs[0]->shape();
+  for (size_t i = 1; i < inputs.size(); ++i) {
+    const Shape& shape = inputs[i]->shape();
+    for (int other = 0; other < joined.rank(); ++other) {
+      if (other == axis) continue;
+      SCULL_CHECK(
+          Agree(joined[other], shape[other]),
+          "the inputs must agree off axis {}, but X[{}] has shape {} where those before it have size {} on "
+          "axis {}",
+          axis, i, shape, joined[other], other);
+      joined[other] = std::max(joined[other], shape[other]);
+    }
+    if (joined[axis] == kUnknownSize || shape[axis] == kUnknownSize) {
+      joined[axis] = kUnknownSize;
+    } else {
+      SCULL_CHECK(!__builtin_add_overflow(joined[axis], shape[axis], &joined[axis]),
+                  "the joined size overflows");
+    }
+  }
+  return joined;
+}
+
+// Along the rows, the inputs' sequences follow one another.
+Lod AppendLods(Inputs inputs, bool is_run_time) {
+  if (std::ranges::any_of(inputs, [](const Tensor* input) { return input->lod().empty(); })) return {};
+  const int level_count = inputs[0]->lod().levels();
+  if (!is_run_time) return Lod::Unknown(level_count);
+  std::vector<Lod::Offsets> levels(level_count, {0});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Lod& lod = inputs[i]->lod();
+    SCULL_CHECK(lod.levels() == level_count,
+                "on axis 0 the LoDs must have equally many levels, but X[0] has {} and X[{}] has {}",
+                level_count, i, lod.levels());
+    for (int level = 0; level < level_count; ++level) {
+      const int64_t base = levels[level].back();
+      for (size_t at = 1; at < lod[level].size(); ++at) levels[level].push_back(base + lod[level][at]);
+    }
+  }
+  return Lod(std::move(levels));
+}
+
+// Without the LoD.
+TensorType ResultType(const ShapeContext& ctx) {
+  const Inputs inputs = ctx.Inputs("X");
+  const Tensor& first = *inputs[0];
+  SCULL_CHECK(first.rank() >= 1, "the inputs must have an axis to join along, but X[0] has rank 0");
+  for (size_t i = 1; i < inputs.size(); ++i) {
+    SCULL_CHECK(inputs[i]->dtype() == first.dtype() && inputs[i]->rank() == first.rank(),
+                "the inputs must have one dtype and rank, but X[0] is {} and X[{}] is {}", first.type(), i,
+                inputs[i]->type());
+  }
+  if (!ctx.IsKnown("axis")) return {first.dtype(), Shape::Filled(first.rank(), kUnknownSize)};
+  return {first.dtype(), JoinShapes(inputs, first.shape().ResolveAxis(ctx.Int("axis")))};
+}
+
+void Infer(ShapeContext& ctx) {
+  TensorType result = ResultType(ctx);
+  const bool joins_rows = ctx.IsKnown("axis") && result.shape.ResolveAxis(ctx.Int("axis")) == 0;
+  result.lod = joins_rows ? AppendLods(ctx.Inputs("X"), ctx.is_run_time()) : ctx.Input("X").lod();
+  ctx.SetOutput("Out", std::move(result));
+}
+
+void InferGrad(ShapeContext& ctx) {
+  CheckType(ctx, "Out@GRAD", ResultType(ctx));
+  const Inputs inputs = ctx.Inputs("X");
+  SCULL_CHECK(ctx.CountOutputs("X@GRAD") == inputs.size(),
+              "X@GRAD must have an entry for each of the {} in X, but has {}", inputs.size(),
+              ctx.CountOutputs("X@GRAD"));
+  for (size_t i = 0; i < inputs.size(); ++i) ctx.SetOutput("X@GRAD", i, inputs[i]->type());
+}
+
+void MakeSecondOrder(GradContext& ctx) {
+  ctx.Append("concat", {{"X", ctx.OutputGrad("X@GRAD", "X")}}, {{"Out", ctx.InputGrad("Out@GRAD")}});
+}
+
+SCULL_REGISTER_OP(concat)
+    .Doc(
+        "Joins tensors along one axis. On axis 0 their LoDs are appended, if all have one. On any other, Out "
+        "shares "
+        "the first input's LoD.")
+    .Input("X", kList)
+    .Output("Out")
+    .With(DeclareAxis)
+    .InferShape(Infer)
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(concat_grad)
+    .Doc("The gradient of concat: cuts Out@GRAD into one slice for each input. @EMPTY@ skips a slice.")
+    .Input("X", kList | kNoNeedBuffer)
+    .Input("Out@GRAD")
+    .Output("X@GRAD", kList | kOptional)
+    .With(DeclareAxis)
+    .InferShape(InferGrad)
+    .GradMaker(MakeSecondOrder);
+
+}  // namespace
+}  // namespace scull::operators
