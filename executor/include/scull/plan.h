@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "scull/device.h"
+#include "scull/error.h"
+#include "scull/program.h"
+
+namespace scull {
+
+namespace internal {
+struct CompiledPlan;
+}  // namespace internal
+
+struct PlanOptions {
+  std::vector<std::string> fetches{};  // Any variables. Empty means the program's own fetches.
+  Device device = Device::kCpu;
+  bool reference_kernels = false;  // Runs the plain kernels instead of the tuned ones.
+  WarningHandler on_warning{};
+};
+
+// A model compiled for one device and one list of fetches. It never changes, so any number of threads may
+// share it, each with a Session of its own. Copies are cheap. It shares the parameters' elements with the
+// model.
+class Plan {
+ public:
+  explicit Plan(const Model& model, const PlanOptions& options = {});
+
+  // The feeds that the fetches depend on, in the program's order.
+  const std::vector<std::string>& feeds() const;
+  const std::vector<std::string>& fetches() const;
+
+  // The tensor in the feed's declared dtype; throws Error if it cannot serve. Run does this by itself, so
+  // call it only to convert once for many runs.
+  Tensor FitFeed(size_t index, const Tensor& tensor, const WarningHandler& on_warning = {}) const;
+
+ private:
+  friend class Session;
+
+  std::shared_ptr<const internal::CompiledPlan> compiled_;
+};
+
+}  // namespace scull

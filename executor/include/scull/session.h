@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "scull/plan.h"
+
+namespace scull {
+
+struct SessionOptions {
+  int threads = 1;    // For a given count, results repeat bit for bit.
+  uint64_t seed = 0;  // Starts the random stream of ops such as dropout.
+  WarningHandler on_warning{};
+};
+
+// One thread's state for running a Plan: buffers, the last run's shapes, and a random stream.
+// Fetched tensors belong to the caller: no later run overwrites them. After an Error, the session still
+// works.
+class Session {
+ public:
+  explicit Session(const Plan& plan, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  // Entries that the plan does not need are ignored.
+  TensorMap Run(const TensorMap& feeds);
+
+  // Feeds and fetches stand in the plan's order. If the shapes are those of the last run, and the caller
+  // holds no earlier results but the ones in `fetches`, this allocates nothing.
+  void Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches);
+
+  // Buffers only grow. This frees them.
+  void Trim();
+
+ private:
+  class State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace scull
