@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(scull VERSION 0.1.0 DESCRIPTION "Runs the programs that PaddlePaddle saves" LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the tests and the benchmarks' probe" ${PROJECT_IS_TOP_LEVEL})
+option(SCULL_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SCULL_WERROR}>:-Werror> -fno-semantic-interposition
+                    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(proto)
+scull_add_layer(framework LIBRARIES Eigen3::Eigen fmt::fmt Threads::Threads)
+scull_add_layer(formats USES framework LIBRARIES scull_proto PkgConfig::zip PRECOMPILE <filesystem> <fstream>)
+scull_add_layer(operators USES framework)
+scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)
+scull_add_layer(executor USES framework)
+# Only kernels gain from -O3. The rest builds faster, and smaller, without it.
+foreach(layer framework formats operators executor)
+  target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
+endforeach()
+
+scull_link_layers(scull LAYERS framework formats operators kernels executor)
+target_link_libraries(scull PRIVATE scull_proto)
+
+add_subdirectory(tools)
+add_subdirectory(examples)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()
+include(cmake/install.cmake)

@@ -1,0 +1,49 @@
+# Parsing these takes longer than compiling most of the project's files, so they are precompiled.
+set(SCULL_COMMON_HEADERS <algorithm> <array> <cmath> <functional> <map> <memory> <optional> <span> <string>
+    <unordered_map> <unordered_set> <variant> <vector>)
+
+# Each top-level folder is a layer, which sees its own headers and those of the layers that it names.
+# Private headers are included by their path from the root, through a folder that holds a link to that layer
+# alone. So reaching into any other layer is a build error.
+function(scull_add_headers layer)
+  set(view ${PROJECT_BINARY_DIR}/layers/${layer})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${layer} ${view}/${layer} SYMBOLIC)
+  add_library(scull_${layer}_headers INTERFACE)
+  target_include_directories(scull_${layer}_headers INTERFACE ${view} ${PROJECT_SOURCE_DIR}/${layer}/include)
+endfunction()
+
+function(scull_use_headers target)
+  foreach(layer IN LISTS ARGN)
+    target_link_libraries(${target} PRIVATE scull_${layer}_headers)
+  endforeach()
+endfunction()
+
+function(scull_add_layer layer)
+  cmake_parse_arguments(arg "" "" "USES;LIBRARIES;PRECOMPILE" ${ARGN})
+  scull_add_headers(${layer})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.cc)
+  # Object files, not an archive: the linker would drop those that only register an op.
+  add_library(scull_${layer} OBJECT ${sources})
+  scull_use_headers(scull_${layer} ${layer} ${arg_USES})
+  target_link_libraries(scull_${layer} PRIVATE ${arg_LIBRARIES})
+  target_precompile_headers(scull_${layer} PRIVATE ${SCULL_COMMON_HEADERS} ${arg_PRECOMPILE})
+endfunction()
+
+function(scull_link_layers library)
+  cmake_parse_arguments(arg "" "" "LAYERS" ${ARGN})
+  add_library(${library} SHARED)
+  add_library(scull::${library} ALIAS ${library})
+  foreach(layer IN LISTS arg_LAYERS)
+    target_link_libraries(${library} PRIVATE scull_${layer})
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/include)
+      target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${layer}/include>)
+      install(DIRECTORY ${PROJECT_SOURCE_DIR}/${layer}/include/ TYPE INCLUDE)
+    endif()
+  endforeach()
+  target_compile_features(${library} INTERFACE cxx_std_20)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${library} PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+  set_target_properties(${library} PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()

@@ -1,0 +1,95 @@
+#include "tools/cli/feeds.h"
+
+#include "formats/file_kind.h"
+#include "formats/files.h"
+#include "formats/lod_arrays.h"
+#include "formats/npz.h"
+#include "framework/text.h"
+#include "scull/tensor_io.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/output.h"
+
+namespace scull::cli {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// Whether the key is one of these feeds, or the LoD of one.
+bool IsKeyOf(const Names& feeds, std::string_view key) {
+  return std::ranges::count(feeds, key) + std::ranges::count(feeds, internal::OwnerOfLodKey(key)) > 0;
+}
+
+// A path may hold '=' and ',' too, so the reading under which a file exists wins.
+bool NamesAFile(const std::string& value) {
+  return internal::IsFile(value) || internal::IsFile(value.substr(value.find('=') + 1));
+}
+
+class FeedReader {
+ public:
+  explicit FeedReader(const LoadedModel& model)
+      : needed_(model.plan().feeds()), declared_(model.declared_feeds()) {}
+
+  // What is read later replaces what was read earlier.
+  void Read(const std::string& value) {
+    const size_t equals = value.find('=');
+    if (equals != std::string::npos && !internal::IsFile(value)) {
+      ReadNamed(value.substr(0, equals), value.substr(equals + 1));
+    } else if (Concerning(value, [&] { return internal::KindOfFile(value); }) == internal::FileKind::kNpy) {
+      SCULL_CHECK(needed_.size() == 1,
+                  "{} holds one array; say which feed it is, as NAME={}. The feeds are {}", value, value,
+                  Join(needed_));
+      ReadNamed(needed_[0], value);
+    } else {
+      ReadArchive(value);
+    }
+  }
+
+  TensorMap Finish() {
+    Names missing;
+    for (const std::string& name : needed_) {
+      if (!arrays_.contains(name)) missing.push_back(Format("'{}'", name));
+    }
+    SCULL_CHECK(missing.empty(), "missing feed{}: {}. {}", missing.size() == 1 ? "" : "s", Join(missing),
+                other_keys_.empty() ? "Give feeds as --feed inputs.npz or --feed NAME=FILE.npy"
+                                    : "The keys that match no feed are " + Join(other_keys_));
+    return Concerning("feeds", [&] { return internal::AttachLods(std::move(arrays_)); });
+  }
+
+ private:
+  void ReadNamed(const std::string& key, const std::string& path) {
+    if (IsKeyOf(needed_, key)) {
+      arrays_[key] = LoadNpy(path);
+    } else {
+      SCULL_CHECK(IsKeyOf(declared_, key), "the model has no feed '{}'; it takes {}", key, Join(needed_));
+    }
+  }
+
+  void ReadArchive(const std::string& path) {
+    const auto wanted = [&](const std::string& key) {
+      if (!IsKeyOf(needed_, key)) other_keys_.push_back(key);
+      return IsKeyOf(needed_, key);
+    };
+    for (auto& [key, array] : internal::ReadNpzArrays(path, wanted)) arrays_[key] = std::move(array);
+  }
+
+  const Names& needed_;
+  const Names& declared_;
+  TensorMap arrays_;
+  Names other_keys_;
+};
+
+}  // namespace
+
+std::vector<Tensor> ReadFeeds(const LoadedModel& model) {
+  FeedReader reader(model);
+  for (const std::string& value : ValuesOf("feed")) {
+    for (const std::string& item : NamesAFile(value) ? Names{value} : SplitAtCommas(value)) reader.Read(item);
+  }
+  const TensorMap tensors = reader.Finish();
+  std::vector<Tensor> feeds;
+  for (const std::string& name : model.plan().feeds())
+    feeds.push_back(model.plan().FitFeed(feeds.size(), tensors.at(name), Warn));
+  return feeds;
+}
+
+}  // namespace scull::cli

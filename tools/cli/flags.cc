@@ -1,0 +1,134 @@
+#include "tools/cli/flags.h"
+
+#include <fmt/format.h>
+#include <gflags/gflags.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <sstream>
+
+// Each description starts with the placeholder for the flag's value, and a tab.
+DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of --expect (default 1e-5)");
+DEFINE_string(device, "cpu", "NAME\tcpu (the default) or cuda");
+DEFINE_string(expect, "", "FILE\tcompare the outputs with those in FILE; exit with 3 if they differ");
+DEFINE_string(feed, "", "FILE\tan .npz file of feeds, or NAME=FILE.npy for one; may be repeated");
+DEFINE_string(fetch, "", "A,B\tthese variables instead of the program's own fetches");
+DEFINE_string(isa, "", "NAME\tuse this instruction set, such as avx2, instead of the best");
+DEFINE_bool(json, false, "\tprint JSON, for scripts");
+DEFINE_string(of, "", "Y,Z\tthe variables to differentiate");
+DEFINE_string(out, "", "PATH\twhere to write the result, replacing what is there");
+DEFINE_string(params, "", "FILE\tthe combined parameter file, if it has an unusual name");
+DEFINE_string(plugin, "", "LIBRARY\tload the ops of this shared library first; may be repeated");
+DEFINE_bool(reference, false, "\tuse the plain reference kernels instead of the tuned ones");
+DEFINE_double(rtol, 1e-4, "R\trelative tolerance of --expect (default 1e-4)");
+DEFINE_double(seconds, 1, "S\thow long to go on timing (default 1)");
+DEFINE_uint64(seed, 0, "N\tthe seed of random ops (default 0)");
+DEFINE_int32(threads, 0, "N\thow many threads compute (default: one for each processor)");
+DEFINE_string(wrt, "", "A,B\tthe variables to differentiate with respect to");
+
+namespace scull::cli {
+namespace {
+
+constexpr auto kCommonFlags = std::to_array<std::string_view>({"json", "threads", "device", "plugin"});
+
+std::map<std::string, std::vector<std::string>>& GivenValues() {
+  static std::map<std::string, std::vector<std::string>> values;
+  return values;
+}
+
+std::vector<std::string_view> FlagsOf(const Command& command) {
+  std::vector<std::string_view> flags = command.flags;
+  flags.insert(flags.end(), kCommonFlags.begin(), kCommonFlags.end());
+  return flags;
+}
+
+void CheckValues() {
+  if (!ValuesOf("threads").empty() && (FLAGS_threads < 1 || FLAGS_threads > 1024)) {
+    throw UsageError("--threads must be from 1 to 1024");
+  }
+  if (FLAGS_device != "cpu" && FLAGS_device != "cuda") throw UsageError("--device must be cpu or cuda");
+  for (const double value : {FLAGS_seconds, FLAGS_rtol, FLAGS_atol}) {
+    if (!std::isfinite(value) || value < 0)
+      throw UsageError("--seconds, --rtol and --atol must be finite, and 0 or more");
+  }
+}
+
+}  // namespace
+
+// gflags' own parser exits on a mistake, and keeps only the last value of a repeated flag.
+Operands ParseFlags(const Command& command, std::span<const std::string> words) {
+  Operands operands;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      operands.insert(operands.end(), word + 1, words.end());
+      break;
+    }
+    if (!word->starts_with('-')) {
+      operands.push_back(*word);
+      continue;
+    }
+    const size_t equals = word->find('=');
+    const std::string spelled = word->substr(0, equals);
+    const std::string name = spelled.substr(spelled.starts_with("--") ? 2 : 1);
+    if (std::ranges::count(FlagsOf(command), name) == 0)
+      throw UsageError(fmt::format("there is no flag {}", spelled));
+    std::string value;
+    if (equals != std::string::npos) {
+      value = word->substr(equals + 1);
+    } else if (gflags::GetCommandLineFlagInfoOrDie(name.c_str()).type == "bool") {
+      value = "true";
+    } else if (word + 1 != words.end() && !word[1].starts_with("--")) {
+      value = *++word;
+    }
+    if (value.empty()) throw UsageError(fmt::format("{} needs a value", spelled));
+    if (gflags::SetCommandLineOption(name.c_str(), value.c_str()).empty()) {
+      throw UsageError(fmt::format("'{}' is not a valid value for {}", value, spelled));
+    }
+    GivenValues()[name].push_back(value);
+  }
+  CheckValues();
+  return operands;
+}
+
+const std::vector<std::string>& ValuesOf(const std::string& flag) { return GivenValues()[flag]; }
+
+std::vector<std::string> SplitAtCommas(const std::string& text) {
+  std::vector<std::string> items;
+  std::istringstream stream(text);
+  for (std::string item; std::getline(stream, item, ',');) {
+    if (!item.empty()) items.push_back(item);
+  }
+  return items;
+}
+
+std::vector<std::string> ListOf(const std::string& flag) {
+  std::vector<std::string> list;
+  for (const std::string& value : ValuesOf(flag)) {
+    const std::vector<std::string> items = SplitAtCommas(value);
+    if (items.empty()) throw UsageError(fmt::format("--{} needs a value", flag));
+    for (const std::string& item : items) {
+      if (std::ranges::count(list, item) == 0) list.push_back(item);
+    }
+  }
+  return list;
+}
+
+void RequireFlag(const std::string& flag) {
+  if (ValuesOf(flag).empty()) throw UsageError(fmt::format("--{} is missing", flag));
+}
+
+std::string HelpFor(const Command& command) {
+  std::string help =
+      fmt::format("usage: scull {} {}\n\n{}\n\n", command.name, command.synopsis, command.summary);
+  for (const std::string_view name : FlagsOf(command)) {
+    const std::string description =
+        gflags::GetCommandLineFlagInfoOrDie(std::string(name).c_str()).description;
+    const size_t tab = description.find('\t');
+    help += fmt::format("  {:<18} {}\n", fmt::format("--{} {}", name, description.substr(0, tab)),
+                        description.substr(tab + 1));
+  }
+  return help + fmt::format("\nexample:\n  {}\n", command.example);
+}
+
+}  // namespace scull::cli

@@ -1,0 +1,122 @@
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "formats/parameter_file.h"
+#include "framework/checked_op.h"
+#include "framework/dataflow.h"
+#include "framework/text.h"
+#include "scull/model_io.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/output.h"
+
+namespace scull::cli {
+namespace {
+
+using Variables = std::vector<std::pair<std::string, TensorType>>;
+
+struct Findings {
+  Variables feeds;
+  Variables fetches;
+  std::map<std::string, int64_t> ops;
+  std::vector<std::string> unsupported;
+  std::vector<std::string> problems;
+  internal::ParameterTypes parameters;
+  int64_t parameter_elements = 0;
+};
+
+// Replaces declared types by inferred ones, as far as the ops allow. Returns what stopped it.
+std::vector<std::string> InferTypes(Block& block) {
+  for (size_t position = 0; position < block.ops.size(); ++position) {
+    try {
+      internal::DeclareOutputs(block.ops[position], block);
+    } catch (const Error& error) {
+      return {Format("{}: {}", internal::NameOp(position, block.ops[position].type), error.what())};
+    }
+  }
+  return {};
+}
+
+Findings Examine(Program program) {
+  Findings findings;
+  if (!program.feeds.empty()) findings.ops["feed"] = std::ssize(program.feeds);
+  if (!program.fetches.empty()) findings.ops["fetch"] = std::ssize(program.fetches);
+  for (const Block& block : program.blocks) {
+    for (const Op& op : block.ops) ++findings.ops[op.type];
+  }
+  findings.parameters = internal::ListParameters(program);
+  for (const auto& [name, type] : findings.parameters)
+    findings.parameter_elements += std::max<int64_t>(type.shape.Count(), 0);
+
+  std::vector<size_t> all_ops(program.blocks[0].ops.size());
+  std::iota(all_ops.begin(), all_ops.end(), 0);
+  findings.unsupported = internal::FindUnsupportedTypes(program, all_ops);
+
+  if (program.feeds.empty()) program.feeds = internal::FindImpliedFeeds(program);
+  const std::vector<std::string> fetch_names = program.fetches;
+  internal::AssignOnce(program);
+  Block& block = program.blocks[0];
+  if (findings.unsupported.empty()) findings.problems = InferTypes(block);
+  for (const std::string& name : program.feeds) findings.feeds.emplace_back(name, block.vars[name].type);
+  for (size_t i = 0; i < fetch_names.size(); ++i)
+    findings.fetches.emplace_back(fetch_names[i], block.vars[program.fetches[i]].type);
+  return findings;
+}
+
+Json AsJson(const Variables& variables) {
+  Json list = Json::array();
+  for (const auto& [name, type] : variables) list.push_back(DescribeVariable(name, type));
+  return list;
+}
+
+void PrintVariables(std::string_view title, const Variables& variables) {
+  Print(Format("{}\n", title));
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, type] : variables) rows.push_back({name, ToString(type)});
+  PrintTable(rows.empty() ? decltype(rows){{"none"}} : rows);
+}
+
+void PrintFindings(const Findings& findings) {
+  PrintVariables("feeds", findings.feeds);
+  PrintVariables("fetches", findings.fetches);
+  Print(Format("parameters\n  {} tensors with {} elements\nops\n", findings.parameters.size(),
+               findings.parameter_elements));
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [type, count] : findings.ops) {
+    rows.push_back({type, std::to_string(count),
+                    std::ranges::count(findings.unsupported, type) > 0 ? "unsupported" : ""});
+  }
+  PrintTable(rows);
+  if (!findings.unsupported.empty())
+    Print(Format("cannot run: unsupported op types: {}\n", Join(findings.unsupported)));
+  for (const std::string& problem : findings.problems) Print(Format("cannot run: {}\n", problem));
+}
+
+ExitStatus Inspect(const Operands& operands) {
+  const Findings findings = Examine(LoadProgram(ModelOperand(operands)));
+  if (FLAGS_json) {
+    PrintJson({{"feeds", AsJson(findings.feeds)},
+               {"fetches", AsJson(findings.fetches)},
+               {"ops", findings.ops},
+               {"unsupported", findings.unsupported},
+               {"problems", findings.problems},
+               {"parameters",
+                {{"tensors", findings.parameters.size()}, {"elements", findings.parameter_elements}}}});
+  } else {
+    PrintFindings(findings);
+  }
+  return kDone;
+}
+
+}  // namespace
+
+Command InspectCommand() {
+  return {"inspect",
+          "MODEL",
+          "Shows a model's feeds, fetches and ops.\nIt works on a program that cannot run, and without its "
+          "weights.",
+          "scull inspect trec_cnn --json",
+          {},
+          Inspect};
+}
+
+}  // namespace scull::cli
