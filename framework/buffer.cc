@@ -2,8 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <cstdlib>
+#include <cstdint>
 
 #include "scull/error.h"
 
@@ -15,18 +14,16 @@ constexpr size_t kHugePage = size_t{2} << 20;
 
 }  // namespace
 
-void Buffer::Release::operator()(void* memory) const { std::free(memory); }
-
 void Buffer::Grow(size_t bytes) {
   data_.reset();
   capacity_ = 0;
   // Huge pages spare large tensors most of their page faults and TLB misses.
   const bool huge = bytes >= kHugePage;
-  void* memory = nullptr;
-  SCULL_CHECK(posix_memalign(&memory, huge ? kHugePage : kCacheLine, std::max<size_t>(bytes, 1)) == 0,
-              "out of memory: cannot allocate {} bytes", bytes);
+  const std::align_val_t alignment{huge ? kHugePage : kCacheLine};
+  void* memory = bytes <= PTRDIFF_MAX ? ::operator new(bytes, alignment, std::nothrow) : nullptr;
+  SCULL_CHECK(memory != nullptr, "out of memory: cannot allocate {} bytes", bytes);
   if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  data_.reset(memory);
+  data_ = {memory, Release{alignment}};
   capacity_ = bytes;
 }
 

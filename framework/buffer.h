@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
 
 namespace scull::internal {
 
@@ -16,7 +17,8 @@ class Buffer {
 
  private:
   struct Release {
-    void operator()(void* memory) const;
+    void operator()(void* memory) const { ::operator delete(memory, alignment); }
+    std::align_val_t alignment;
   };
 
   void Grow(size_t bytes);

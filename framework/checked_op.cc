@@ -33,10 +33,17 @@ bool Declares(const Entries& entries, std::string_view name) {
   return std::ranges::any_of(entries, [&](const auto& entry) { return entry.name == name; });
 }
 
+std::string ListNames(const std::vector<SlotInfo>& slots) {
+  std::vector<std::string> names(slots.size());
+  std::ranges::transform(slots, names.begin(), &SlotInfo::name);
+  return Join(names);
+}
+
 std::vector<std::vector<std::string>> CheckSlots(const SlotMap& given, const std::vector<SlotInfo>& declared,
                                                  const char* side) {
   for (const auto& [slot, names] : given) {
-    SCULL_CHECK(names.empty() || Declares(declared, slot), "{} {} is not supported", side, slot);
+    SCULL_CHECK(names.empty() || Declares(declared, slot), "{} {} is not supported; the {}s are {}", side,
+                slot, side, ListNames(declared));
   }
   std::vector<std::vector<std::string>> slots;
   for (const SlotInfo& slot : declared) {

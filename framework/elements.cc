@@ -33,8 +33,9 @@ auto VisitReal(DType dtype, const Visitor& visit) {
 }  // namespace
 
 std::string SpellNumber(Number value) {
-  return std::abs(value) < 0x1p63L && value == std::trunc(value) ? Format("{}", static_cast<int64_t>(value))
-                                                                 : Format("{}", static_cast<double>(value));
+  if (std::abs(value) >= 0x1p64L || value != std::trunc(value))
+    return Format("{}", static_cast<double>(value));
+  return Format("{}{}", value < 0 ? "-" : "", static_cast<uint64_t>(std::abs(value)));
 }
 
 Number ReadElement(const Tensor& tensor, int64_t index) {

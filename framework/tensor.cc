@@ -24,7 +24,8 @@ std::string ToString(const TensorType& type) {
   std::string text = Format("{} {}", type.dtype, type.shape);
   if (type.lod.empty()) return text;
   if (type.lod.back().empty()) return Format("{} lod_level {}", text, type.lod.levels());
-  text += Format(" in {} sequences", type.lod.back().size() - 1);
+  const size_t sequences = type.lod.back().size() - 1;
+  text += Format(" in {} sequence{}", sequences, sequences == 1 ? "" : "s");
   return type.lod.levels() == 1 ? text : Format("{} ({} LoD levels)", text, type.lod.levels());
 }
 

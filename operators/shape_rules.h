@@ -22,7 +22,10 @@ inline void CheckRank(const ShapeContext& ctx, Name slot, int rank) {
 // For ops that work on the lanes along the attribute `axis`. Rank 0 counts as one lane of one element.
 inline void CheckLaneAxis(const ShapeContext& ctx, Name slot) {
   const Shape& shape = ctx.Input(slot).shape();
-  (shape.rank() == 0 ? Shape{1} : shape).ResolveAxis(ctx.Int("axis"));
+  const int64_t axis = ctx.Int("axis");
+  if (shape.rank() > 0) shape.ResolveAxis(axis);
+  SCULL_CHECK(shape.rank() > 0 || axis == 0 || axis == -1, "at rank 0, axis must be 0 or -1, but is {}",
+              axis);
 }
 
 // For the inputs of a grad op, which must be what the forward op would have given. The LoD is not compared.

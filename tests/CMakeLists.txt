@@ -1,0 +1,38 @@
+find_package(GTest REQUIRED CONFIG)
+scull_add_headers(tests)
+
+function(scull_use_test_settings target)
+  scull_use_headers(${target} tests framework kernels)
+  target_link_libraries(${target} PRIVATE scull scull_highway GTest::gmock_main Threads::Threads)
+  # Tests are cheap to run and dear to compile.
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cc)
+add_library(scull_test_support OBJECT ${support})
+scull_use_test_settings(scull_test_support)
+target_precompile_headers(scull_test_support PRIVATE ${SCULL_COMMON_HEADERS} <filesystem> <random> <gmock/gmock.h>)
+
+function(scull_add_test_program name)
+  add_executable(${name} ${ARGN})
+  scull_use_test_settings(${name})
+  target_link_libraries(${name} PRIVATE scull_test_support)
+  # The same position-independent code as the precompiled header has.
+  target_compile_options(${name} PRIVATE -fPIC)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_precompile_headers(${name} REUSE_FROM scull_test_support)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+foreach(folder framework formats operators kernels)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
+  scull_add_test_program(${folder}_test ${sources})
+endforeach()
+scull_add_test_program(session_test executor/session_test.cc)
+scull_add_test_program(memory_test executor/memory_test.cc)
+
+add_test(NAME package_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_BINARY_DIR}
+         -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS})
+# That test builds the plug-in by itself. This target only lets the linter find it.
+add_library(negate OBJECT EXCLUDE_FROM_ALL package/negate.cc)
+target_link_libraries(negate PRIVATE scull)

@@ -25,9 +25,12 @@ Shape PositionOf(int64_t index, Shape shape) {
 }  // namespace
 
 std::string FindDifference(const Tensor& got, const Tensor& want, Tolerance tolerance) {
-  if (got.dtype() != want.dtype() || got.shape() != want.shape() ||
-      got.lod().levels() != want.lod().levels()) {
+  if (got.dtype() != want.dtype() || got.shape() != want.shape()) {
     return Format("it is {}, but should be {}", got.type(), want.type());
+  }
+  if (got.lod().levels() != want.lod().levels()) {
+    return Format("it has {} LoD levels (NAME.lod0 and on), but should have {}", got.lod().levels(),
+                  want.lod().levels());
   }
   if (got.lod() != want.lod()) return "the offsets of its LoD differ";
   if (!IsFloat(want.dtype())) tolerance = {0, 0};

@@ -21,7 +21,8 @@ bool IsKeyOf(const Names& feeds, std::string_view key) {
 
 // A path may hold '=' and ',' too, so the reading under which a file exists wins.
 bool NamesAFile(const std::string& value) {
-  return internal::IsFile(value) || internal::IsFile(value.substr(value.find('=') + 1));
+  const size_t equals = value.find('=');
+  return internal::IsFile(value) || (equals < value.find(',') && internal::IsFile(value.substr(equals + 1)));
 }
 
 class FeedReader {

@@ -10,8 +10,10 @@ namespace scull::cli {
 namespace {
 
 std::string Printable(std::string_view text) {
+  // The JSON library replaces what is not UTF-8.
+  const std::string valid = Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
   std::string printable;
-  for (const char letter : text) {
+  for (const char letter : valid) {
     const bool is_control = static_cast<unsigned char>(letter) < ' ' || letter == '\x7f';
     printable += is_control && letter != '\n' ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
   }

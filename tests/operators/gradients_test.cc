@@ -1,0 +1,125 @@
+// Every gradient against finite differences, to the first and the second order.
+#include <cmath>
+#include <numeric>
+
+#include "framework/registry.h"
+#include "scull/program_builder.h"
+#include "tests/support/op_cases.h"
+#include "tests/support/tensors.h"
+
+namespace scull::testing {
+namespace {
+
+using Names = std::vector<std::string>;
+
+double Dot(const Tensor& a, const Tensor& b) {
+  return std::inner_product(a.data<double>(), a.data<double>() + a.size(), b.data<double>(), 0.0);
+}
+
+Tensor Moved(const Tensor& start, const Tensor& direction, double step) {
+  Tensor moved = Tensor::Uninitialized(start.type());
+  for (int64_t i = 0; i < start.size(); ++i)
+    moved.data<double>()[i] = start.data<double>()[i] + step * direction.data<double>()[i];
+  return moved;
+}
+
+// For each input, compares the slope along a random direction. Returns the trial with its gradients.
+Trial ExpectGradientsMatchSlopes(const Trial& trial, const Names& of, Draw& draw) {
+  constexpr double kStep = 1e-6;
+  Trial extended = WithGradients(trial, of, draw);
+  const TensorMap gradients = RunOnce(extended.model, extended.feeds);
+  Session forward(Plan(trial.model, {.fetches = of}));
+  for (const std::string& name : trial.differentiable) {
+    const Tensor& input = trial.feeds.at(name);
+    const Tensor direction = draw.Values(input.type());
+    const auto loss_at = [&](double step) {
+      TensorMap feeds = trial.feeds;
+      feeds[name] = Moved(input, direction, step);
+      double loss = 0;
+      for (const auto& [output, value] : forward.Run(feeds))
+        loss += Dot(value, extended.feeds.at(output + "@GRAD"));
+      return loss;
+    };
+    const Tensor& gradient = gradients.at(name + "@GRAD");
+    EXPECT_TRUE(gradient.type() == input.type())
+        << Format("{}: {} for {}", name, gradient.type(), input.type());
+    if (gradient.size() != input.size()) continue;
+    const double slope = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
+    EXPECT_NEAR(Dot(gradient, direction), slope, 1e-6 * (1 + std::abs(slope))) << name;
+  }
+  return extended;
+}
+
+Names GradNames(Names names) {
+  for (std::string& name : names) name += "@GRAD";
+  return names;
+}
+
+bool HasSecondOrder(const OpCase& op_case) {
+  if (op_case.type == "sequence_pool") return op_case.attrs.at("pooltype") != "MAX";
+  return op_case.type != "tanh" && op_case.type != "softmax";
+}
+
+class Gradients : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(Gradients, MatchFiniteDifferences) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Draw draw(seed);
+    const OpCase op_case = DrawCase(GetParam(), draw, {DType::kFloat64, 60});
+    SCOPED_TRACE(ToString(op_case));
+    const Trial trial = MakeTrial(op_case);
+    const Trial first_order = ExpectGradientsMatchSlopes(trial, {"out"}, draw);
+    if (HasSecondOrder(op_case)) {
+      ExpectGradientsMatchSlopes(first_order, GradNames(trial.differentiable), draw);
+      // The gradients of the others then count as zeros.
+      ExpectGradientsMatchSlopes(first_order,
+                                 GradNames({trial.differentiable[seed % trial.differentiable.size()]}), draw);
+    } else {
+      EXPECT_ERROR(WithGradients(first_order, {"X0@GRAD"}, draw),
+                   "gradient of " + op_case.type + "_grad is not implemented");
+    }
+  }
+}
+
+Names DifferentiableOps() {
+  Names types = OpsWithCases();
+  std::erase_if(types,
+                [](const std::string& type) { return type == "sequence_mask" || type == "fill_any_like"; });
+  return types;
+}
+
+INSTANTIATE_TEST_SUITE_P(Ops, Gradients, ::testing::ValuesIn(DifferentiableOps()),
+                         [](const auto& test) { return test.param; });
+
+TEST(GradientsOfAChain, MatchFiniteDifferencesTwice) {
+  Draw draw(3);
+  Trial trial;
+  ProgramBuilder builder;
+  const auto feed = [&](const std::string& name, const Shape& shape, const Lod& lod = {}) {
+    trial.feeds[name] = draw.Values({DType::kFloat64, shape, lod});
+    trial.differentiable.push_back(name);
+    return builder.Feed(name, DType::kFloat64, shape, lod.levels());
+  };
+  const auto x = feed("x", {7, 2}, {{0, 3, 3, 7}});
+  const auto filter =
+      builder.Call("expand_v2", {{"X", {feed("column", {4, 1})}}}, {{"shape", std::vector{4, 2}}});
+  const AttributeMap window{{"contextLength", 2}, {"contextStart", -1}};
+  const auto once = builder.Call("sequence_conv", {{"X", {x}}, {"Filter", {filter}}}, window);
+  const auto twice =
+      builder.Call("sequence_conv", {{"X", {once}}, {"Filter", {feed("filter", {4, 3})}}}, window);
+  const auto joined = builder.Call("concat", {{"X", {twice, x, x}}}, {{"axis", 1}});
+  builder.Fetch(builder.Call("argsort", {{"X", {joined}}}, {{"axis", 0}}, "out"));
+  trial.model = builder.Build();
+  ExpectGradientsMatchSlopes(ExpectGradientsMatchSlopes(trial, {"out"}, draw),
+                             GradNames(trial.differentiable), draw);
+}
+
+TEST(OpCases, CoverTheRegistry) {
+  for (const internal::OpInfo* op : internal::ListOps()) {
+    if (!op->place.starts_with("operators/")) continue;
+    EXPECT_THAT(OpsWithCases(), ::testing::Contains(op->type.substr(0, op->type.rfind("_grad"))));
+  }
+}
+
+}  // namespace
+}  // namespace scull::testing

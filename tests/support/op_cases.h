@@ -1,0 +1,39 @@
+#pragma once
+
+#include "scull/program.h"
+#include "tests/support/draw.h"
+
+// Random calls of every forward op. One description serves the tests of kernels, gradients and shape rules.
+namespace scull::testing {
+
+struct OpCase {
+  std::string type;
+  std::map<std::string, std::vector<Tensor>> inputs;
+  AttributeMap attrs{};
+};
+
+struct CaseSize {
+  DType dtype;                // float32 or float64.
+  int64_t elements;           // About the most that a tensor has.
+  bool other_dtypes = false;  // Lets an op that takes more dtypes use any of them.
+};
+
+std::vector<std::string> OpsWithCases();
+OpCase DrawCase(const std::string& type, Draw& draw, CaseSize size);
+
+struct Trial {
+  Model model;  // Fetches all the op's outputs; the first is "out".
+  TensorMap feeds;
+  std::vector<std::string> differentiable;
+};
+
+// Inputs in `parameter_slots` are stored with the model. The rest are feeds, whose sizes are declared
+// unknown.
+Trial MakeTrial(const OpCase& op_case, const std::vector<std::string>& parameter_slots = {});
+
+// Extends the trial by the gradients of `of`, with random gradients flowing in.
+Trial WithGradients(const Trial& trial, const std::vector<std::string>& of, Draw& draw);
+
+std::string ToString(const OpCase& op_case);
+
+}  // namespace scull::testing
