@@ -1,0 +1,119 @@
+#!/usr/bin/env python3
+"""Times scull beside Paddle, PyTorch, NumPy and ONNX Runtime, and prints Markdown tables.
+
+The contenders take short turns, and each one's fastest run counts. scull must reproduce Paddle's outputs on a
+workload before it is timed: the exit status is 1 if it does not, and 0 even if a target is missed.
+"""
+
+import argparse
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import chain_benchmark
+import model_benchmark
+import operator_benchmark
+from arena import open_arena
+from machine import describe_machine
+from peer_process import ISA_LIMITS, PeerError
+
+WORKLOADS = Path(__file__).with_name("workloads.json")
+
+
+def thread_counts(text: str) -> list[int]:
+    return [positive(count) for count in text.split(",")]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).absolute()  # Resolving links would lead out of a virtual environment.
+
+
+def case_folder(text: str) -> Path:
+    return existing(f"{text}/inputs.npz").resolve().parent
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--set", choices=["main", "other", "all"], default="main", help="of workloads.json (default main)")
+    add("--only", type=pattern, default="", metavar="REGEX", help="the workloads whose names match")
+    add(
+        "--model",
+        type=case_folder,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also time the model in this folder on its inputs.npz; may be repeated",
+    )
+    add("--threads", type=thread_counts, default="1,2", metavar="N,M", help="thread counts (default 1,2)")
+    add("--rounds", type=positive, default=6, metavar="N", help="turns for each contender (default 6)")
+    add("--seconds", type=float, default=0.05, metavar="S", help="the length of a turn (default 0.05)")
+    add("--isa", choices=ISA_LIMITS, help="limit scull, and the peers that allow it, to this instruction set")
+    add("--json", type=Path, metavar="FILE", help="also write the results here")
+
+    add = parser.add_argument_group("programs, which benchmarks/run fills in").add_argument
+    add("--scull", type=existing, required=True, help="the scull command")
+    add("--limits", type=existing, required=True, help="the machine_limits command")
+    add("--paddle", type=existing, required=True, help="a Python with requirements-paddle.txt")
+    add("--torch", type=existing, required=True, help="a Python with requirements-torch.txt")
+    return parser.parse_args()
+
+
+def select_workloads(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
+    """By kind, then by name."""
+    chosen: dict[str, dict[str, Any]] = {"operators": {}, "chains": {}, "models": {}}
+    for set_name, kinds in json.loads(WORKLOADS.read_text()).items():
+        if options.set in (set_name, "all"):
+            for kind, workloads in kinds.items():
+                chosen[kind] |= workloads
+    chosen["models"] |= {folder.name: {"folder": str(folder)} for folder in options.model}
+    return {
+        kind: {name: workload for name, workload in workloads.items() if options.only.search(name)}
+        for kind, workloads in chosen.items()
+    }
+
+
+def main() -> int:
+    options = parse_options()
+    workloads = select_workloads(options)
+    if not any(workloads.values()):
+        sys.exit(f"no workload of --set {options.set} matches '{options.only.pattern}'")
+
+    machine = describe_machine(options)
+    for label, value in machine.items():
+        print(f"- {label}: {value}")
+    results: list[dict[str, Any]] = []
+    for threads in options.threads:
+        with open_arena(options, threads) as arena:
+            results += operator_benchmark.TABLE.fill(arena, workloads["operators"])
+            results += chain_benchmark.TABLE.fill(arena, workloads["chains"])
+            results += model_benchmark.TABLE.fill(arena, workloads["models"])
+
+    print(f"\n{sum(result['met'] for result in results)} of {len(results)} rows meet their targets.")
+    if options.json:
+        options.json.write_text(json.dumps({"machine": machine, "results": results}, indent=2) + "\n")
+    return int(any("error" in result for result in results))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except PeerError as failure:
+        sys.exit(str(failure))

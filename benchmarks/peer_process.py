@@ -1,0 +1,91 @@
+"""A Python process that keeps a peer loaded between its turns. peers/server.py is the other end."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+# NumPy 1 and 2 name these differently, and each ignores the other's names.
+NUMPY_AVX512 = "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR"
+NUMPY_AVX = "X86_V3 AVX F16C FMA3 AVX2"
+
+# ONNX Runtime and Paddle's own kernels have no such switch.
+ISA_LIMITS = {
+    "avx512": {},
+    "avx2": {
+        "ATEN_CPU_CAPABILITY": "avx2",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
+        "NPY_DISABLE_CPU_FEATURES": NUMPY_AVX512,
+    },
+    "sse4": {
+        "ATEN_CPU_CAPABILITY": "default",
+        "MKL_ENABLE_INSTRUCTIONS": "SSE4_2",
+        "ONEDNN_MAX_CPU_ISA": "SSE41",
+        "NPY_DISABLE_CPU_FEATURES": f"{NUMPY_AVX} {NUMPY_AVX512}",
+    },
+}
+
+
+class PeerError(Exception):
+    pass
+
+
+def peer_environment(threads: int, isa: str | None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    return {
+        **inherited,
+        **(ISA_LIMITS[isa] if isa else {}),
+        "OMP_NUM_THREADS": str(threads),
+        # malloc keeps what is freed, so that a peer that allocates its outputs pays no page faults for them.
+        "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+        "MALLOC_MMAP_MAX_": "0",
+        "ORT_DISABLE_TELEMETRY": "1",
+    }
+
+
+class PeerProcess:
+    """Is stopped between requests: its threads may spin as they like, and still take no time from others."""
+
+    def __init__(self, python: Path, environment: dict[str, str]) -> None:
+        self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 - close() closes it.
+        self._process = subprocess.Popen(
+            [python, "-m", "peers.server"],
+            cwd=Path(__file__).parent,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            preexec_fn=os.setpgrp,  # If the driver is killed, the kernel hangs up on the stopped orphan.
+        )
+
+    def call(self, function: str, **arguments: object) -> Any:
+        """Calls `function`, a "module.name" under peers/, and returns its result."""
+        assert self._process.stdin
+        assert self._process.stdout
+        self._process.send_signal(signal.SIGCONT)
+        with contextlib.suppress(BrokenPipeError):  # The missing reply tells of it.
+            print(json.dumps([function, arguments], default=str), file=self._process.stdin, flush=True)
+        reply = self._process.stdout.readline()
+        if not reply:
+            self._log.seek(0)
+            raise PeerError(f"{self._log.read()[-4000:]}\n{function} failed on {arguments}")
+        self._process.send_signal(signal.SIGSTOP)
+        return json.loads(reply)
+
+    def prepare(self, forms: str, **arguments: object) -> bool:
+        """Sets up the calls that the function `forms` yields. False if the peer has no way to do the work."""
+        return bool(self.call("stopwatch.prepare", forms=forms, arguments=arguments))
+
+    def fastest_us(self, seconds: float) -> float:
+        return float(self.call("stopwatch.fastest_us", seconds=seconds))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._log.close()

@@ -1,0 +1,49 @@
+"""Runs and times a case, a folder with a model and its inputs.npz, through the scull command."""
+
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class ScullError(Exception):
+    """scull failed, or gave a wrong answer."""
+
+
+def execute(command: list[str]) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise ScullError(done.stderr.strip() or f"exit status {done.returncode}")
+    return done
+
+
+@dataclass(frozen=True)
+class Scull:
+    program: Path
+    threads: int
+    isa: str | None
+
+    def write_outputs(self, case: Path, outputs: Path) -> None:
+        execute(self._command("run", case, f"--out={outputs}"))
+
+    def fastest_us(self, case: Path, seconds: float) -> float:
+        report = execute(self._command("bench", case, f"--seconds={seconds}", "--json")).stdout
+        return float(json.loads(report)["min_us"])
+
+    def process_us(self, case: Path) -> float:
+        """From the start of `scull run` to its exit."""
+        start = time.perf_counter()
+        execute(self._command("run", case))
+        return (time.perf_counter() - start) * 1e6
+
+    def process_peak_bytes(self, case: Path) -> int:
+        # A child's ru_maxrss starts at its parent's size, so the parent must be far smaller than Python.
+        report = execute(["time", "--format=%M", *self._command("run", case)]).stderr
+        return int(report.split()[-1]) * 1024
+
+    def _command(self, verb: str, case: Path, *flags: str) -> list[str]:
+        common = [f"--feed={case / 'inputs.npz'}", f"--threads={self.threads}"]
+        if self.isa:
+            common.append(f"--isa={self.isa}")
+        return [str(self.program), verb, str(case), *common, *flags]

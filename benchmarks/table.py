@@ -1,0 +1,61 @@
+"""Measures workloads one by one, and prints each as a row of a Markdown table."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arena import Arena
+from scull_command import ScullError
+
+Workload = dict[str, Any]  # An entry of workloads.json.
+Result = dict[str, Any]  # A row's figures, and "met": whether they reach the targets.
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    key: str
+    template: str
+
+    def cell(self, result: Result) -> str:
+        return self.template.format(result[self.key]) if self.key in result else "-"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[Column]
+    measure: Callable[[Arena, Workload, Path], Result]  # The path is an empty scratch folder.
+
+    def fill(self, arena: Arena, workloads: dict[str, Workload]) -> list[Result]:
+        if not workloads:
+            return []
+        headings = [*(column.heading for column in self.columns), "met"]
+        name_width = max(map(len, ["workload", *workloads]))
+        widths = [max(len(heading), 6) for heading in headings]
+
+        def print_row(name: str, cells: Iterable[str]) -> None:
+            padded = (cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
+            print("|", " | ".join([name.ljust(name_width), *padded]), "|", flush=True)
+
+        print(f"\n### {self.title}, {arena.threads} thread{'s' if arena.threads > 1 else ''}\n")
+        print_row("workload", headings)
+        print_row("-" * name_width, (":".rjust(width, "-") for width in widths))
+        results = []
+        for name, workload in workloads.items():
+            result = {"workload": name, "threads": arena.threads} | self._try_measure(arena, workload)
+            verdict = "FAILED" if "error" in result else "yes" if result["met"] else "NO"
+            print_row(name, [*(column.cell(result) for column in self.columns), verdict])
+            results.append(result)
+        return results
+
+    def _try_measure(self, arena: Arena, workload: Workload) -> Result:
+        with tempfile.TemporaryDirectory(prefix="scull-benchmark-") as scratch:
+            try:
+                return self.measure(arena, workload, Path(scratch))
+            except ScullError as error:
+                print(error, file=sys.stderr)
+                return {"error": str(error), "met": False}
