@@ -1,0 +1,69 @@
+"""Paddle writes and runs a random program of one op, and scull must agree with it.
+
+$SCULL_DRAWS is the number of programs for each entry of DRAWS. A test's id is enough to repeat its draw.
+"""
+
+import os
+import zlib
+
+import pytest
+
+from draws import DRAWS, FLOATS
+from graph import Graph, keyed, lod_of, through_executor
+from harness import KERNELS, assert_same, report, run, scull
+
+each_draw = pytest.mark.parametrize("number", range(int(os.environ.get("SCULL_DRAWS") or 4)))
+
+# Sums of some hundred terms near 1 may be added in any order.
+TOLERANCES = {"float32": (1e-4, 1e-4), "float64": (1e-10, 1e-11)}
+
+
+def draw(name, number, dtypes):
+    salt = zlib.crc32(name.encode())
+    graph, dtype = Graph([salt, number]), dtypes[(salt + number) % len(dtypes)]
+    DRAWS[name].build(graph, dtype)
+    return graph, TOLERANCES.get(dtype, TOLERANCES["float32"])
+
+
+def test_every_op_is_drawn():
+    drawn = {d.op_type for d in DRAWS.values()} | {
+        f"{d.op_type}_grad" for d in DRAWS.values() if d.has_gradient
+    }
+    assert set(report("ops")) - drawn == {"feed", "fetch"}
+
+
+@each_draw
+@pytest.mark.parametrize("name", DRAWS)
+def test_forward(name, number):
+    graph, tolerances = draw(name, number, DRAWS[name].dtypes)
+    fetches = [variable.name for variable in graph.outputs]
+    model, want = graph.save(fetches, "model.pdmodel"), graph.run(fetches)
+    for flags in KERNELS.values():
+        assert_same(run(model, graph.feeds, *flags), want, *tolerances)
+
+
+@each_draw
+@pytest.mark.parametrize("name", [name for name in DRAWS if DRAWS[name].has_gradient])
+def test_gradient(name, number):
+    """Both Paddle and scull run Paddle's backward pass, and the one that `scull grad` makes."""
+    graph, tolerances = draw(name, number, [dtype for dtype in DRAWS[name].dtypes if dtype in FLOATS])
+    out = graph.outputs[0]
+    forward, feeds, result = (
+        graph.save([out.name], "forward.pdmodel"),
+        dict(graph.feeds),
+        graph.run([out.name]),
+    )
+
+    candidates = [variable for variable in graph.inputs if not variable.stop_gradient]
+    wrt = [variable for variable in candidates if graph.pick(True, True, False)] or candidates
+    for variable in candidates:
+        variable.stop_gradient = all(variable is not chosen for chosen in wrt)
+    weights, lod = graph.values(result[out.name].shape, result[out.name].dtype), lod_of(result, out.name)
+    gradients = graph.gradients(out, wrt, weights, lod)
+    backward, want = graph.save(gradients, "backward.pdmodel"), graph.run(gradients)
+    assert_same(run(backward, graph.feeds), want, *tolerances)
+
+    scull("grad", forward, "--of", out.name, "--wrt", ",".join(v.name for v in wrt), "--out", "derived")
+    feeds |= keyed(f"{out.name}@GRAD", weights, lod)
+    assert_same(run("derived", feeds, "--reference"), result | want, *tolerances)
+    assert_same(through_executor("derived/model", feeds), result | want, *tolerances)
