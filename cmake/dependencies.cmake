@@ -10,9 +10,16 @@ pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(glog REQUIRED IMPORTED_TARGET libglog)
 pkg_check_modules(gflags REQUIRED IMPORTED_TARGET gflags)
 
-# SSE4, AVX2, AVX-512 and NEON get kernels, beside the scalar baseline. Each further instruction set would cost
-# build time, and SVE's vectors cannot form the arrays that register tiles are made of.
+# On x86-64, SSE4, AVX2 and AVX-512 get kernels beside the scalar baseline. Elsewhere the compiler's baseline
+# serves alone: NEON, on Arm. Highway's library is only needed by its assertions, in debugging builds.
 add_library(scull_highway INTERFACE)
 target_link_libraries(scull_highway INTERFACE PkgConfig::hwy)
-target_compile_definitions(scull_highway INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_compile_definitions(scull_highway INTERFACE HWY_DISABLE_PCLMUL_AES)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_definitions(scull_highway INTERFACE "HWY_DISABLED_TARGETS=(~(HWY_SSE4|HWY_AVX2|HWY_AVX3)&(HWY_EMU128-1))")
+  # Skylake and its heirs slow down badly on a loop whose branch crosses a 32-byte boundary.
+  target_compile_options(scull_highway INTERFACE
+    $<IF:$<CXX_COMPILER_ID:GNU>,-Wa$<COMMA>-mbranches-within-32B-boundaries,-mbranches-within-32B-boundaries>)
+else()
+  target_compile_definitions(scull_highway INTERFACE HWY_COMPILE_ONLY_STATIC)
+endif()

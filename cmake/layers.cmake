@@ -43,7 +43,7 @@ function(scull_link_layers library)
   endforeach()
   target_compile_features(${library} INTERFACE cxx_std_20)
   set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  target_link_options(${library} PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+  target_link_options(${library} PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions,--as-needed)
   set_target_properties(${library} PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endfunction()

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "executor/compiled_plan.h"
+#include "executor/passes/passes.h"
 #include "framework/dataflow.h"
 #include "framework/tensor_access.h"
 #include "framework/text.h"
@@ -99,6 +100,44 @@ void ChooseKernel(Step& step, const PlanOptions& options) {
   if (kernel.prepare != nullptr) step.prepared = kernel.prepare(PrepareContext(step.bound));
 }
 
+enum class FeedSizes : uint8_t { kAsDeclared, kUnknown };
+
+// `written` is the block as the user wrote it, and `program` what the passes made of it.
+std::shared_ptr<CompiledPlan> Bind(const Block& written, const Program& program, const TensorMap& parameters,
+                                   const PlanOptions& options, FeedSizes feed_sizes) {
+  const Block& block = program.blocks[0];
+  std::vector<ScheduledOp> schedule = CheckOps(block, FindNeededOps(program), nullptr);
+  const std::unordered_set<std::string> read = TrimToDemand(schedule, program.fetches);
+
+  auto plan = std::make_shared<CompiledPlan>();
+  ValueTable values(*plan, block, parameters);
+  for (const std::string& name : program.feeds) {
+    if (!read.contains(name)) continue;
+    TensorType type = plan->feed_types.emplace_back(block.vars.at(name).type);
+    if (feed_sizes == FeedSizes::kUnknown) type.shape = Shape::Filled(type.shape.rank(), kUnknownSize);
+    plan->feed_names.push_back(name);
+    plan->feeds.push_back(plan->IdOf(values.Define(name, TensorAccess::WithoutMemory(std::move(type)))));
+  }
+  for (ScheduledOp& scheduled : schedule) {
+    std::string name = NameOp(scheduled.position, written.ops[scheduled.position].type);
+    BoundOp bound = Concerning(name, [&] {
+      return BoundOp(
+          scheduled.op, [&](const std::string& input) { return values.Find(input); },
+          [&](const std::string& output) { return values.Define(output); });
+    });
+    Step& step = plan->steps.emplace_back(
+        Step{std::move(name), std::move(scheduled.op), std::move(bound), scheduled.runs_kernel});
+    try {
+      step.bound.InferAtBuildTime();
+      if (step.runs_kernel) ChooseKernel(step, options);
+    } catch (const Error& error) {
+      step.Blame(error, step.bound);
+    }
+  }
+  for (const std::string& name : program.fetches) plan->fetches.push_back({plan->IdOf(values.Find(name))});
+  return plan;
+}
+
 }  // namespace
 
 const KernelInfo& Step::KernelFor(DType dtype) const {
@@ -109,46 +148,33 @@ const KernelInfo& Step::KernelFor(DType dtype) const {
 }
 
 void Step::Blame(const Error& error, const BoundOp& state) const {
-  Fail("{}: {}{}", NameOp(position, op.info->type), error.what(), state.DescribeInputs(op));
+  Fail("{}: {}{}", name, error.what(), state.DescribeInputs(op));
 }
 
 std::shared_ptr<const CompiledPlan> Compile(const Model& model, const PlanOptions& options) {
-  auto plan = std::make_shared<CompiledPlan>();
+  const std::vector<std::string>& fetches = options.fetches.empty() ? model.program.fetches : options.fetches;
   Program program = model.program;
-  if (!options.fetches.empty()) program.fetches = options.fetches;
-  plan->fetch_names = program.fetches;
+  program.fetches = fetches;
   const std::vector<size_t> positions = FindNeededOps(program);
   CheckSupported(program, positions);
+  CheckOps(program.blocks[0], positions, options.on_warning);
   if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
   AssignOnce(program);
-
-  const Block& block = program.blocks[0];
-  std::vector<ScheduledOp> schedule = CheckOps(block, positions, options.on_warning);
-  const std::unordered_set<std::string> read = TrimToDemand(schedule, program.fetches);
-
-  ValueTable values(*plan, block, model.parameters);
-  for (const std::string& name : program.feeds) {
-    if (!read.contains(name)) continue;
-    plan->feed_names.push_back(name);
-    plan->feeds.push_back(
-        plan->IdOf(values.Define(name, TensorAccess::WithoutMemory(block.vars.at(name).type))));
+  if (options.device == Device::kCpu && !options.reference_kernels) {
+    Graph graph(program, positions, model.parameters);
+    ShareRepeatedRows(graph);
+    FuseEpilogues(graph);
   }
-  for (ScheduledOp& scheduled : schedule) {
-    BoundOp bound = Concerning(NameOp(scheduled.position, scheduled.op.info->type), [&] {
-      return BoundOp(
-          scheduled.op, [&](const std::string& name) { return values.Find(name); },
-          [&](const std::string& name) { return values.Define(name); });
-    });
-    Step& step = plan->steps.emplace_back(
-        Step{scheduled.position, std::move(scheduled.op), std::move(bound), scheduled.runs_kernel});
-    try {
-      step.bound.InferAtBuildTime();
-      if (step.runs_kernel) ChooseKernel(step, options);
-    } catch (const Error& error) {
-      step.Blame(error, step.bound);
-    }
+
+  std::shared_ptr<CompiledPlan> plan;
+  try {
+    plan = Bind(model.program.blocks[0], program, model.parameters, options, FeedSizes::kAsDeclared);
+  } catch (const Error&) {
+    // Declared sizes bind nobody, and Paddle declares some wrongly. A fault that lies elsewhere comes up
+    // again.
+    plan = Bind(model.program.blocks[0], program, model.parameters, options, FeedSizes::kUnknown);
   }
-  for (const std::string& name : program.fetches) plan->fetches.push_back({plan->IdOf(values.Find(name))});
+  plan->fetch_names = fetches;
   PlanMemory(*plan);
   return plan;
 }

@@ -27,7 +27,7 @@ struct Fetch {
 };
 
 struct Step {
-  size_t position;  // In the program's block.
+  std::string name;  // For messages.
   CheckedOp op;
   BoundOp bound;
   // False if later ops need only the outputs' types, which the shape rule gives.
@@ -45,6 +45,7 @@ struct Step {
 struct CompiledPlan {
   std::vector<std::string> feed_names;
   std::vector<std::string> fetch_names;
+  std::vector<TensorType> feed_types;  // As declared.
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
   // Parameters are whole tensors. The rest have their build-time types and no memory.

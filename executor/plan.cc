@@ -15,7 +15,7 @@ const std::vector<std::string>& Plan::fetches() const { return compiled_->fetch_
 Tensor Plan::FitFeed(size_t index, const Tensor& tensor, const WarningHandler& on_warning) const {
   SCULL_CHECK(index < feeds().size(), "there is no feed {}; the plan has {}", index, feeds().size());
   const std::string& name = feeds()[index];
-  const TensorType& declared = compiled_->values[compiled_->feeds[index]].type();
+  const TensorType& declared = compiled_->feed_types[index];
   SCULL_CHECK(tensor.type().known(), "feed '{}' is missing; it must be {}", name, declared);
   if (!declared.known()) return tensor;
 

@@ -87,7 +87,7 @@ bool IsFolder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-void ReplaceFile(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+void WriteFile(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   Concerning(path.string(), [&] {
     SCULL_CHECK(!IsFolder(path), "this is a folder, not a file");
     try {
@@ -97,7 +97,7 @@ void ReplaceFile(const fs::path& path, const std::function<void(const fs::path&)
       const fs::path folder = is_special ? fs::temp_directory_path() : target.parent_path();
       fs::create_directories(folder);
       const Draft draft(folder);
-      write(draft.path);
+      WriteStream(draft.path, write);
       if (!is_special) return fs::rename(draft.path, target);
       WriteStream(target,
                   [&](std::ostream& out) { out << std::ifstream(draft.path, std::ios::binary).rdbuf(); });
@@ -105,10 +105,6 @@ void ReplaceFile(const fs::path& path, const std::function<void(const fs::path&)
       Fail("cannot write it: {}", error.code().message());
     }
   });
-}
-
-void WriteFile(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  ReplaceFile(path, [&](const fs::path& draft) { WriteStream(draft, write); });
 }
 
 }  // namespace scull::internal

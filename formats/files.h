@@ -51,9 +51,7 @@ class FileSource final : public ByteSource {
 bool IsFile(const std::filesystem::path& path);
 bool IsFolder(const std::filesystem::path& path);
 
-// Has `write` make the file under another name, and moves it into place once it is whole.
-void ReplaceFile(const std::filesystem::path& path,
-                 const std::function<void(const std::filesystem::path& draft)>& write);
+// Writes under another name, and moves the file into place once it is whole. The stream can seek.
 void WriteFile(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
 
 }  // namespace scull::internal

@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include <deque>
+#include <tuple>
 
 #include "formats/file_kind.h"
 #include "formats/npy.h"
@@ -15,15 +16,33 @@ constexpr std::string_view kEntrySuffix = ".npy";
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-Archive Open(const std::filesystem::path& path, int flags, std::string_view complaint) {
+Archive OpenForReading(const std::filesystem::path& path) {
   int code = 0;
-  Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
-  if (archive) return archive;
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  const std::string reason = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  Fail("{} ({})", complaint, reason);
+  Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
+  SCULL_CHECK(archive, "the .npz file is cut short or damaged: it has no valid list of contents");
+  return archive;
+}
+
+// Lets libzip write a new archive to a stream, which keeps any error. Given a path instead, libzip would
+// start OpenSSL to name a temporary file, and that takes longer than running a small model.
+zip_int64_t WriteToStream(void* stream, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+  std::ostream& out = *static_cast<std::ostream*>(stream);
+  switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_STAT: return sizeof(zip_stat_t);
+    case ZIP_SOURCE_TELL_WRITE: return std::max<int64_t>(out.tellp(), 0);
+    case ZIP_SOURCE_WRITE:
+      out.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
+      return static_cast<int64_t>(size);
+    case ZIP_SOURCE_SEEK_WRITE: {
+      const auto& seek = *static_cast<const zip_source_args_seek_t*>(data);
+      out.seekp(seek.offset, seek.whence == SEEK_SET   ? std::ios::beg
+                             : seek.whence == SEEK_CUR ? std::ios::cur
+                                                       : std::ios::end);
+      return 0;
+    }
+    default: return 0;
+  }
 }
 
 class EntrySource final : public ByteSource {
@@ -75,7 +94,7 @@ TensorMap ReadNpzArrays(const std::filesystem::path& path,
                         const std::function<bool(const std::string&)>& wanted) {
   return Concerning(path.string(), [&] {
     if (const FileKind kind = KindOfFile(path); kind != FileKind::kZip) RefuseKind(kind, "an .npz file");
-    const Archive archive = Open(path, ZIP_RDONLY, "the .npz file is cut short or damaged");
+    const Archive archive = OpenForReading(path);
     TensorMap arrays;
     for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
       zip_stat_t entry;
@@ -96,17 +115,21 @@ TensorMap ReadNpzArrays(const std::filesystem::path& path,
 }
 
 void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path) {
-  if (arrays.empty()) {
-    // libzip leaves no file for an empty archive, which is just its closing record.
-    return WriteFile(path, [](std::ostream& out) { out << "PK\x05\x06" << std::string(18, '\0'); });
-  }
-  ReplaceFile(path, [&](const std::filesystem::path& draft) {
+  WriteFile(path, [&](std::ostream& out) {
+    // libzip writes nothing for an empty archive, which is just its closing record.
+    if (arrays.empty()) out << "PK\x05\x06" << std::string(18, '\0');
     std::deque<std::string> headers;
-    Archive archive = Open(draft, ZIP_CREATE | ZIP_TRUNCATE, "cannot write it");
+    Archive archive(
+        zip_open_from_source(zip_source_function_create(WriteToStream, &out, nullptr), ZIP_TRUNCATE, nullptr),
+        zip_discard);
+    SCULL_CHECK(archive, "cannot start a zip archive");
     for (const auto& [key, tensor] : arrays)
       AddEntry(archive.get(), key, headers.emplace_back(NpyHeader(tensor)), tensor);
-    SCULL_CHECK(zip_close(archive.get()) == 0, "cannot write it: {}", zip_strerror(archive.get()));
-    static_cast<void>(archive.release());  // zip_close has freed it.
+    if (zip_close(archive.get()) == 0) {
+      std::ignore = archive.release();  // zip_close has freed it.
+    } else {
+      SCULL_CHECK(!out, "cannot write it: {}", zip_strerror(archive.get()));
+    }
   });
 }
 

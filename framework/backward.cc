@@ -75,7 +75,7 @@ std::map<std::string, std::string> ReserveGradNames(Program& program, const Name
   for (const std::string& variable : variables) {
     const std::string name = GradName(variable);
     if (IsGiven(program, name) || moved.contains(name) || !block.vars.contains(name)) continue;
-    moved[name] = block.vars.try_emplace(internal::UnusedName(block, name)).first->first;
+    moved[name] = internal::DeclareNew(block, name);
     std::erase(program.fetches, name);
   }
   Rename(program, moved);

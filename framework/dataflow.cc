@@ -83,7 +83,7 @@ std::vector<std::string> FindUnsupportedTypes(const Program& program, const std:
   while (!pending.empty()) {
     const Op& op = *pending.back();
     pending.pop_back();
-    if (FindOp(op.type) == nullptr) unsupported.insert(op.type);
+    if (FindOp(op.type) == nullptr || IsPrivateOp(op.type)) unsupported.insert(op.type);
     for (const int64_t block : SubBlocks(op)) {
       SCULL_CHECK(block >= 0 && block < std::ssize(program.blocks),
                   "a {} op runs block {}, which does not exist", op.type, block);
@@ -105,6 +105,10 @@ std::string UnusedName(const Block& block, const std::string& base) {
   for (size_t number = block.vars.size();; ++number) {
     if (std::string name = Format("{}@{}", base, number); !block.vars.contains(name)) return name;
   }
+}
+
+std::string DeclareNew(Block& block, const std::string& base) {
+  return block.vars.try_emplace(UnusedName(block, base)).first->first;
 }
 
 void AssignOnce(Program& program) {

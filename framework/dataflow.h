@@ -35,6 +35,9 @@ void CheckSupported(const Program& program, const std::vector<size_t>& positions
 // `base`, or failing that `base@NUMBER`: a name that the block does not declare yet.
 std::string UnusedName(const Block& block, const std::string& base);
 
+// Declares a variable under such a name, and returns that.
+std::string DeclareNew(Block& block, const std::string& base);
+
 // Gives every value a name of its own, and declares every variable. The name stays with the feed or parameter
 // if there is one, or else with the last assignment. The fetches follow the last assignment.
 void AssignOnce(Program& program);

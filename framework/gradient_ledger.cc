@@ -16,9 +16,7 @@ std::string GradientLedger::Total(const std::string& name) {
   return terms[0];
 }
 
-std::string GradientLedger::NewVariable(const std::string& base) {
-  return block_.vars.try_emplace(UnusedName(block_, base)).first->first;
-}
+std::string GradientLedger::NewVariable(const std::string& base) { return DeclareNew(block_, base); }
 
 std::string GradientLedger::ZerosLike(const std::string& name) {
   std::string zeros = NewVariable(name + "@ZEROS");

@@ -72,7 +72,9 @@ std::vector<const OpInfo*> ListOps() {
   const std::lock_guard lock(registry.mutex);
   std::vector<const OpInfo*> ops;
   ops.reserve(registry.ops.size());
-  for (const auto& [type, op] : registry.ops) ops.push_back(&Checked(op));
+  for (const auto& [type, op] : registry.ops) {
+    if (!IsPrivateOp(type)) ops.push_back(&Checked(op));
+  }
   return ops;
 }
 

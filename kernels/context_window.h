@@ -14,7 +14,9 @@ struct ContextWindow {
         rows(ctx.Input("X").shape()[0]),
         in_width(ctx.Input("X").shape()[1]),
         out_width(ctx.Input("Filter").shape()[1]),
-        trainable(ctx.Bool("paddingTrainable")) {}
+        trainable(ctx.Bool("paddingTrainable")) {
+    if (in_width == 0) taps = 1;  // Empty taps add nothing, and no Filter bounds their number.
+  }
 
   // For a position in front of (below 0) or behind (from `length` on) a sequence, its row of PaddingData.
   int64_t PaddingRow(int64_t position, int64_t length) const {

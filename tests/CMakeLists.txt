@@ -2,8 +2,8 @@ find_package(GTest REQUIRED CONFIG)
 scull_add_headers(tests)
 
 function(scull_use_test_settings target)
-  scull_use_headers(${target} tests framework kernels)
-  target_link_libraries(${target} PRIVATE scull scull_highway GTest::gmock_main Threads::Threads)
+  scull_use_headers(${target} tests framework kernels executor)
+  target_link_libraries(${target} PRIVATE scull GTest::gmock_main Threads::Threads)
   # Tests are cheap to run and dear to compile.
   target_compile_options(${target} PRIVATE -O0)
 endfunction()
@@ -28,7 +28,7 @@ foreach(folder framework formats operators kernels)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   scull_add_test_program(${folder}_test ${sources})
 endforeach()
-scull_add_test_program(session_test executor/session_test.cc)
+scull_add_test_program(session_test executor/session_test.cc executor/passes_test.cc)
 scull_add_test_program(memory_test executor/memory_test.cc)
 
 add_test(NAME package_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_BINARY_DIR}

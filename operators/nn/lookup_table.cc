@@ -41,6 +41,17 @@ void DeclareLookup(OpSchema& schema) {
       .GradMaker(MakeGradFromSchema);
 }
 
+// Out has the lookup's type, but holds each distinct row once, and then zeros if a row is left.
+// Index tells which row of it each id has, and ends with the number of distinct rows.
+template <Width kWidth>
+void DeclareDistinctLookup(OpSchema& schema) {
+  schema.With(DeclareLookup<kWidth>).Output("Index").InferShape([](ShapeContext& ctx) {
+    ctx.SetOutput("Out", ResultType<kWidth>(ctx));
+    const int64_t ids = ctx.Input("Ids").size();
+    ctx.SetOutput("Index", {DType::kInt64, {ids == kUnknownSize ? ids : ids + 1}});
+  });
+}
+
 template <Width kWidth>
 void DeclareGradient(OpSchema& schema) {
   schema.Input("W", kNoNeedBuffer)
@@ -48,6 +59,7 @@ void DeclareGradient(OpSchema& schema) {
       .Input("Out@GRAD")
       .Output("W@GRAD")
       .With(DeclareAttrs)
+      .Attr("is_sparse", false)
       .InferShape([](ShapeContext& ctx) {
         CheckType(ctx, "Out@GRAD", ResultType<kWidth>(ctx));
         ctx.SetOutput("W@GRAD", ctx.Input("W").type());
@@ -63,7 +75,7 @@ SCULL_REGISTER_OP(lookup_table)
     .Doc("As lookup_table_v2, for Ids whose last size is 1. The table's width replaces that axis.")
     .With(DeclareLookup<Width::kReplacesLastAxis>);
 SCULL_REGISTER_OP(lookup_table_grad)
-    .Doc("The gradient of lookup_table, as a dense tensor.")
+    .Doc("The gradient of lookup_table, as a dense tensor whatever is_sparse says.")
     .With(DeclareGradient<Width::kReplacesLastAxis>);
 
 SCULL_REGISTER_OP(lookup_table_v2)
@@ -73,8 +85,11 @@ SCULL_REGISTER_OP(lookup_table_v2)
         "-1; any other id outside the table is an error. Out shares the LoD of Ids.")
     .With(DeclareLookup<Width::kIsAppended>);
 SCULL_REGISTER_OP(lookup_table_v2_grad)
-    .Doc("The gradient of lookup_table_v2, as a dense tensor.")
+    .Doc("The gradient of lookup_table_v2, as a dense tensor whatever is_sparse says.")
     .With(DeclareGradient<Width::kIsAppended>);
+
+SCULL_REGISTER_OP(private_lookup_table).With(DeclareDistinctLookup<Width::kReplacesLastAxis>);
+SCULL_REGISTER_OP(private_lookup_table_v2).With(DeclareDistinctLookup<Width::kIsAppended>);
 
 }  // namespace
 }  // namespace scull::operators

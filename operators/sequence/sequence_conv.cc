@@ -48,6 +48,8 @@ TensorType ResultType(const ShapeContext& ctx) {
   return {x.dtype(), {x.shape()[0], filter[1]}, x.lod()};
 }
 
+void Infer(ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); }
+
 void InferGrad(ShapeContext& ctx) {
   CheckType(ctx, "Out@GRAD", ResultType(ctx));
   ctx.SetOutput("X@GRAD", ctx.Input("X").type());
@@ -115,8 +117,17 @@ SCULL_REGISTER_OP(sequence_conv)
         "must be 1.")
     .With(DeclareOperands)
     .Output("Out")
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); })
+    .InferShape(Infer)
     .GradMaker(MakeGrad);
+
+SCULL_REGISTER_OP(private_sequence_conv)
+    .Doc("sequence_conv, plus Bias, then relu if asked. With Index, X and Index come from a private lookup.")
+    .With(DeclareOperands)
+    .Input("Index", kOptional)
+    .Input("Bias", kOptional)
+    .Attr("@relu", false)
+    .Output("Out")
+    .InferShape(Infer);
 
 SCULL_REGISTER_OP(sequence_conv_grad)
     .Doc("The gradient of sequence_conv. Rows that no window reads get zero.")

@@ -40,7 +40,14 @@ void InferGrad(ShapeContext& ctx) {
 
 void MakeGrad(GradContext& ctx) {
   SlotMap inputs{{"X", ctx.Input("X")}, {"Out@GRAD", ctx.OutputGrad("Out")}};
-  if (ctx.Attr("pooltype") == "MAX") inputs["MaxIndex"] = ctx.Output("MaxIndex");
+  if (ctx.Attr("pooltype") == "MAX" && ctx.Bool("is_test")) {
+    // In test mode Paddle leaves MaxIndex empty, and it should be able to run this program too.
+    inputs["MaxIndex"] = ctx.Temporary();
+    ctx.Append("sequence_pool", {{"X", ctx.Input("X")}},
+               {{"Out", ctx.Temporary()}, {"MaxIndex", inputs["MaxIndex"]}}, {{"is_test", false}});
+  } else if (ctx.Attr("pooltype") == "MAX") {
+    inputs["MaxIndex"] = ctx.Output("MaxIndex");
+  }
   ctx.Append("sequence_pool_grad", inputs, {{"X@GRAD", ctx.InputGrad("X")}});
 }
 

@@ -47,6 +47,14 @@ TEST(Plan, WarnsOfAnAttributeThatItIgnores) {
   EXPECT_EQ(warnings, Names{"scale has no attribute baias; it is ignored"});
 }
 
+TEST(Plan, TakesDeclaredSizesAsHints) {
+  Model model = Doubler({2});
+  model.program.feeds.emplace_back("z");
+  model.program.blocks[0].vars["z"] = {{DType::kFloat32, {3}}};
+  model.program.blocks[0].ops.push_back({"sum", {{"X", {"y", "z"}}}, {{"Out", {"y"}}}});
+  EXPECT_TRUE(Matches(RunOnce(model, {{"x", Row({1, 2})}, {"z", Row({10, 20})}}).at("y"), Row({12, 24})));
+}
+
 TEST(Session, NeverOverwritesAFetchedTensor) {
   Session session(Plan(Doubler(), {.fetches = {"y", "x", "y"}}));
   std::vector<TensorMap> results;

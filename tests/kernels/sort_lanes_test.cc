@@ -1,7 +1,6 @@
 #include "kernels/cpu/sort/sort_lanes.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +10,8 @@
 #include <numeric>
 #include <random>
 #include <vector>
+
+#include "tests/support/tensors.h"
 
 #if defined(__SSE__)
 #include <xmmintrin.h>
@@ -116,27 +117,25 @@ Result<T> SortPlainly(const std::vector<T>& x, Shape shape, bool descending) {
 }
 
 template <typename T>
-class SortLanesTest : public testing::Test {
+class SortLanesTest : public ::testing::Test {
  protected:
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  
 
   void Check(Shape shape, Data data, bool descending) {
     const int64_t count = shape.outer * shape.length * shape.inner;
     std::vector<T> x(count);
     for (int64_t i = 0; i < count; ++i) x[i] = Draw<T>(data, i, count, random_);
     const Result<T> expected = SortPlainly(x, shape, descending);
-    for (const int64_t target : targets_) {
-      hwy::SetSupportedTargetsForTest(target);
+    testing::ForEachInstructionSet([&] {
       for (CpuContext* cpu : {&one_thread_, &three_threads_}) {
         Result<T> result(count);
         SortLanes(*cpu, x.data(), shape.outer, shape.length, shape.inner, descending, result.sorted.data(),
                   result.indices.data());
         ASSERT_TRUE(result == expected)
             << "shape [" << shape.outer << ", " << shape.length << ", " << shape.inner << "], data "
-            << static_cast<int>(data) << ", descending " << descending << ", " << hwy::TargetName(target)
-            << ", " << cpu->threads() << " threads";
-      }
-    }
+            << static_cast<int>(data) << ", descending " << descending << ", " << cpu->threads() << " threads";
+}
+});
   }
 
   // There is an odd number of kinds, so each is sorted in both directions as shapes go by.
@@ -150,14 +149,14 @@ class SortLanesTest : public testing::Test {
   }
 
  private:
-  const std::vector<int64_t> targets_ = hwy::SupportedAndGeneratedTargets();
+  
   CpuContext one_thread_{1};
   CpuContext three_threads_{3};
   std::mt19937_64 random_{1};
   bool descending_ = false;
 };
 
-using Types = testing::Types<float, double, int32_t, int64_t>;
+using Types = ::testing::Types<float, double, int32_t, int64_t>;
 TYPED_TEST_SUITE(SortLanesTest, Types);
 
 TYPED_TEST(SortLanesTest, Empty) { this->CheckAllData({{0, 5, 2}, {3, 0, 2}, {3, 5, 0}}); }

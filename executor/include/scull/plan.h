@@ -17,7 +17,7 @@ struct CompiledPlan;
 struct PlanOptions {
   std::vector<std::string> fetches{};  // Any variables. Empty means the program's own fetches.
   Device device = Device::kCpu;
-  bool reference_kernels = false;  // Runs the plain kernels instead of the tuned ones.
+  bool reference_kernels = false;  // Runs the plain kernels instead of the tuned ones, and fuses no ops.
   WarningHandler on_warning{};
 };
 

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "kernels/cpu/simd/instruction_sets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/product/microkernel.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -19,6 +21,17 @@ constexpr int kMostRows = 12;  // Each row's pointer needs a register too.
 
 // Loops over a tile must unroll fully, or its sums would live in memory.
 #define SCULL_UNROLLED _Pragma("GCC unroll 12")
+
+template <typename T, typename At, int kRows>
+HWY_INLINE void Finish(const Epilogue<T>& epilogue, At at, Vector<T> (&sums)[kRows]) {
+  if (epilogue.bias != nullptr) {
+    const Vector<T> bias = at.Load(epilogue.bias);
+    SCULL_UNROLLED for (Vector<T>& sum : sums) sum = hn::Add(sum, bias);
+  }
+  if (epilogue.relu) {
+    SCULL_UNROLLED for (Vector<T>& sum : sums) sum = Rectify<T>(sum);
+  }
+}
 
 template <typename T, int kRows, int kVectors>
 class Tile {
@@ -40,26 +53,31 @@ class Tile {
   }
 
   HWY_INLINE void Store(const Strip<T>& strip, int64_t first_row) const {
-    const int64_t stride = strip.out_stride;
-    const bool accumulate = strip.accumulate;
-    T* const out = strip.out + first_row * stride;
-    const auto store_column = [&](int v, auto at) HWY_ATTR __attribute__((always_inline)) {
-      SCULL_UNROLLED for (int row = 0; row < kRows; ++row) {
-        at.Store(accumulate ? hn::Add(at.Load(out + row * stride), sums_[row][v]) : sums_[row][v],
-                 out + row * stride);
-      }
-    };
     constexpr int64_t kLast = (kVectors - 1) * kLanes<T>;
-    const int64_t last_lanes = strip.columns - kLast;
-    SCULL_UNROLLED for (int v = 0; v < kVectors - 1; ++v) store_column(v, WholeVector<T>{v * kLanes<T>});
-    if (last_lanes == kLanes<T>) {
-      store_column(kVectors - 1, WholeVector<T>{kLast});
+    SCULL_UNROLLED for (int v = 0; v < kVectors - 1; ++v)
+        StoreColumn(strip, first_row, v, WholeVector<T>{v * kLanes<T>});
+    if (const int64_t lanes = strip.columns - kLast; lanes == kLanes<T>) {
+      StoreColumn(strip, first_row, kVectors - 1, WholeVector<T>{kLast});
     } else {
-      store_column(kVectors - 1, PartialVector<T>{kLast, last_lanes});
+      StoreColumn(strip, first_row, kVectors - 1, PartialVector<T>{kLast, lanes});
     }
   }
 
  private:
+  template <typename At>
+  HWY_INLINE void StoreColumn(const Strip<T>& strip, int64_t first_row, int v, At at) const {
+    const int64_t stride = strip.out_stride;
+    T* const out = strip.out + first_row * stride;
+    Vector<T> sums[kRows];
+    SCULL_UNROLLED for (int row = 0; row < kRows; ++row) sums[row] = sums_[row][v];
+    if (strip.accumulate) {
+      SCULL_UNROLLED for (int row = 0; row < kRows; ++row) sums[row] =
+          hn::Add(at.Load(out + row * stride), sums[row]);
+    }
+    Finish(strip.epilogue, at, sums);
+    SCULL_UNROLLED for (int row = 0; row < kRows; ++row) at.Store(sums[row], out + row * stride);
+  }
+
   Vector<T> sums_[kRows][kVectors];
 };
 
@@ -105,6 +123,30 @@ void ComputeStrip(const Strip<T>& strip) {
   if constexpr (kVectors > 1) ComputeStrip<T, kTransposed, kVectors - 1>(strip);
 }
 
+template <typename T, int kRows>
+HWY_INLINE void SumTapsOfRows(const Strip<T> strip, int64_t row) {
+  for (; row + kRows <= strip.rows; row += kRows) {
+    ForEachVector<T>(strip.columns, [&](auto at) HWY_ATTR {
+      Vector<T> sums[kRows];
+      const T* const* pieces = strip.left + row;
+      SCULL_UNROLLED for (int i = 0; i < kRows; ++i) sums[i] = at.Load(pieces[i]);
+      for (int64_t tap = 1; tap < strip.taps; ++tap) {
+        pieces += strip.left_pitch;
+        SCULL_UNROLLED for (int i = 0; i < kRows; ++i) sums[i] = hn::Add(sums[i], at.Load(pieces[i]));
+      }
+      Finish(strip.epilogue, at, sums);
+      SCULL_UNROLLED for (int i = 0; i < kRows; ++i)
+          at.Store(sums[i], strip.out + (row + i) * strip.out_stride);
+    });
+  }
+  if constexpr (kRows > 1) SumTapsOfRows<T, 1>(strip, row);
+}
+
+template <typename T>
+void SumTapsOfStrip(const Strip<T>& strip) {
+  SumTapsOfRows<T, 8>(strip, 0);
+}
+
 template <typename T>
 void Pack(const T* from, int64_t row_stride, int64_t column_stride, int64_t rows, int64_t columns, T* to) {
   const int64_t width = (columns + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
@@ -120,8 +162,9 @@ void Pack(const T* from, int64_t row_stride, int64_t column_stride, int64_t rows
 }
 
 template <typename... Types>
-constexpr std::tuple<Microkernel<Types>...> kTables{Microkernel<Types>{
-    kLanes<Types>, kPanelVectors, ComputeStrip<Types, false>, ComputeStrip<Types, true>, Pack<Types>}...};
+constexpr std::tuple<Microkernel<Types>...> kTables{
+    Microkernel<Types>{kLanes<Types>, kPanelVectors, ComputeStrip<Types, false>, ComputeStrip<Types, true>,
+                       SumTapsOfStrip<Types>, Pack<Types>}...};
 
 const auto* MicrokernelTables() { return &kTables<float, double>; }
 
@@ -132,11 +175,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu {
 
-HWY_EXPORT(MicrokernelTables);
-
 template <typename T>
 const Microkernel<T>& Microkernel<T>::Get() {
-  return std::get<Microkernel<T>>(*HWY_DYNAMIC_DISPATCH(MicrokernelTables)());
+  return std::get<Microkernel<T>>(*SCULL_BEST_VERSION(MicrokernelTables)());
 }
 
 template struct Microkernel<float>;

@@ -20,8 +20,8 @@ typename Panels<T>::Panel Panels<T>::operator[](int64_t index) const {
   const int64_t first = vectors_ * index / count_ * microkernel_->lanes;
   const int64_t end = vectors_ * (index + 1) / count_ * microkernel_->lanes;
   const int64_t columns = std::min(end, columns_) - first;
-  if (is_packed_) return {data_ + first * rows_, end - first, first, columns};
-  return {data_ + first, columns_, first, columns};
+  if (is_packed_) return {data_ + first * rows_ + first_row_ * (end - first), end - first, first, columns};
+  return {data_ + first_row_ * columns_ + first, columns_, first, columns};
 }
 
 template <typename T>

@@ -29,6 +29,12 @@ class Panels {
   int64_t columns() const { return columns_; }
   int64_t count() const { return count_; }
   Panel operator[](int64_t index) const;
+  // Without the rows in front of this one.
+  Panels FromRow(int64_t row) const {
+    Panels rest = *this;
+    rest.first_row_ += row;
+    return rest;
+  }
 
  private:
   Panels(const MatrixView<T>& matrix, int64_t taps);
@@ -42,6 +48,7 @@ class Panels {
   int64_t columns_;
   int64_t vectors_;
   int64_t count_;
+  int64_t first_row_ = 0;
   bool is_packed_ = false;
 };
 

@@ -30,6 +30,7 @@ class DenseRows final : public GatheredMatrix<T> {
 // Runs `strip` over the whole depth, in blocks of several short taps or of a part of one long tap.
 template <typename T>
 void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& strip) {
+  if (strip.taps * strip.depth <= kBlockDepth) return microkernel.multiply(strip);
   const int64_t block_depth = DivideRoundingUp(strip.depth, DivideRoundingUp(strip.depth, kBlockDepth));
   const int64_t block_taps = std::max<int64_t>(kBlockDepth / strip.depth, 1);
   Strip<T> block = strip;
@@ -39,6 +40,8 @@ void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& st
     for (block.left_offset = 0; block.left_offset < strip.depth; block.left_offset += block_depth) {
       block.depth = std::min(block_depth, strip.depth - block.left_offset);
       block.right = strip.right + (tap * strip.depth + block.left_offset) * strip.right_stride;
+      const bool is_last = tap + block.taps == strip.taps && block.left_offset + block.depth == strip.depth;
+      block.epilogue = is_last ? strip.epilogue : Epilogue<T>();
       microkernel.multiply(block);
       block.accumulate = true;
     }
@@ -52,26 +55,28 @@ struct Range {
 
 template <typename T>
 void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, const Panels<T>& right,
-                   Range panels, T* out, Write write) {
+                   Range panels, T* out, Write write, const Epilogue<T>& epilogue) {
   const T** pieces = cpu.Scratch<const T*>(left.taps() * std::min(kBlockRows, rows.end - rows.begin));
   for (int64_t first = rows.begin; first < rows.end; first += kBlockRows) {
     const int64_t count = std::min(kBlockRows, rows.end - first);
     left.Locate(first, count, pieces);
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const auto panel = right[index];
-      MultiplyInDepthBlocks<T>(right.microkernel(),
-                               {.left = pieces,
-                                .left_pitch = count,
-                                .left_offset = 0,
-                                .taps = left.taps(),
-                                .depth = left.width(),
-                                .right = panel.data,
-                                .right_stride = panel.stride,
-                                .out = out + first * right.columns() + panel.first_column,
-                                .out_stride = right.columns(),
-                                .rows = count,
-                                .columns = panel.columns,
-                                .accumulate = write == Write::kAccumulate});
+      MultiplyInDepthBlocks<T>(
+          right.microkernel(),
+          {.left = pieces,
+           .left_pitch = count,
+           .taps = left.taps(),
+           .depth = left.width(),
+           .right = panel.data,
+           .right_stride = panel.stride,
+           .out = out + first * right.columns() + panel.first_column,
+           .out_stride = right.columns(),
+           .rows = count,
+           .columns = panel.columns,
+           .accumulate = write == Write::kAccumulate,
+           .epilogue = {epilogue.bias == nullptr ? nullptr : epilogue.bias + panel.first_column,
+                        epilogue.relu}});
     }
   }
 }
@@ -85,9 +90,7 @@ void AddTransposedBlock(const T* const* pieces, int64_t count, int64_t width, co
     for (int64_t row = rows.begin; row < rows.end;) {
       const int64_t rows_in_tap = std::min(rows.end - row, width - row % width);
       right.microkernel().multiply_transposed({.left = pieces + row / width * count,
-                                               .left_pitch = 0,
                                                .left_offset = row % width,
-                                               .taps = 1,
                                                .depth = count,
                                                .right = panel.data,
                                                .right_stride = panel.stride,
@@ -104,22 +107,42 @@ void AddTransposedBlock(const T* const* pieces, int64_t count, int64_t width, co
 }  // namespace
 
 template <typename T>
-void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write) {
+void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write,
+              const Epilogue<T>& epilogue) {
   const int64_t rows = left.rows();
   const int64_t depth = left.taps() * left.width();
   if (rows == 0 || right.columns() == 0) return;
-  if (depth == 0) {
-    if (write == Write::kOverwrite) std::fill_n(out, rows * right.columns(), T{0});
-  } else if (rows < kRowUnit * cpu.threads() && right.count() > 1) {
+  if (rows < kRowUnit * cpu.threads() && right.count() > 1) {
     const int64_t grain = GrainForMultiplies(rows * depth * right[0].columns);
     cpu.ParallelFor(right.count(), grain, [&](const Part& part) {
-      MultiplyRange(part.cpu, left, {0, rows}, right, {part.begin, part.end}, out, write);
+      MultiplyRange(part.cpu, left, {0, rows}, right, {part.begin, part.end}, out, write, epilogue);
     });
   } else {
     cpu.ParallelFor(rows, GrainForMultiplies(depth * right.columns()), [&](const Part& part) {
-      MultiplyRange(part.cpu, left, {part.begin, part.end}, right, {0, right.count()}, out, write);
+      MultiplyRange(part.cpu, left, {part.begin, part.end}, right, {0, right.count()}, out, write, epilogue);
     });
   }
+}
+
+template <typename T>
+void SumTaps(CpuContext& cpu, const GatheredMatrix<T>& pieces, T* out, const Epilogue<T>& epilogue) {
+  const int64_t width = pieces.width();
+  cpu.ParallelFor(pieces.rows(), GrainForBytes(pieces.taps() * width * sizeof(T)), [&](const Part& part) {
+    const T** located =
+        part.cpu.Scratch<const T*>(pieces.taps() * std::min(kBlockRows, part.end - part.begin));
+    for (int64_t first = part.begin; first < part.end; first += kBlockRows) {
+      const int64_t count = std::min(kBlockRows, part.end - first);
+      pieces.Locate(first, count, located);
+      Microkernel<T>::Get().sum_taps({.left = located,
+                                      .left_pitch = count,
+                                      .taps = pieces.taps(),
+                                      .out = out + first * width,
+                                      .out_stride = width,
+                                      .rows = count,
+                                      .columns = width,
+                                      .epilogue = epilogue});
+    }
+  });
 }
 
 template <typename T>
@@ -153,7 +176,9 @@ void Multiply(CpuContext& cpu, const MatrixView<T>& left, const MatrixView<T>& r
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses.
 #define SCULL_INSTANTIATE(T)                                                                                \
-  template void Multiply(CpuContext&, const GatheredMatrix<T>&, const Panels<T>&, T*, Write);               \
+  template void Multiply(CpuContext&, const GatheredMatrix<T>&, const Panels<T>&, T*, Write,                \
+                         const Epilogue<T>&);                                                               \
+  template void SumTaps(CpuContext&, const GatheredMatrix<T>&, T*, const Epilogue<T>&);                     \
   template void MultiplyTransposed(CpuContext&, const GatheredMatrix<T>&, const MatrixView<T>&, T*, Write); \
   template void Multiply(CpuContext&, const MatrixView<T>&, const MatrixView<T>&, const Panels<T>*, T*,     \
                          Write);

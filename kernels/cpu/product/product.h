@@ -30,14 +30,19 @@ class GatheredMatrix {
 
 // out [left.rows, right.columns] = left * right
 template <typename T>
-void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write);
+void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write,
+              const Epilogue<T>& epilogue = {});
+
+// out [pieces.rows, pieces.width] = the sum of each row's pieces
+template <typename T>
+void SumTaps(CpuContext& cpu, const GatheredMatrix<T>& pieces, T* out, const Epilogue<T>& epilogue);
 
 // out [left.taps * left.width, right.columns] = transpose(left) * right
 template <typename T>
 void MultiplyTransposed(CpuContext& cpu, const GatheredMatrix<T>& left, const MatrixView<T>& right, T* out,
                         Write write);
 
-// `packed_right` may be null.
+// `right` is read only if `packed_right` is null.
 template <typename T>
 void Multiply(CpuContext& cpu, const MatrixView<T>& left, const MatrixView<T>& right,
               const Panels<T>* packed_right, T* out, Write write);

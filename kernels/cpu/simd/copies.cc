@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/simd/instruction_sets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/copies.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -15,6 +17,7 @@ namespace scull::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kLine = 64;
+constexpr int64_t kLongRow = 8 * kLine;
 constexpr int64_t kVectorBytes = kLanes<uint64_t> * 8;
 
 template <int64_t kChunk>
@@ -32,7 +35,7 @@ HWY_INLINE void MoveChunk(const std::byte* from, std::byte* to) {
 
 // Calls work(chunk) with the largest power of two, up to a cache line, that is no larger than `width`.
 template <int64_t kChunk = kLine, typename Work>
-HWY_INLINE void WithChunkFor(int64_t width, const Work& work) {
+HWY_INLINE void WithChunkFor(int64_t width, Work work) {
   if (width >= kChunk) return work(std::integral_constant<int64_t, kChunk>());
   if constexpr (kChunk > 1) WithChunkFor<kChunk / 2>(width, work);
 }
@@ -43,7 +46,14 @@ template <int64_t kChunk, typename Source>
 HWY_INLINE void WriteRow(std::byte* to, int64_t width, const Source& source) {
   const int64_t last = width - kChunk;
   if constexpr (kChunk == kLine) {
-    for (int64_t at = 0; at < last; at += kLine) {
+    // A store that straddles two lines costs double, so a long row goes on from its first line's end.
+    int64_t at = 0;
+    if (width >= kLongRow) {
+      PrefetchAhead(to);
+      MoveChunk<kLine>(source(0), to);
+      at = kLine - static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) % kLine);
+    }
+    for (; at < last; at += kLine) {
       PrefetchAhead(to + at);
       MoveChunk<kLine>(source(at), to + at);
     }
@@ -52,6 +62,13 @@ HWY_INLINE void WriteRow(std::byte* to, int64_t width, const Source& source) {
     MoveChunk<kChunk>(source(0), to);
   }
   MoveChunk<kChunk>(source(last), to + last);
+}
+
+template <int64_t kChunk>
+HWY_INLINE void MoveOneChunkEach(StridedRows<const std::byte> from, StridedRows<std::byte> to, int64_t rows) {
+  HWY_UNROLL(4)
+  for (int64_t row = 0; row < rows; ++row)
+    MoveChunk<kChunk>(from.first + row * from.stride, to.first + row * to.stride);
 }
 
 void StreamRow(const std::byte* from, std::byte* to, int64_t width) {
@@ -75,7 +92,8 @@ void CopyRowsHere(StridedRows<const std::byte> from, StridedRows<std::byte> to, 
       StreamRow(from.first + row * from.stride, to.first + row * to.stride, width);
     return hwy::FlushStream();
   }
-  WithChunkFor(width, [&](auto chunk) HWY_ATTR {
+  WithChunkFor(width, [=](auto chunk) HWY_ATTR {
+    if (chunk < kLine && width == chunk) return MoveOneChunkEach<chunk>(from, to, rows);
     for (int64_t row = 0; row < rows; ++row) {
       const std::byte* source = from.first + row * from.stride;
       WriteRow<chunk>(to.first + row * to.stride, width, [source](int64_t at) HWY_ATTR {
@@ -105,7 +123,7 @@ HWY_INLINE void Spread(const std::byte* element, int64_t element_size, uint64_t*
 
 void RepeatAlongRowsHere(StridedRows<const std::byte> elements, int64_t element_size, std::byte* to,
                          int64_t rows, int64_t width) {
-  WithChunkFor(width, [&](auto chunk) HWY_ATTR {
+  WithChunkFor(width, [=](auto chunk) HWY_ATTR {
     alignas(kLine) std::array<uint64_t, kLine / 8> line;
     const auto* copies = reinterpret_cast<const std::byte*>(line.data());
     for (int64_t row = 0; row < rows; ++row) {
@@ -117,11 +135,22 @@ void RepeatAlongRowsHere(StridedRows<const std::byte> elements, int64_t element_
 
 void FillPrefixesHere(const std::byte* element, int64_t element_size, std::span<const int64_t> prefixes,
                       std::byte* to, int64_t width) {
-  // A line of copies, then a line of zeros: every chunk of every row is a piece of this, so nothing branches.
+  // A line of copies, then a line of zeros: every chunk of every row is a piece of this.
   alignas(kLine) std::array<uint64_t, 2 * kLine / 8> edge{};
   Spread<kLine>(element, element_size, edge.data());
   const std::byte* zeros = reinterpret_cast<const std::byte*>(edge.data()) + kLine;
-  WithChunkFor(width, [&](auto chunk) HWY_ATTR {
+  if (width >= kLongRow) {
+    for (const int64_t prefix : prefixes) {
+      // Both stretches are at least a line long. One line of `edge` then mends where they overlap.
+      const int64_t mend_at = std::clamp(prefix - kLine / 2, int64_t{0}, width - kLine);
+      WriteRow<kLine>(to, mend_at + kLine, [=](int64_t /*at*/) HWY_ATTR { return zeros - kLine; });
+      WriteRow<kLine>(to + mend_at, width - mend_at, [=](int64_t /*at*/) HWY_ATTR { return zeros; });
+      MoveChunk<kLine>(zeros - (prefix - mend_at), to + mend_at);
+      to += width;
+    }
+    return;
+  }
+  WithChunkFor(width, [=](auto chunk) HWY_ATTR {
     std::byte* row = to;
     for (const int64_t prefix : prefixes) {
       WriteRow<chunk>(row, width, [=](int64_t at) HWY_ATTR {
@@ -139,10 +168,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu {
 
-HWY_EXPORT(CopyRowsHere);
-HWY_EXPORT(RepeatAlongRowsHere);
-HWY_EXPORT(FillPrefixesHere);
-
 Stores ChooseStores(int64_t bytes_moved) {
   constexpr int64_t kTypicalCache = 32 << 20;
   if (bytes_moved <= kTypicalCache) return Stores::kCached;
@@ -158,17 +183,17 @@ Stores ChooseStores(int64_t bytes_moved) {
 
 void CopyRows(StridedRows<const std::byte> from, StridedRows<std::byte> to, int64_t rows, int64_t width,
               Stores stores) {
-  HWY_DYNAMIC_DISPATCH(CopyRowsHere)(from, to, rows, width, stores);
+  SCULL_BEST_VERSION(CopyRowsHere)(from, to, rows, width, stores);
 }
 
 void RepeatAlongRows(StridedRows<const std::byte> elements, int64_t element_size, std::byte* to, int64_t rows,
                      int64_t width) {
-  HWY_DYNAMIC_DISPATCH(RepeatAlongRowsHere)(elements, element_size, to, rows, width);
+  SCULL_BEST_VERSION(RepeatAlongRowsHere)(elements, element_size, to, rows, width);
 }
 
 void FillPrefixes(const std::byte* element, int64_t element_size, std::span<const int64_t> prefixes,
                   std::byte* to, int64_t width) {
-  HWY_DYNAMIC_DISPATCH(FillPrefixesHere)(element, element_size, prefixes, to, width);
+  SCULL_BEST_VERSION(FillPrefixesHere)(element, element_size, prefixes, to, width);
 }
 
 }  // namespace scull::cpu

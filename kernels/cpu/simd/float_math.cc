@@ -3,6 +3,8 @@
 #include <limits>
 #include <tuple>
 
+#include "kernels/cpu/simd/instruction_sets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/float_math.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -23,10 +25,7 @@ HWY_INLINE V KeepNan(V x, V result) {
 
 template <typename T>
 void Relu(const T* x, int64_t count, T* out) {
-  ForEachVector<T>(count, [=](auto at) HWY_ATTR {
-    const Vector<T> value = at.Load(x);
-    at.Store(hn::IfThenElseZero(hn::Gt(value, Splat(T{0})), value), out);
-  });
+  ForEachVector<T>(count, [=](auto at) HWY_ATTR { at.Store(Rectify<T>(at.Load(x)), out); });
 }
 
 template <typename T>
@@ -136,11 +135,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu {
 
-HWY_EXPORT(FloatMathTables);
-
 template <typename T>
 const FloatMath<T>& FloatMath<T>::Get() {
-  return std::get<FloatMath<T>>(*HWY_DYNAMIC_DISPATCH(FloatMathTables)());
+  return std::get<FloatMath<T>>(*SCULL_BEST_VERSION(FloatMathTables)());
 }
 
 template struct FloatMath<float>;

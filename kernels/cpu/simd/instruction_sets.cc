@@ -1,44 +1,49 @@
 #include "kernels/cpu/simd/instruction_sets.h"
 
-#include <hwy/targets.h>
-
 #include <algorithm>
-#include <cctype>
 
 #include "framework/text.h"
 
 namespace scull::cpu {
 namespace {
 
-std::string NameOf(int64_t target) {
-  if (target == HWY_AVX3) return "avx512";
-  if (target == HWY_SCALAR || target == HWY_EMU128) return "scalar";
-  std::string name = hwy::TargetName(target);
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return name;
-}
+constexpr auto kNames = std::to_array<std::string_view>({"baseline", "sse4", "avx2", "avx512"});
 
-// Asked once, before any is switched off.
-const std::vector<int64_t>& AllTargets() {
-  static const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  return targets;
+InstructionSet FindBest() {
+#ifdef __x86_64__
+  __builtin_cpu_init();  // A static initializer of the host may get here first.
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq")) {
+    return InstructionSet::kAvx512;
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+    return InstructionSet::kAvx2;
+  }
+  if (__builtin_cpu_supports("sse4.2")) return InstructionSet::kSse4;
+#endif
+  return InstructionSet::kBaseline;
 }
 
 }  // namespace
 
+std::atomic<InstructionSet>& ChosenInstructionSet() {
+  static std::atomic<InstructionSet> chosen = FindBest();
+  return chosen;
+}
+
 std::vector<std::string> ListInstructionSets() {
-  std::vector<std::string> names(AllTargets().size());
-  std::ranges::transform(AllTargets(), names.begin(), NameOf);
-  return names;
+  return {kNames.rend() - 1 - static_cast<int>(FindBest()), kNames.rend()};
 }
 
 void UseInstructionSet(std::string_view name) {
-  const auto target = std::ranges::find(AllTargets(), name, NameOf);
-  SCULL_CHECK(target != AllTargets().end(), "this processor has no instruction set '{}'; it has {}", name,
-              Join(ListInstructionSets()));
-  hwy::SetSupportedTargetsForTest(*target);
+  const auto index = std::ranges::find(kNames, name) - kNames.begin();
+  SCULL_CHECK(index <= static_cast<int>(FindBest()), "this processor has no instruction set '{}'; it has {}",
+              name, Join(ListInstructionSets()));
+  ChosenInstructionSet() = static_cast<InstructionSet>(index);
 }
 
-std::string CurrentInstructionSet() { return NameOf(hwy::SupportedAndGeneratedTargets().front()); }
+std::string CurrentInstructionSet() {
+  return std::string(kNames[static_cast<size_t>(ChosenInstructionSet().load())]);
+}
 
 }  // namespace scull::cpu

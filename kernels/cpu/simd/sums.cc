@@ -4,6 +4,8 @@
 
 #include "kernels/cpu/wrapping.h"
 
+#include "kernels/cpu/simd/instruction_sets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/sums.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -99,11 +101,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu {
 
-HWY_EXPORT(SumTables);
-
 template <typename T>
 const Sums<T>& Sums<T>::Get() {
-  return std::get<Sums<T>>(*HWY_DYNAMIC_DISPATCH(SumTables)());
+  return std::get<Sums<T>>(*SCULL_BEST_VERSION(SumTables)());
 }
 
 template struct Sums<float>;

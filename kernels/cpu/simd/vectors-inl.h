@@ -29,6 +29,12 @@ HWY_INLINE Vector<T> Splat(T value) {
   return hn::Set(Tag<T>(), value);
 }
 
+// relu. As in Paddle, NaN gives 0.
+template <typename T>
+HWY_INLINE Vector<T> Rectify(Vector<T> values) {
+  return hn::IfThenElseZero(hn::Gt(values, Splat(T{0})), values);
+}
+
 // The hardware's prefetcher stops at page ends, and leaves one core short of the memory's bandwidth.
 // The address may lie outside any object, so it is worked out as an integer.
 HWY_INLINE void PrefetchAhead(const void* address, int64_t bytes = 2048) {

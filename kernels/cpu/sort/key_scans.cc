@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "kernels/cpu/simd/instruction_sets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/sort/key_scans.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -107,11 +109,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu::sort {
 
-HWY_EXPORT(AllScans);
-
 template <typename T>
 const KeyScans<T>& KeyScans<T>::ForThisCpu() {
-  return std::get<KeyScans>(*HWY_DYNAMIC_DISPATCH(AllScans)());
+  return std::get<KeyScans>(*SCULL_BEST_VERSION(AllScans)());
 }
 
 template struct KeyScans<float>;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/simd/instruction_sets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/sort/network.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -233,15 +235,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu::sort {
 
-HWY_EXPORT(SortDigits);
-HWY_EXPORT(FindTies);
-
 void SortDigits(const uint32_t* digits, int rows, int length, uint32_t* words) {
-  HWY_DYNAMIC_DISPATCH(SortDigits)(digits, rows, length, words);
+  SCULL_BEST_VERSION(SortDigits)(digits, rows, length, words);
 }
 
 Run FindTies(const uint32_t* words, int rows, int length, int from) {
-  return HWY_DYNAMIC_DISPATCH(FindTies)(words, rows, length, from);
+  return SCULL_BEST_VERSION(FindTies)(words, rows, length, from);
 }
 
 }  // namespace scull::cpu::sort

@@ -62,8 +62,7 @@ void MoveRectangle(const Layout& layout, int64_t top, int64_t bottom, int64_t le
   // Every piece visits a band of rows in turn, so a band should stay in the first-level cache.
   constexpr int64_t kBandBytes = 16 << 10;
   constexpr int64_t kLeastBandRows = 16;
-  const int64_t band =
-      bottom - top <= kLeastBandRows ? kLeastBandRows : std::max(kBandBytes / layout.width, kLeastBandRows);
+  const int64_t band = std::max(RoughQuotient(kBandBytes, layout.width), kLeastBandRows);
   const Stores stores = ChooseStores(2 * layout.rows * layout.width);
   for (int64_t row = top; row < bottom; row += band) {
     const int64_t rows = std::min(band, bottom - row);

@@ -1,0 +1,47 @@
+#include "executor/passes/passes.h"
+
+namespace scull::internal {
+namespace {
+
+// The op of this type that alone reads the result of `producer`, as its X.
+Op* FindFollower(const Graph& graph, const Op& producer, std::string_view type) {
+  const std::vector<std::string>& result = producer.outputs.at("Out");
+  const std::vector<Op*>& readers = graph.ReadersToRewrite(result[0]);
+  return readers.size() == 1 && readers[0]->type == type && readers[0]->inputs.at("X") == result ? readers[0]
+                                                                                                 : nullptr;
+}
+
+// Only an addition that cannot fail may disappear.
+bool AddsBias(const Graph& graph, const Op& conv, const Op& add) {
+  const Tensor* filter = graph.Constant(conv.inputs.at("Filter")[0]);
+  const Tensor* bias = graph.Constant(add.inputs.at("Y")[0]);
+  const Attribute axis = AttrOf(add, "axis");
+  return filter != nullptr && bias != nullptr && filter->rank() == 2 &&
+         bias->shape() == Shape{filter->shape()[1]} && bias->dtype() == filter->dtype() &&
+         (axis == 1 || axis == -1);
+}
+
+void TakeOver(Op& conv, Op& follower) {
+  conv.type = "private_sequence_conv";
+  conv.outputs["Out"] = follower.outputs.at("Out");
+  follower.outputs.clear();
+}
+
+}  // namespace
+
+void FuseEpilogues(Graph& graph) {
+  for (Op* conv : graph.ops()) {
+    if (conv->type != "sequence_conv" && conv->type != "private_sequence_conv") continue;
+    if (Op* add = FindFollower(graph, *conv, "elementwise_add");
+        add != nullptr && AddsBias(graph, *conv, *add)) {
+      TakeOver(*conv, *add);
+      conv->inputs["Bias"] = add->inputs.at("Y");
+    }
+    if (Op* relu = FindFollower(graph, *conv, "relu")) {
+      TakeOver(*conv, *relu);
+      conv->attrs.insert_or_assign("@relu", true);
+    }
+  }
+}
+
+}  // namespace scull::internal
