@@ -23,15 +23,22 @@ struct Network {
 // words -> embedded -> convolved -> biased -> rectified
 Model Build(const Network& network, Draw& draw) {
   ProgramBuilder builder;
-  const auto weights = [&](const std::string& name, const Shape& shape) { return builder.Parameter(name, draw.Values({network.dtype, shape})); };
-  const auto words = builder.Feed("words", DType::kInt64, network.is_old_lookup ? Shape{-1, 1} : Shape{-1}, 1);
+  const auto weights = [&](const std::string& name, const Shape& shape) {
+    return builder.Parameter(name, draw.Values({network.dtype, shape}));
+  };
+  const auto words =
+      builder.Feed("words", DType::kInt64, network.is_old_lookup ? Shape{-1, 1} : Shape{-1}, 1);
   builder.Call(network.is_old_lookup ? "lookup_table" : "lookup_table_v2",
-               {{"Ids", {words}}, {"W", {weights("table", {network.vocabulary, network.in})}}}, {{"padding_idx", 1}}, "embedded");
+               {{"Ids", {words}}, {"W", {weights("table", {network.vocabulary, network.in})}}},
+               {{"padding_idx", 1}}, "embedded");
   const int64_t length = std::get<int64_t>(network.window.at("contextLength").elements()[0]);
   builder.Call("sequence_conv",
-               {{"X", {"embedded"}}, {"Filter", {weights("filter", {length * network.in, network.out})}}, {"PaddingData", {weights("padding", {2, network.in})}}},
+               {{"X", {"embedded"}},
+                {"Filter", {weights("filter", {length * network.in, network.out})}},
+                {"PaddingData", {weights("padding", {2, network.in})}}},
                network.window, "convolved");
-  builder.Call("elementwise_add", {{"X", {"convolved"}}, {"Y", {weights("bias", network.bias)}}}, {{"axis", network.bias_axis}}, "biased");
+  builder.Call("elementwise_add", {{"X", {"convolved"}}, {"Y", {weights("bias", network.bias)}}},
+               {{"axis", network.bias_axis}}, "biased");
   builder.Fetch(builder.Call("relu", {{"X", {"biased"}}}, {}, "rectified"));
   return builder.Build();
 }
@@ -49,7 +56,8 @@ TEST(Passes, FuseATextConvolution) {
 }
 
 TEST(Passes, LeaveWhatIsFetchedOrWouldChange) {
-  EXPECT_EQ(StepsOf({}, {"embedded", "convolved", "rectified"}), (Names{"lookup_table_v2", "sequence_conv", "elementwise_add", "relu"}));
+  EXPECT_EQ(StepsOf({}, {"embedded", "convolved", "rectified"}),
+            (Names{"lookup_table_v2", "sequence_conv", "elementwise_add", "relu"}));
   EXPECT_EQ(StepsOf({}, {"biased", "rectified"}).back(), "relu");
   EXPECT_EQ(StepsOf({.bias_axis = 0}).size(), 4);
   EXPECT_EQ(StepsOf({.window = {{"contextLength", 3}, {"contextStart", -1}, {"paddingTrainable", true}}}),
@@ -60,22 +68,27 @@ TEST(Passes, KeepResults) {
   for (int seed = 0; seed < 120; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
-    Network network{draw.OneOf({DType::kFloat32, DType::kFloat64}), draw.Size(500) + 1, seed % 20 == 0 ? 200 : draw.Size(20), draw.Size(80)};
+    Network network{draw.OneOf({DType::kFloat32, DType::kFloat64}), draw.Size(500) + 1,
+                    seed % 20 == 0 ? 200 : draw.Size(20), draw.Size(80)};
     network.window = {{"contextLength", draw.Between(1, 5)}, {"contextStart", draw.Between(-5, 2)}};
-    if (seed % 10 == 1) network.window = {{"contextLength", 3}, {"contextStart", -1}, {"paddingTrainable", true}};
+    if (seed % 10 == 1)
+      network.window = {{"contextLength", 3}, {"contextStart", -1}, {"paddingTrainable", true}};
     network.bias = draw.Between(0, 5) == 0 ? Shape{1} : Shape{network.out};
     network.is_old_lookup = draw.Flip();
     Model model = Build(network, draw);
-    if (Tensor& filter = model.parameters["filter"]; seed % 4 == 0 && filter.size() > 0 && filter.dtype() == DType::kFloat32) {
+    if (Tensor& filter = model.parameters["filter"];
+        seed % 4 == 0 && filter.size() > 0 && filter.dtype() == DType::kFloat32) {
       filter.data<float>()[draw.Between(0, filter.size() - 1)] = INFINITY;
     }
     const int64_t count = draw.Size(900);
-    const TensorType words{DType::kInt64, network.is_old_lookup ? Shape{count, 1} : Shape{count}, draw.Sequences(count)};
+    const TensorType words{DType::kInt64, network.is_old_lookup ? Shape{count, 1} : Shape{count},
+                           draw.Sequences(count)};
     const TensorMap feeds{{"words", draw.Values(words, 0, static_cast<int>(network.vocabulary) - 1)}};
     const Names fetches{draw.OneOf({"convolved", "biased", "rectified"})};
     const Tensor want = RunOnce(model, feeds, {.fetches = fetches, .reference_kernels = true}).at(fetches[0]);
     ForEachInstructionSet([&] {
-      EXPECT_TRUE(Matches(RunOnce(model, feeds, {.fetches = fetches}, draw.OneOf({1, 3})).at(fetches[0]), want, 1e-4));
+      EXPECT_TRUE(Matches(RunOnce(model, feeds, {.fetches = fetches}, draw.OneOf({1, 3})).at(fetches[0]),
+                          want, 1e-4));
     });
   }
 }
@@ -83,7 +96,8 @@ TEST(Passes, KeepResults) {
 TEST(Passes, KeepMessagesAndPrivacy) {
   Draw draw(0);
   Model model = Build({}, draw);
-  EXPECT_ERROR(RunOnce(model, {{"words", Tensor::From<int64_t>({3, 10}, {2}, {{0, 2}})}}), "op 0 (lookup_table_v2): element 1 of Ids is 10");
+  EXPECT_ERROR(RunOnce(model, {{"words", Tensor::From<int64_t>({3, 10}, {2}, {{0, 2}})}}),
+               "op 0 (lookup_table_v2): element 1 of Ids is 10");
   model.program.blocks[0].ops[1].type = "private_sequence_conv";
   EXPECT_ERROR(Plan{model}, "unsupported op type: private_sequence_conv");
 }

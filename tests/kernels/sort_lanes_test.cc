@@ -119,8 +119,6 @@ Result<T> SortPlainly(const std::vector<T>& x, Shape shape, bool descending) {
 template <typename T>
 class SortLanesTest : public ::testing::Test {
  protected:
-  
-
   void Check(Shape shape, Data data, bool descending) {
     const int64_t count = shape.outer * shape.length * shape.inner;
     std::vector<T> x(count);
@@ -133,9 +131,10 @@ class SortLanesTest : public ::testing::Test {
                   result.indices.data());
         ASSERT_TRUE(result == expected)
             << "shape [" << shape.outer << ", " << shape.length << ", " << shape.inner << "], data "
-            << static_cast<int>(data) << ", descending " << descending << ", " << cpu->threads() << " threads";
-}
-});
+            << static_cast<int>(data) << ", descending " << descending << ", " << cpu->threads()
+            << " threads";
+      }
+    });
   }
 
   // There is an odd number of kinds, so each is sorted in both directions as shapes go by.
@@ -149,7 +148,6 @@ class SortLanesTest : public ::testing::Test {
   }
 
  private:
-  
   CpuContext one_thread_{1};
   CpuContext three_threads_{3};
   std::mt19937_64 random_{1};

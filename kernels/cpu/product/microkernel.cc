@@ -89,6 +89,7 @@ HWY_NOINLINE void ComputeTile(const Strip<T>& strip, int64_t first_row) {
   const int64_t depth = strip.depth;
   if constexpr (kTransposed) {
     const int64_t offset = strip.left_offset + first_row;
+    HWY_UNROLL(2)
     for (int64_t k = 0; k < depth; ++k, right += right_stride) {
       const T* left = strip.left[k] + offset;
       tile.Add([left](int row) HWY_ATTR { return left[row]; }, right);
@@ -100,6 +101,7 @@ HWY_NOINLINE void ComputeTile(const Strip<T>& strip, int64_t first_row) {
         left[row] = strip.left[tap * strip.left_pitch + first_row + row] + strip.left_offset + depth;
       }
       // Counting up to zero frees the register that a limit would take.
+      HWY_UNROLL(2)
       for (int64_t k = -depth; k != 0; ++k, right += right_stride) {
         tile.Add([&left, k](int row) HWY_ATTR { return left[row][k]; }, right);
       }

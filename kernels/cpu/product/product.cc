@@ -10,8 +10,12 @@ namespace {
 constexpr int64_t kBlockRows = 8 * kRowUnit;
 // The length of that piece. At its widest it takes 96 KB, which any second-level cache holds.
 constexpr int64_t kBlockDepth = 384;
-// The same for the transposed product, where the left operand's rows are the depth.
-constexpr int64_t kTransposedDepth = 128;
+// In the transposed product the left operand's rows are the depth. Each step reads another cache line of
+// them, so blocks are short enough for the first-level cache: the wider the panel, the shorter.
+template <typename T>
+int64_t TransposedDepth() {
+  return Microkernel<T>::Get().panel_vectors > 2 ? 64 : 128;
+}
 
 template <typename T>
 class DenseRows final : public GatheredMatrix<T> {
@@ -151,11 +155,12 @@ void MultiplyTransposed(CpuContext& cpu, const GatheredMatrix<T>& left, const Ma
   const int64_t out_rows = left.taps() * left.width();
   if (left.rows() == 0 && write == Write::kOverwrite) std::fill_n(out, out_rows * right.columns, T{0});
   if (right.size() == 0) return;
+  const int64_t depth = TransposedDepth<T>();
   cpu.ParallelFor(out_rows, std::max(kRowUnit, GrainForMultiplies(right.size())), [&](const Part& part) {
-    const T** pieces = part.cpu.Scratch<const T*>(left.taps() * std::min(kTransposedDepth, left.rows()));
-    for (int64_t first = 0; first < left.rows(); first += kTransposedDepth) {
+    const T** pieces = part.cpu.Scratch<const T*>(left.taps() * std::min(depth, left.rows()));
+    for (int64_t first = 0; first < left.rows(); first += depth) {
       const CpuContext::ScratchScope scope(part.cpu);
-      const int64_t count = std::min(kTransposedDepth, left.rows() - first);
+      const int64_t count = std::min(depth, left.rows() - first);
       left.Locate(first, count, pieces);
       const auto panels = Panels<T>::ForOneUse(part.cpu, right.Rows(first, count), 1, part.end - part.begin);
       AddTransposedBlock(pieces, count, left.width(), panels, {part.begin, part.end}, out,

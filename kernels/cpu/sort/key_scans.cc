@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "kernels/cpu/simd/instruction_sets.h"
+#include "kernels/cpu/sort/network.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/sort/key_scans.cc"
@@ -96,8 +97,33 @@ void ToDigits(const T* values, int64_t count, bool descending, DigitScale<T> sca
   }
 }
 
+template <typename T>
+void Arrange(Source<T> from, const uint32_t* words, int rows, int length, Target<T> to) {
+  const uint32_t mask = (uint32_t{1} << PositionBits(length)) - 1;
+  const int count = rows * length;
+  for (int64_t start = 0; start < count; start += length) {
+    const T* row = from.values + start;
+    HWY_UNROLL(8)
+    for (int64_t i = start; i < start + length; ++i) to.values[i] = row[words[i] & mask];
+  }
+  if (from.indices != nullptr) {
+    HWY_UNROLL(8)
+    for (int i = 0; i < count; ++i) to.indices[i] = from.indices[words[i] & mask];
+    return;
+  }
+  const KeyTag<int64_t> d;
+  const hn::Rebind<int32_t, KeyTag<int64_t>> d32;
+  const int tail = count % kStep<int64_t>;
+  for (int i = 0; i < count - tail; i += kStep<int64_t>) {
+    const auto positions = hn::And(hn::LoadU(d32, reinterpret_cast<const int32_t*>(words + i)),
+                                   hn::Set(d32, static_cast<int32_t>(mask)));
+    hn::StoreU(hn::PromoteTo(d, positions), d, to.indices + i);
+  }
+  for (int i = count - tail; i < count; ++i) to.indices[i] = words[i] & mask;
+}
+
 template <typename... T>
-constexpr std::tuple kScans{KeyScans<T>{InOrder<T>, FindRange<T>, ToDigits<T>}...};
+constexpr std::tuple kScans{KeyScans<T>{InOrder<T>, FindRange<T>, ToDigits<T>, Arrange<T>}...};
 
 // Highway cannot export a template, so one function hands out every instance.
 const auto* AllScans() { return &kScans<float, double, int32_t, int64_t>; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/cpu/sort/operands.h"
 #include "kernels/cpu/sort/sort_key.h"
 
 namespace scull::cpu::sort {
@@ -14,6 +15,8 @@ struct KeyScans {
   bool (*in_order)(const T* values, int64_t count, bool descending);
   KeyRange<T> (*find_range)(const T* values, int64_t count, bool descending);
   void (*to_digits)(const T* values, int64_t count, bool descending, DigitScale<T> scale, uint32_t* digits);
+  // Fills `to` with the elements of each row that its sorted words name.
+  void (*arrange)(Source<T> from, const uint32_t* words, int rows, int length, Target<T> to);
 };
 
 }  // namespace scull::cpu::sort

@@ -54,6 +54,10 @@ void RowSorter<T>::SortRows(CpuContext& cpu, const T* values, int64_t rows, int6
       ++row;
     } else {
       const int64_t taken = std::min(batch, rows - row);
+      // The next batch's values arrive while this one is sorted.
+      const int64_t next = start + taken * length;
+      for (int64_t i = next; i < std::min(next + kBatchSize, rows * length); i += 64 / sizeof(T))
+        __builtin_prefetch(values + i, 0, /*locality=*/2);
       Sort(cpu, {values + start}, taken, length, to + start);
       row += taken;
     }
@@ -122,15 +126,7 @@ void RowSorter<T>::SortByNetwork(CpuContext& cpu, Source<T> from, int rows, int 
   PrefetchForWriting(to.indices, std::min(count, kBatchSize));
   SortDigits(digits, rows, length, words);
 
-  const uint32_t position_mask = (uint32_t{1} << position_bits) - 1;
-  for (int64_t start = 0; start < count; start += length) {
-#pragma GCC unroll 4
-    for (int64_t i = start; i < start + length; ++i) {
-      const int64_t position = words[i] & position_mask;
-      to.values[i] = from.values[start + position];
-      to.indices[i] = from.Index(position);
-    }
-  }
+  scans_.arrange(from, words, rows, length, to);
   if (scale.exact()) return;
 
   // Values that share a digit are still in their first order, whatever their keys.

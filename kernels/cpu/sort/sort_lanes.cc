@@ -28,13 +28,18 @@ int64_t GroupSize(int64_t length, int64_t inner) {
 // Neighbouring lanes of the tensor.
 struct LaneGroup {
   // Calls move(offset in the tensor, offset in a [lanes, length] matrix) on each element.
-  template <typename Move>
-  void ForEachElement(CpuContext& cpu, Move move) const {
+  template <typename T, typename Move>
+  void ForEachElement(CpuContext& cpu, const T* tensor, Move move) const {
     // Going a band of steps at a time uses up cache lines on both sides before a stride can evict them.
     constexpr int64_t kBand = 8;
-    cpu.ParallelFor(length, kGrain, [*this, move](const Part& part) {
+    cpu.ParallelFor(length, kGrain, [*this, tensor, move](const Part& part) {
       int64_t step = part.begin;
       for (; step + kBand <= part.end; step += kBand) {
+        // The hardware does not follow a long stride, so the lines of a later band are asked for here.
+        for (int64_t ahead = step + 2 * kBand; ahead < std::min(step + 3 * kBand, part.end); ++ahead) {
+          for (int64_t lane = 0; lane < lanes; lane += 64 / sizeof(T))
+            __builtin_prefetch(tensor + starts[lane] + ahead * inner, 0, /*locality=*/2);
+        }
         for (int64_t lane = 0; lane < lanes; ++lane) {
           const int64_t strided = starts[lane] + step * inner;
           for (int64_t i = 0; i < kBand; ++i) move(strided + i * inner, lane * length + step + i);
@@ -71,10 +76,12 @@ void SortStridedLanes(const Part& part, const RowSorter<T>& sorter, const T* x, 
         ++slab;
       }
     }
-    group.ForEachElement(cpu, [=](int64_t strided, int64_t i) { rows[i] = x[strided]; });
+    group.ForEachElement(cpu, x, [=](int64_t strided, int64_t i) { rows[i] = x[strided]; });
     sorter.SortRows(cpu, rows, group.lanes, length, sorted);
-    group.ForEachElement(cpu, [=](int64_t strided, int64_t i) { to.values[strided] = sorted.values[i]; });
-    group.ForEachElement(cpu, [=](int64_t strided, int64_t i) { to.indices[strided] = sorted.indices[i]; });
+    group.ForEachElement(cpu, to.values,
+                         [=](int64_t strided, int64_t i) { to.values[strided] = sorted.values[i]; });
+    group.ForEachElement(cpu, to.indices,
+                         [=](int64_t strided, int64_t i) { to.indices[strided] = sorted.indices[i]; });
   }
 }
 
