@@ -16,9 +16,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Vectors of 512 bits would slow the clock of some CPUs by more than they save.
 template <typename T>
-using KeyTag = hn::CappedTag<Key<T>, 32 / sizeof(T)>;
+using KeyTag = hn::ScalableTag<Key<T>>;
 
 template <typename T>
 constexpr int64_t kStep = hn::MaxLanes(KeyTag<T>());

@@ -140,10 +140,11 @@ HWY_INLINE void MergeColumns(uint32_t* tile, int height) {
 // Copies a square of kWidth by kWidth words, turning rows into columns.
 HWY_INLINE void Transpose(const uint32_t* from, int64_t from_stride, uint32_t* to, int64_t to_stride) {
   Words v[kWidth];
-  HWY_UNROLL(8)
+  HWY_UNROLL(16)
   for (int i = 0; i < kWidth; ++i) v[i] = hn::LoadU(d, from + i * from_stride);
 #if HWY_TARGET != HWY_SCALAR
   // Interleaving works within 128 bits, so it transposes squares of four by four.
+  HWY_UNROLL(4)
   for (int i = 0; i < kWidth; i += 4) {
     const Words low02 = hn::InterleaveLower(d, v[i], v[i + 2]);
     const Words low13 = hn::InterleaveLower(d, v[i + 1], v[i + 3]);
@@ -154,13 +155,25 @@ HWY_INLINE void Transpose(const uint32_t* from, int64_t from_stride, uint32_t* t
     v[i + 2] = hn::InterleaveLower(d, high02, high13);
     v[i + 3] = hn::InterleaveUpper(d, high02, high13);
   }
-  for (int i = 0; i + 4 < kWidth; ++i) {
-    const Words lower_halves = hn::ConcatLowerLower(d, v[i + 4], v[i]);
-    v[i + 4] = hn::ConcatUpperUpper(d, v[i + 4], v[i]);
-    v[i] = lower_halves;
+  // Then those squares trade places: within pairs if a vector has four, and between halves.
+  if constexpr (kWidth == 16) {
+    HWY_UNROLL(8)
+    for (const int i : {0, 1, 2, 3, 8, 9, 10, 11}) {
+      const Words even_blocks = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(v[i + 4]), v[i]);
+      v[i + 4] = hn::OddEvenBlocks(v[i + 4], hn::SwapAdjacentBlocks(v[i]));
+      v[i] = even_blocks;
+    }
+  }
+  if constexpr (constexpr int kHalf = kWidth / 2; kHalf >= 4) {
+    HWY_UNROLL(8)
+    for (int i = 0; i < kHalf; ++i) {
+      const Words lower_halves = hn::ConcatLowerLower(d, v[i + kHalf], v[i]);
+      v[i + kHalf] = hn::ConcatUpperUpper(d, v[i + kHalf], v[i]);
+      v[i] = lower_halves;
+    }
   }
 #endif
-  HWY_UNROLL(8)
+  HWY_UNROLL(16)
   for (int i = 0; i < kWidth; ++i) hn::StoreU(v[i], d, to + i * to_stride);
 }
 

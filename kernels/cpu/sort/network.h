@@ -9,7 +9,7 @@ namespace scull::cpu::sort {
 constexpr int kMaxWords = 8192;
 
 // Short rows are sorted side by side, one in each vector lane, so they are best given in multiples of this.
-constexpr int kRowsSideBySide = 8;
+constexpr int kRowsSideBySide = 16;
 
 // What each array of digits or words must hold, since whole vectors and padding go beyond the last row.
 constexpr int kWordCapacity = 2 * kMaxWords;

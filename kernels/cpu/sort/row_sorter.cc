@@ -19,7 +19,8 @@ constexpr int64_t kMaxNetworkLength = 4096;
 constexpr int kBatchSize = 256;
 
 int64_t RowsPerBatch(int64_t length) {
-  if (length > kMaxBatchedLength) return 1;
+  // Half a batch still fills the narrower vectors.
+  if (length > kMaxBatchedLength) return length <= 2 * kMaxBatchedLength ? kRowsSideBySide / 2 : 1;
   return std::max<int64_t>(kBatchSize / length / kRowsSideBySide, 1) * kRowsSideBySide;
 }
 
