@@ -49,7 +49,7 @@ std::unordered_set<std::string> TrimToDemand(std::vector<ScheduledOp>& schedule,
     for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
       const SlotInfo& info = op.info->inputs[slot];
       read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
-      if (info.Has(kShapesOutput) || (step->runs_kernel && !info.Has(kNoNeedBuffer))) {
+      if (info.Has(kReadByShapeRule) || (step->runs_kernel && !info.Has(kNoNeedBuffer))) {
         elements_read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
       }
     }

@@ -24,7 +24,7 @@ class Session::State {
         converted_feeds_(compiled_.feeds.size()) {
     steps_.reserve(compiled_.steps.size());
     for (const internal::Step& step : compiled_.steps) {
-      steps_.push_back({step.bound.MovedOver(compiled_.values.data(), values_.data())});
+      steps_.push_back({step.bound.RebasedOnto(compiled_.values.data(), values_.data())});
     }
     Trim();
   }

@@ -41,15 +41,13 @@ std::string_view Explain(FileKind kind) {
     case FileKind::kBinaryProgram: return "it is a Paddle program";
     case FileKind::kPirProgram:
       return "it is in Paddle 3's PIR JSON format, which scull does not read. Export the model as a "
-             ".pdmodel, "
-             "with FLAGS_enable_pir_api=0 or with Paddle 2";
+             ".pdmodel, with FLAGS_enable_pir_api=0 or with Paddle 2";
     case FileKind::kParameters: return "it holds Paddle parameters";
     case FileKind::kNpy: return "it is an .npy file, which holds one array";
     case FileKind::kZip: return "it is a zip archive, such as an .npz file";
     case FileKind::kPickle:
       return "it is a Python pickle, which scull does not read. For weights from paddle.save, export the "
-             "model "
-             "with paddle.jit.save or save_inference_model; for arrays, use numpy.savez";
+             "model with paddle.jit.save or save_inference_model; for arrays, use numpy.savez";
     case FileKind::kLfsPointer:
       return "it is a Git LFS pointer, and the real file was never downloaded. Run `git lfs pull`";
     case FileKind::kOnnx: return "it looks like an ONNX model. Use the Paddle model that it was made from";

@@ -84,10 +84,10 @@ SlotMap SlotsFrom(const google::protobuf::RepeatedPtrField<scull_proto::OpDesc::
   return slots;
 }
 
-Op OpFrom(scull_proto::OpDesc& message) {
-  SCULL_CHECK(!message.type().empty(), "an op has no type");
+Op OpFrom(scull_proto::OpDesc& message, size_t position) {
+  SCULL_CHECK(!message.type().empty(), "op {} of the file has no type", position);
   Op op{message.type()};
-  Concerning("an op of type " + op.type, [&] {
+  Concerning(Format("op {} of the file ({})", position, op.type), [&] {
     op.inputs = SlotsFrom(message.inputs());
     op.outputs = SlotsFrom(message.outputs());
     for (const AttrDesc& attr : message.attrs()) {
@@ -134,7 +134,7 @@ Block BlockFrom(scull_proto::BlockDesc& message) {
     Concerning(Format("variable '{}'", name),
                [&] { SCULL_CHECK(block.vars.emplace(name, VarFrom(var)).second, "it is declared twice"); });
   }
-  for (scull_proto::OpDesc& op : *message.mutable_ops()) block.ops.push_back(OpFrom(op));
+  for (scull_proto::OpDesc& op : *message.mutable_ops()) block.ops.push_back(OpFrom(op, block.ops.size()));
   message.clear_idx();
   message.clear_parent_idx();
   message.clear_vars();

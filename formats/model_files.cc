@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr auto kProgramExtensions = std::to_array({".pdmodel", ".pbtxt", ".json"});
 
 // Of the programs in one folder, the lowest rank is the one that the folder stands for.
-enum class Rank : uint8_t { kModel, kPir, kStartup, kNoProgram };
+enum class Rank : uint8_t { kModel, kText, kPir, kStartup, kNoProgram };
 
 Rank RankAsProgram(const fs::path& file) {
   const std::string name = file.filename();
@@ -25,7 +25,8 @@ Rank RankAsProgram(const fs::path& file) {
   }
   if (name == "__model__" || name == "model" ||
       std::ranges::count(kProgramExtensions, file.extension()) > 0) {
-    return file.stem() == "startup" ? Rank::kStartup : Rank::kModel;
+    if (file.stem() == "startup") return Rank::kStartup;
+    return file.extension() == ".pbtxt" ? Rank::kText : Rank::kModel;
   }
   return Rank::kNoProgram;
 }
@@ -39,10 +40,9 @@ fs::path FindInFolder(const fs::path& folder) {
   }
   SCULL_CHECK(!error, "cannot list this folder: {}", error.message());
   programs.erase(Rank::kNoProgram);
-  SCULL_CHECK(
-      !programs.empty(),
-      "this folder holds no program: no *.pdmodel, *.pbtxt, __model__ or model. If it has another name, "
-      "give that file");
+  SCULL_CHECK(!programs.empty(),
+              "this folder holds no program: no *.pdmodel, *.pbtxt, __model__ or model. If it has another "
+              "name, give that file");
   std::vector<std::string>& best = programs.begin()->second;
   std::ranges::sort(best);
   SCULL_CHECK(best.size() == 1, "this folder holds several programs ({}); give the file of one", Join(best));
@@ -59,6 +59,18 @@ fs::path SeparateFile(const fs::path& folder, const std::string& name) {
 
 fs::path Beside(const fs::path& program_file, const char* extension) {
   return fs::path(program_file).replace_extension(extension);
+}
+
+bool Holds(const fs::path& file, const ParameterTypes& declared, const TensorMap& values) {
+  try {
+    return std::ranges::all_of(ReadParameterFile(file, declared), [&](const auto& stored) {
+      const Tensor& value = values.at(stored.first);
+      return value.type() == stored.second.type() &&
+             std::equal(value.bytes(), value.bytes() + value.byte_size(), stored.second.bytes());
+    });
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -97,11 +109,28 @@ TensorMap LoadParameters(const Program& program, const fs::path& program_file, c
   for (const fs::path& file : {folder / "params", folder / "__params__", Beside(program_file, ".pdparams")}) {
     if (IsFile(file)) return ReadParameterFile(file, declared);
   }
+  if (!options.require_weights && missing.size() == declared.size()) return {};
   Fail(
       "{}: the weights are missing. There is no {}, params or __params__ beside it, and no separate file for "
-      "{} of "
-      "its {} parameters, such as '{}'",
+      "{} of its {} parameters, such as '{}'",
       program_file.string(), combined.filename().string(), missing.size(), declared.size(), missing[0]);
+}
+
+void SaveParameters(const Model& model, const fs::path& program_file) {
+  const ParameterTypes declared = ListParameters(model.program);
+  if (declared.empty() || model.parameters.empty()) return;
+  CheckParameters(declared, model.parameters);
+  const fs::path combined = Beside(program_file, ".pdiparams");
+  for (const char* extension : kProgramExtensions) {
+    const fs::path other = Beside(program_file, extension);
+    if (other == program_file || !IsFile(combined) || RankAsProgram(other) == Rank::kNoProgram) continue;
+    SCULL_CHECK(Holds(combined, declared, model.parameters),
+                "{}: these other weights belong to {} too, and would be lost. Choose another name",
+                combined.string(), other.filename().string());
+  }
+  WriteFile(combined, [&](std::ostream& out) {
+    for (const auto& [name, type] : declared) WriteParameterRecord(model.parameters.at(name), out);
+  });
 }
 
 }  // namespace scull::internal

@@ -2,7 +2,6 @@
 
 #include "formats/files.h"
 #include "formats/model_files.h"
-#include "formats/parameter_file.h"
 #include "formats/program_desc.h"
 
 namespace scull {
@@ -23,16 +22,9 @@ Model LoadModel(const fs::path& path, const LoadOptions& options) {
 fs::path SaveModel(const Model& model, const fs::path& path) {
   const bool is_text = path.extension() == ".pbtxt";
   fs::path file = is_text || path.extension() == ".pdmodel" ? path : path / "model.pdmodel";
-  const internal::ParameterTypes declared = internal::ListParameters(model.program);
-  internal::CheckParameters(declared, model.parameters);
   const std::string encoded = internal::EncodeProgram(
       model.program, is_text ? internal::Encoding::kText : internal::Encoding::kBinary);
-  if (!declared.empty()) {
-    internal::WriteFile(fs::path(file).replace_extension(".pdiparams"), [&](std::ostream& out) {
-      for (const auto& [name, type] : declared)
-        internal::WriteParameterRecord(model.parameters.at(name), out);
-    });
-  }
+  internal::SaveParameters(model, file);
   internal::WriteFile(file, [&](std::ostream& out) { out << encoded; });
   return file;
 }

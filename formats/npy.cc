@@ -45,10 +45,9 @@ std::string_view ParseTypeString(std::string_view value) {
 DType ParseDType(std::string_view type_string) {
   const std::string_view code =
       type_string.substr(std::min(type_string.find_first_not_of("<>|="), type_string.size()));
-  SCULL_CHECK(
-      !code.starts_with('O'),
-      "this is an object array, which NumPy stores as a pickle. Join ragged rows into one numeric array, "
-      "and give their offsets as NAME.lod0");
+  SCULL_CHECK(!code.starts_with('O'),
+              "this is an object array, which NumPy stores as a pickle. Join ragged rows into one numeric "
+              "array, and give their offsets as NAME.lod0");
   for (const auto& [known, dtype] : kTypeCodes) {
     if (code == known) return dtype;
   }

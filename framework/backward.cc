@@ -35,14 +35,15 @@ bool InputWantsGradient(const Op& op, const GradientLedger& ledger) {
                              [&](const std::string& name) { return ledger.Wants(name); });
 }
 
-// Adds the feed that holds a target's gradient. The feed needs no LoD, as it is given the target's.
+// Adds the feed that holds a target's gradient. Adding it to zeros like the target checks its shape, and
+// gives it the target's LoD.
 void Seed(Program& program, GradientLedger& ledger, const std::string& feed, const std::string& target) {
   const TensorType type = program.blocks[0].vars.at(target).type;
   if (std::ranges::count(program.feeds, feed) == 0) {
     program.feeds.push_back(feed);
     program.blocks[0].vars[feed] = {{type.dtype, type.shape}};
   }
-  if (!type.lod.empty()) ledger.AddTerm(target, ledger.ZerosLike(target));
+  ledger.AddTerm(target, ledger.ZerosLike(target));
   ledger.AddTerm(target, feed);
 }
 
@@ -59,6 +60,10 @@ void Rename(Program& program, const std::map<std::string, std::string>& new_name
     block.vars[to] = block.vars.at(from);
     block.vars.erase(from);
   }
+}
+
+Op Copy(const std::string& from, const std::string& to) {
+  return {"scale", {{"X", {from}}}, {{"Out", {to}}}};
 }
 
 bool IsGiven(const Program& program, const std::string& name) {
@@ -92,7 +97,7 @@ void FetchGradients(Program& program, const Names& wrt, const Names& totals) {
     program.fetches.push_back(name);
     if (totals[i] == name) continue;
     if (IsGiven(program, totals[i]) || IsGiven(program, name) || !new_names.emplace(totals[i], name).second) {
-      const Op copy{"scale", {{"X", {totals[i]}}}, {{"Out", {name}}}};
+      const Op copy = Copy(totals[i], name);
       if (!IsGiven(program, name)) internal::DeclareOutputs(copy, program.blocks[0]);
       program.blocks[0].ops.push_back(copy);
     }
@@ -112,9 +117,11 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
 
   // A target is a variable's last value. So is a source, unless it is fed or stored.
   internal::AssignOnce(program);
+  internal::InferTypes(program, internal::FindNeededOps(program));
   Names targets(program.fetches.begin() + std::ssize(fetches), program.fetches.end() - std::ssize(wrt));
   Names sources = wrt;
-  program.fetches.resize(fetches.size());
+  const Names last_values(program.fetches.begin(), program.fetches.begin() + std::ssize(fetches));
+  program.fetches = fetches;
   const auto moved = ReserveGradNames(program, Joined(of, wrt));
   for (Names* names : {&targets, &sources}) {
     for (std::string& name : *names) name = moved.contains(name) ? moved.at(name) : name;
@@ -123,9 +130,7 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
   Block& block = program.blocks[0];
   GradientLedger ledger(block);
   for (const std::string& name : sources) ledger.Want(name);
-  for (size_t position = 0; position < block.ops.size(); ++position) {
-    const Op& op = block.ops[position];
-    Concerning(internal::NameOp(position, op.type), [&] { internal::DeclareOutputs(op, block); });
+  for (const Op& op : block.ops) {
     if (!InputWantsGradient(op, ledger)) continue;
     for (const std::string& name : Differentiable(op.outputs, internal::GetOp(op.type).outputs))
       ledger.Want(name);
@@ -154,6 +159,10 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
   for (const std::string& name : sources) totals.push_back(ledger.Total(name));
   for (Op& op : ledger.TakeOps()) block.ops.push_back(std::move(op));
   FetchGradients(program, wrt, totals);
+  // A feed or parameter that the program assigns is still fetched by its name, with its last value.
+  for (size_t i = 0; i < fetches.size(); ++i) {
+    if (last_values[i] != fetches[i]) block.ops.push_back(Copy(last_values[i], fetches[i]));
+  }
   return program;
 }
 

@@ -79,7 +79,7 @@ BoundOp::BoundOp(const CheckedOp& op, const TensorFinder& find_input, const Tens
     const SlotInfo& slot = info_->inputs[i];
     if (inputs_[i].tensors.empty()) continue;
     if (slot.overridden_attr < 0) {
-      rule_reads_elements_ |= slot.Has(kShapesOutput);
+      rule_reads_elements_ |= slot.Has(kReadByShapeRule);
     } else if (BoundAttr& attr = attrs_[slot.overridden_attr]; attr.overriding_slot == nullptr) {
       attr.overriding_slot = &slot;
       attr.overriding_tensors = inputs_[i].tensors;
@@ -88,7 +88,7 @@ BoundOp::BoundOp(const CheckedOp& op, const TensorFinder& find_input, const Tens
   }
 }
 
-BoundOp BoundOp::MovedOver(const Tensor* from, Tensor* to) const {
+BoundOp BoundOp::RebasedOnto(const Tensor* from, Tensor* to) const {
   const auto move = [&](std::vector<Tensor*>& tensors) {
     for (Tensor*& tensor : tensors) {
       if (tensor != nullptr) tensor = to + (tensor - from);

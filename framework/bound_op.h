@@ -30,7 +30,7 @@ class BoundOp {
   BoundOp(const CheckedOp& op, const TensorFinder& find_input, const TensorFinder& find_output);
 
   // The same op over a copy, at `to`, of the array of tensors at `from`.
-  BoundOp MovedOver(const Tensor* from, Tensor* to) const;
+  BoundOp RebasedOnto(const Tensor* from, Tensor* to) const;
 
   // Applies the shape rule. If an input's type is unknown, so are the outputs'.
   void InferAtBuildTime();

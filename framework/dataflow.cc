@@ -28,6 +28,15 @@ bool Writes(const Op& op, const std::string& name) {
                              [&](const auto& slot) { return std::ranges::count(slot.second, name) > 0; });
 }
 
+std::string SuggestVariables(const Block& block, const std::string& part) {
+  constexpr size_t kMostSuggestions = 6;
+  std::vector<std::string> names;
+  for (const auto& [name, var] : block.vars) {
+    if (names.size() < kMostSuggestions && name.find(part) != std::string::npos) names.push_back(name);
+  }
+  return names.empty() ? "" : "; it has " + Join(names);
+}
+
 }  // namespace
 
 void CheckHasVariable(const Program& program, const std::string& name) {
@@ -35,7 +44,7 @@ void CheckHasVariable(const Program& program, const std::string& name) {
   const Block& block = program.blocks[0];
   SCULL_CHECK(block.vars.contains(name) || std::ranges::count(program.feeds, name) > 0 ||
                   std::ranges::any_of(block.ops, [&](const Op& op) { return Writes(op, name); }),
-              "the program has no variable '{}'", name);
+              "the program has no variable '{}'{}", name, SuggestVariables(block, name));
 }
 
 std::vector<std::string> FindImpliedFeeds(const Program& program) {
@@ -163,6 +172,25 @@ void DeclareOutputs(const Op& op, Block& block) {
     Fail("{}{}", error.what(), bound.DescribeInputs(checked));
   }
   for (const auto& [name, tensor] : outputs) block.vars[name].type = tensor.type();
+}
+
+void InferTypes(Program& program, const std::vector<size_t>& positions) {
+  Block& block = program.blocks[0];
+  const auto infer = [&] {
+    for (const size_t position : positions) {
+      const Op& op = block.ops[position];
+      Concerning(NameOp(position, op.type), [&] { DeclareOutputs(op, block); });
+    }
+  };
+  try {
+    infer();
+  } catch (const Error&) {
+    for (const std::string& name : program.feeds) {
+      Shape& shape = block.vars.at(name).type.shape;
+      shape = Shape::Filled(shape.rank(), kUnknownSize);
+    }
+    infer();
+  }
 }
 
 }  // namespace scull::internal

@@ -45,4 +45,8 @@ void AssignOnce(Program& program);
 // Infers the types of the op's outputs from the block's variables, and declares them there.
 void DeclareOutputs(const Op& op, Block& block);
 
+// Does that for the ops at these positions. Declared sizes bind nobody, and Paddle declares some wrongly: if
+// the feeds' do not fit together, they become unknown.
+void InferTypes(Program& program, const std::vector<size_t>& positions);
+
 }  // namespace scull::internal

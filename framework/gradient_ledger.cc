@@ -7,7 +7,9 @@ namespace scull::internal {
 
 std::string GradientLedger::Total(const std::string& name) {
   std::vector<std::string>& terms = terms_[name];
-  if (terms.empty()) terms = {ZerosLike(name)};
+  // A sum has the LoD of its first term, which must be the variable's own.
+  const auto levels = [&](const std::string& variable) { return block_.vars.at(variable).type.lod.levels(); };
+  if (terms.empty() || levels(terms[0]) != levels(name)) terms.insert(terms.begin(), ZerosLike(name));
   if (terms.size() > 1) {
     const std::string total = NewVariable(GradName(name));
     Append({"sum", {{"X", terms}}, {{"Out", {total}}}});

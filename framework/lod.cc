@@ -15,11 +15,10 @@ void CheckLevelCount(int64_t levels) {
 
 void CheckOffsets(const Lod::Offsets& offsets, size_t level) {
   SCULL_CHECK(!offsets.empty(), "LoD level {} has no offsets; it needs at least the first, 0", level);
-  SCULL_CHECK(
-      offsets[0] == 0,
-      "LoD level {} starts at {}, not 0. It holds offsets, not lengths: sequences of 3 and 4 rows are "
-      "[0, 3, 7]",
-      level, offsets[0]);
+  SCULL_CHECK(offsets[0] == 0,
+              "LoD level {} starts at {}, not 0. It holds offsets, not lengths: sequences of 3 and 4 rows "
+              "are [0, 3, 7]",
+              level, offsets[0]);
   const auto drop = std::ranges::is_sorted_until(offsets);
   SCULL_CHECK(drop == offsets.end(), "LoD level {} decreases from {} to {} at position {}", level, drop[-1],
               *drop, drop - offsets.begin());

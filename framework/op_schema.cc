@@ -38,7 +38,7 @@ OpSchema& OpSchema::RequiredAttr(std::string_view name, AttrType type) {
 
 OpSchema& OpSchema::OverriddenBy(std::string_view slot, int traits) {
   if (info_->attrs.empty()) info_->mistake = "has an OverriddenBy that follows no attribute";
-  Input(slot, traits | kOptional | kNoGradient | kShapesOutput);
+  Input(slot, traits | kOptional | kNoGradient | kReadByShapeRule);
   info_->inputs.back().overridden_attr = static_cast<int>(info_->attrs.size()) - 1;
   return *this;
 }

@@ -13,7 +13,7 @@ INTRODUCTION = """\
 # Operators
 
 `tools/op_reference.py` writes this page from the registry, and `scull ops TYPE` prints the same.
-[Paddle's files and answers](paddle.md) lists the rules that all ops share, and where scull departs from Paddle.
+[Paddle's files and answers](paddle.md) lists the rules that all ops share, and where scull differs.
 
 In a slot's name, `?` marks an optional one and `[]` a list. Dtypes are those of the first input.
 """
@@ -25,7 +25,8 @@ def describe_slots(slots: list[dict[str, Any]]) -> str:
 
 def describe_attribute(attribute: dict[str, Any]) -> str:
     default = "required" if attribute["default"] is None else f"`{attribute['default']}`"
-    return f"| `{attribute['name']}` | {attribute['type']} | {default} | {', '.join(attribute['overridden_by'])} |"
+    overrides = ", ".join(attribute["overridden_by"])
+    return f"| `{attribute['name']}` | {attribute['type']} | {default} | {overrides} |"
 
 
 def describe_op(name: str, op: dict[str, Any], forward: dict[str, Any] | None) -> str:

@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
@@ -24,7 +25,7 @@ def output_of(command: list[str]) -> str:
 def parsing_flags(command: list[str]) -> list[str]:
     """Leaves out the precompiled header, which clang cannot read, and which would hide a missing include."""
     flags = ["-std=c++20"]
-    for before, word in zip(command, command[1:], strict=False):
+    for before, word in pairwise(command):
         if word.startswith(("-D", "-I")) or "-isystem" in (before, word):
             flags.append(word)
     return flags
@@ -34,7 +35,7 @@ def fingerprint(source: str, compiler: str, flags: list[str], settings: str) -> 
     """Covers the source and the project's headers that it includes, wherever the checkout lies."""
     rule = output_of([compiler, *flags, "-MM", source]).replace("\\\n", " ")
     digest = hashlib.sha256(" ".join([settings, source, *flags]).replace(str(ROOT), "").encode())
-    for path in [*shlex.split(rule)[1:], ROOT / "proto/program.proto"]:
+    for path in [*shlex.split(rule)[1:], f"{ROOT}/proto/program.proto"]:
         digest.update(Path(path).read_bytes())
     return digest.hexdigest()
 

@@ -32,8 +32,7 @@ void MakeAddSecondOrder(GradContext& ctx) {
 SCULL_REGISTER_OP(elementwise_add)
     .Doc(
         "X + Y, with broadcasting. The operand of lower rank starts at `axis` of the other; -1 aligns them "
-        "at the "
-        "end. Out shares X's LoD.")
+        "at the end. Out shares X's LoD.")
     .Input("X")
     .Input("Y")
     .Output("Out")

@@ -63,8 +63,7 @@ void DeclareMatmulAttrs(OpSchema& schema) {
 SCULL_REGISTER_OP(mul)
     .Doc(
         "The product of X and Y, each flattened to a matrix: its first x_num_col_dims or y_num_col_dims axes "
-        "are "
-        "the rows, and the rest the columns. Out has X's row axes, Y's column axes and X's LoD.")
+        "are the rows, and the rest the columns. Out has X's row axes, Y's column axes and X's LoD.")
     .With(DeclareProduct<ReadMul>)
     .With(DeclareMulAttrs);
 

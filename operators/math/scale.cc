@@ -10,8 +10,7 @@ void MakeGrad(GradContext& ctx) {
 SCULL_REGISTER_OP(scale)
     .Doc(
         "scale * X + bias, or scale * (X + bias) if bias_after_scale is false. Both numbers are first "
-        "converted to "
-        "X's dtype, so for integers they lose their fractions.")
+        "converted to X's dtype, so for integers they lose their fractions.")
     .Input("X")
     .Output("Out")
     .Attr("scale", 1.0F)

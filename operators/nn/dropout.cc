@@ -49,10 +49,8 @@ void MakeSecondOrder(GradContext& ctx) {
 SCULL_REGISTER_OP(dropout)
     .Doc(
         "Zeroes each element with probability dropout_prob; Mask is 1 for those that stay. With is_test, all "
-        "stay. "
-        "upscale_in_train divides by 1 - dropout_prob in training; downgrade_in_infer multiplies by it in "
-        "test "
-        "mode. A seed other than 0, from Seed or with fix_seed, gives Paddle's mask on every run.")
+        "stay. upscale_in_train divides by 1 - dropout_prob in training; downgrade_in_infer multiplies by it "
+        "in test mode. A seed other than 0, from Seed or with fix_seed, gives Paddle's mask on every run.")
     .Input("X")
     .Output("Out")
     .Output("Mask", kOptional | kNoGradient)

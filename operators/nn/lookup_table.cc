@@ -81,8 +81,7 @@ SCULL_REGISTER_OP(lookup_table_grad)
 SCULL_REGISTER_OP(lookup_table_v2)
     .Doc(
         "The rows of W that Ids names, as a new last axis. An id equal to padding_idx gives zeros, unless "
-        "that is "
-        "-1; any other id outside the table is an error. Out shares the LoD of Ids.")
+        "that is -1; any other id outside the table is an error. Out shares the LoD of Ids.")
     .With(DeclareLookup<Width::kIsAppended>);
 SCULL_REGISTER_OP(lookup_table_v2_grad)
     .Doc("The gradient of lookup_table_v2, as a dense tensor whatever is_sparse says.")

@@ -110,11 +110,9 @@ SCULL_REGISTER_OP(sequence_conv)
     .Doc(
         "Slides a window of contextLength rows along each sequence of X [T, N], and multiplies it by Filter "
         "[contextLength * N, M] to give a row of Out [T, M]. The window of step t starts at row t + "
-        "contextStart. "
-        "Where it leaves its sequence it reads zeros or, with paddingTrainable, rows of PaddingData: first "
-        "those "
-        "in front of a sequence, then those behind. X has one LoD level, which Out shares. contextStride "
-        "must be 1.")
+        "contextStart. Where it leaves its sequence it reads zeros or, with paddingTrainable, rows of "
+        "PaddingData: first those in front of a sequence, then those behind. X has one LoD level, which Out "
+        "shares. contextStride must be 1.")
     .With(DeclareOperands)
     .Output("Out")
     .InferShape(Infer)

@@ -45,7 +45,7 @@ SCULL_REGISTER_OP(sequence_mask)
     .Doc(
         "Turns lengths into a mask: Y[..., j] is 1 if j < X[...] and otherwise 0, in the dtype whose code is "
         "out_dtype. The mask's width is maxlen if that is positive, and otherwise the largest length.")
-    .Input("X", kNoGradient | kShapesOutput)
+    .Input("X", kNoGradient | kReadByShapeRule)
     .Output("Y", kNoGradient)
     .Attr("maxlen", -1)
     .OverriddenBy("MaxLenTensor")

@@ -60,10 +60,9 @@ void MakeSecondOrder(GradContext& ctx) {
 SCULL_REGISTER_OP(sequence_pool)
     .Doc(
         "Reduces each innermost sequence of X to one row. pooltype is AVERAGE, SUM, SQRT (the sum over the "
-        "root of "
-        "the length), MAX, FIRST or LAST. An empty sequence gives pad_value. Out keeps X's outer LoD levels. "
-        "For MAX, MaxIndex holds the row of X where each maximum first occurs; otherwise, and for an empty "
-        "sequence, it is -1.")
+        "root of the length), MAX, FIRST or LAST. An empty sequence gives pad_value. Out keeps X's outer LoD "
+        "levels. For MAX, MaxIndex holds the row of X where each maximum first occurs; otherwise, and for an "
+        "empty sequence, it is -1.")
     .Input("X")
     .Output("Out")
     .Output("MaxIndex", kOptional | kNoGradient)

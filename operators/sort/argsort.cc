@@ -37,9 +37,8 @@ void MakeSecondOrder(GradContext& ctx) {
 SCULL_REGISTER_OP(argsort)
     .Doc(
         "Sorts each lane along one axis. Indices tells where in its lane each element of Out came from. Ties "
-        "keep "
-        "their order in both directions, whatever `stable` says. NaN ranks above infinity, and -0 ties with "
-        "+0.")
+        "keep their order in both directions, whatever `stable` says. NaN ranks above infinity, and -0 ties "
+        "with +0.")
     .Input("X")
     .Output("Out")
     .Output("Indices", kNoGradient)
@@ -48,7 +47,9 @@ SCULL_REGISTER_OP(argsort)
     .GradMaker(MakeGradFromSchema);
 
 SCULL_REGISTER_OP(argsort_grad)
-    .Doc("The gradient of argsort: puts each element of Out@GRAD back where Indices says it came from.")
+    .Doc(
+        "The gradient of argsort: puts each element of Out@GRAD back where Indices says it came from. Its "
+        "own gradient takes each lane of Indices for a permutation, as argsort gives.")
     .Input("X", kNoNeedBuffer)
     .Input("Indices", kNoGradient)
     .Input("Out@GRAD")

@@ -13,11 +13,10 @@ Shape JoinShapes(Inputs inputs, int axis) {
     const Shape& shape = inputs[i]->shape();
     for (int other = 0; other < joined.rank(); ++other) {
       if (other == axis) continue;
-      SCULL_CHECK(
-          Agree(joined[other], shape[other]),
-          "the inputs must agree off axis {}, but X[{}] has shape {} where those before it have size {} on "
-          "axis {}",
-          axis, i, shape, joined[other], other);
+      SCULL_CHECK(Agree(joined[other], shape[other]),
+                  "the inputs must agree off axis {}, but X[{}] has shape {} where those before it have size "
+                  "{} on axis {}",
+                  axis, i, shape, joined[other], other);
       joined[other] = std::max(joined[other], shape[other]);
     }
     if (joined[axis] == kUnknownSize || shape[axis] == kUnknownSize) {
@@ -86,8 +85,7 @@ void MakeSecondOrder(GradContext& ctx) {
 SCULL_REGISTER_OP(concat)
     .Doc(
         "Joins tensors along one axis. On axis 0 their LoDs are appended, if all have one. On any other, Out "
-        "shares "
-        "the first input's LoD.")
+        "shares the first input's LoD.")
     .Input("X", kList)
     .Output("Out")
     .With(DeclareAxis)

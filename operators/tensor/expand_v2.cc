@@ -67,8 +67,7 @@ void MakeSecondOrder(GradContext& ctx) {
 SCULL_REGISTER_OP(expand_v2)
     .Doc(
         "Broadcasts X to the target `shape`, of rank up to 8, with X aligned to the right. An entry of -1 "
-        "keeps X's "
-        "size. Out shares X's LoD if the rank and the number of rows stay.")
+        "keeps X's size. Out shares X's LoD if the rank and the number of rows stay.")
     .Input("X")
     .Output("Out")
     .With(DeclareTarget)

@@ -47,6 +47,15 @@ TEST(Plan, WarnsOfAnAttributeThatItIgnores) {
   EXPECT_EQ(warnings, Names{"scale has no attribute baias; it is ignored"});
 }
 
+TEST(Plan, WarnsOfAnotherNumberOfLodLevels) {
+  Model model = Doubler();
+  model.program.blocks[0].vars["x"].type.lod = Lod::Unknown(2);
+  Names warnings;
+  Plan(model).FitFeed(0, Row({1}).WithLod({{0, 1}}),
+                      [&](const std::string& warning) { warnings.push_back(warning); });
+  EXPECT_EQ(warnings, Names{"feed 'x' has a LoD of 1 levels, but is declared with 2"});
+}
+
 TEST(Plan, TakesDeclaredSizesAsHints) {
   Model model = Doubler({2});
   model.program.feeds.emplace_back("z");

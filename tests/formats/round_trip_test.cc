@@ -34,6 +34,21 @@ TEST_F(Files, AModelGivesTheSameResultsInBothEncodings) {
   }
 }
 
+TEST_F(Files, WeightsThatAnotherProgramSharesAreNotReplaced) {
+  Model model = TextModel();
+  SaveModel(model, At("model.pdmodel"));
+  SaveModel(model, At("model.pbtxt"));
+  model.parameters["bias2"].data<float>()[0] += 1;
+  EXPECT_ERROR(SaveModel(model, At("model.pbtxt")), "belong to model.pdmodel too");
+  EXPECT_TRUE(Matches(LoadModel(At("")).parameters.at("bias2"), TextModel().parameters.at("bias2")));
+}
+
+TEST_F(Files, AProgramWithoutWeightsLoadsOnlyOnRequest) {
+  SaveModel({TextModel().program}, At(""));
+  EXPECT_ERROR(LoadModel(At("")), "the weights are missing");
+  EXPECT_EQ(LoadModel(At(""), {.require_weights = false}).program.fetches, TextModel().program.fetches);
+}
+
 TEST_F(Files, EveryKindOfAttributeSurvives) {
   const std::vector<Attribute::Element> scalars{true, int64_t{9007199254740993}, 0.1,
                                                 Attribute::Complex{1, -2}};

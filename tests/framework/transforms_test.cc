@@ -27,6 +27,7 @@ TEST(Prune, KeepsOnlyWhatTheFetchesNeed) {
   EXPECT_EQ(pruned.blocks[0].ops.size(), 1);
   EXPECT_THAT(pruned.blocks[0].vars, ::testing::ElementsAre(::testing::Key("tripled"), ::testing::Key("x")));
   EXPECT_ERROR(Prune(TwoBranches().program, {"nothing"}), "no variable 'nothing'");
+  EXPECT_ERROR(Prune(TwoBranches().program, {"triple"}), "it has tripled");
 }
 
 TEST(AppendBackward, ReachesFeedsParametersAndIntermediates) {
@@ -61,6 +62,39 @@ TEST(AppendBackward, FollowsVariablesThatAreAssignedAgain) {
   const TensorMap results = RunOnce(model, {{"x", Pair(1, -1)}, {"y@GRAD", Pair(1, 1)}});
   EXPECT_TRUE(Matches(results.at("y"), Pair(-6, 0)));
   EXPECT_TRUE(Matches(results.at("x@GRAD"), Pair(-6, 0)));
+}
+
+TEST(AppendBackward, KeepsTheNameOfAFetchedFeedThatIsAssigned) {
+  Model model;
+  model.program.feeds = model.program.fetches = {"x"};
+  model.program.blocks[0].vars["x"] = {{DType::kFloat32, {2}}};
+  model.program.blocks[0].ops = {{"relu", {{"X", {"x"}}}, {{"Out", {"x"}}}}};
+  model.program = AppendBackward(model.program, {"x"}, {"x"});
+  const TensorMap results = RunOnce(model, {{"x", Pair(3, -1)}, {"x@GRAD", Pair(5, 5)}});
+  EXPECT_TRUE(Matches(results.at("x"), Pair(3, 0)));
+  EXPECT_TRUE(Matches(results.at("x@GRAD"), Pair(5, 0)));
+}
+
+TEST(AppendBackward, RefusesASeedOfAnotherShape) {
+  Model model = TwoBranches();
+  model.program = AppendBackward(model.program, {"tripled"}, {"x"});
+  const TensorMap feeds{{"x", Pair(1, 2)}, {"tripled@GRAD", Tensor::From<float>({1, 2, 3}, {3})}};
+  EXPECT_ERROR(RunOnce(model, feeds, {.fetches = {"x@GRAD"}}), "'tripled@GRAD', float32 [3]");
+}
+
+TEST(AppendBackward, GivesEachGradientTheLodOfItsVariable) {
+  ProgramBuilder builder;
+  const Names terms{builder.Feed("flat", DType::kFloat32, {1}),
+                    builder.Feed("ragged", DType::kFloat32, {2}, 1)};
+  Model model = builder.Build();
+  // The declared sizes do not fit together either, which a run forgives.
+  model.program.blocks[0].ops = {{"sum", {{"X", terms}}, {{"Out", {"y"}}}}};
+  model.program = AppendBackward(model.program, {"y"}, terms);
+  const Lod lod{{0, 1, 2}};
+  const TensorMap results =
+      RunOnce(model, {{"flat", Pair(0, 0)}, {"ragged", Pair(0, 0).WithLod(lod)}, {"y@GRAD", Pair(1, 2)}});
+  EXPECT_TRUE(Matches(results.at("flat@GRAD"), Pair(1, 2)));
+  EXPECT_TRUE(Matches(results.at("ragged@GRAD"), Pair(1, 2).WithLod(lod)));
 }
 
 TEST(AppendBackward, StopsAtIndicesAndMasks) {

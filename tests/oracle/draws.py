@@ -153,6 +153,7 @@ def mul(g, dtype):
 
 
 @draws(*FLOATS, operands=("matrices", "batches", "vectors"))
+@draws(*FLOATS, gradient=False, operands=("uneven_batches",))  # Paddle's gradient fails on many of these.
 def matmul_v2(g, dtype, operands):
     batch = [g.integer(1, 3) for _ in range(0 if operands == "matrices" else g.integer(0, 3))]
     vectors = g.pick("X", "Y", "XY") if operands == "vectors" else ""
@@ -160,7 +161,8 @@ def matmul_v2(g, dtype, operands):
     inputs, attrs = {}, {}
     for slot, matrix in ("X", [g.size(), inner]), ("Y", [inner, g.size()]):
         transposed = slot not in vectors and g.coin()
-        shape = with_ones(g, batch[g.integer(0, 1) :]) + (matrix[::-1] if transposed else matrix)
+        axes = batch[g.integer(0, 1) :] if operands == "uneven_batches" else g.pick(batch, batch, [])
+        shape = with_ones(g, axes) + (matrix[::-1] if transposed else matrix)
         inputs[slot] = g.tensor([inner] if slot in vectors else shape, dtype)
         attrs[f"trans_{slot.lower()}"] = transposed
     g.op("matmul_v2", inputs, **attrs)

@@ -49,6 +49,7 @@ def through_executor(prefix, feeds):
 def through_predictor(prefix, feeds):
     config = paddle.inference.Config(f"{prefix}.pdmodel", f"{prefix}.pdiparams")
     config.disable_glog_info()
+    config.delete_pass("is_test_pass")  # It would stop a max pool from noting what its gradient needs.
     predictor = paddle.inference.create_predictor(config)
     for name in predictor.get_input_names():
         predictor.get_input_handle(name).copy_from_cpu(feeds[name])

@@ -42,6 +42,14 @@ def test_forward(name, number):
         assert_same(run(model, graph.feeds, *flags), want, *tolerances)
 
 
+def with_lods_of_variables(gradients, feeds):
+    arrays = {}
+    for key, values in gradients.items():
+        if key.endswith("@GRAD"):
+            arrays |= keyed(key, values, lod_of(feeds, key.removesuffix("@GRAD")))
+    return arrays
+
+
 @each_draw
 @pytest.mark.parametrize("name", [name for name in DRAWS if DRAWS[name].has_gradient])
 def test_gradient(name, number):
@@ -61,9 +69,13 @@ def test_gradient(name, number):
     weights, lod = graph.values(result[out.name].shape, result[out.name].dtype), lod_of(result, out.name)
     gradients = graph.gradients(out, wrt, weights, lod)
     backward, want = graph.save(gradients, "backward.pdmodel"), graph.run(gradients)
-    assert_same(run(backward, graph.feeds), want, *tolerances)
+    # scull gives every gradient its variable's LoD. Paddle's matmul_v2_grad loses it when it sums over a
+    # batch, and Paddle differentiates sum with `scale` ops, which pass on the LoD of the result.
+    exact = with_lods_of_variables(want, feeds) if name in ("sum", "matmul_v2.batches") else want
+    assert_same(run(backward, graph.feeds), want if name == "sum" else exact, *tolerances)
 
     scull("grad", forward, "--of", out.name, "--wrt", ",".join(v.name for v in wrt), "--out", "derived")
     feeds |= keyed(f"{out.name}@GRAD", weights, lod)
-    assert_same(run("derived", feeds, "--reference"), result | want, *tolerances)
-    assert_same(through_executor("derived/model", feeds), result | want, *tolerances)
+    assert_same(run("derived", feeds, "--reference"), result | exact, *tolerances)
+    in_paddle = through_executor("derived/model", feeds)
+    assert_same(in_paddle, result | (exact if name == "sum" else want), *tolerances)

@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "formats/parameter_file.h"
-#include "framework/checked_op.h"
 #include "framework/dataflow.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
@@ -24,18 +23,6 @@ struct Findings {
   int64_t parameter_elements = 0;
 };
 
-// Replaces declared types by inferred ones, as far as the ops allow. Returns what stopped it.
-std::vector<std::string> InferTypes(Block& block) {
-  for (size_t position = 0; position < block.ops.size(); ++position) {
-    try {
-      internal::DeclareOutputs(block.ops[position], block);
-    } catch (const Error& error) {
-      return {Format("{}: {}", internal::NameOp(position, block.ops[position].type), error.what())};
-    }
-  }
-  return {};
-}
-
 Findings Examine(Program program) {
   Findings findings;
   if (!program.feeds.empty()) findings.ops["feed"] = std::ssize(program.feeds);
@@ -55,8 +42,14 @@ Findings Examine(Program program) {
   const std::vector<std::string> fetch_names = program.fetches;
   internal::AssignOnce(program);
   Block& block = program.blocks[0];
-  if (findings.unsupported.empty()) findings.problems = InferTypes(block);
   for (const std::string& name : program.feeds) findings.feeds.emplace_back(name, block.vars[name].type);
+  try {
+    const std::vector<size_t> needed = fetch_names.empty() ? all_ops : internal::FindNeededOps(program);
+    if (internal::FindUnsupportedTypes(program, needed).empty()) internal::InferTypes(program, needed);
+  } catch (const Error& error) {
+    findings.problems.emplace_back(error.what());
+  }
+
   for (size_t i = 0; i < fetch_names.size(); ++i)
     findings.fetches.emplace_back(fetch_names[i], block.vars[program.fetches[i]].type);
   return findings;

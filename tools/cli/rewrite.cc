@@ -1,6 +1,7 @@
 // The commands that read a model and write another.
 #include <nlohmann/json.hpp>
 
+#include "formats/parameter_file.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
 #include "scull/transforms.h"
@@ -13,7 +14,10 @@ namespace {
 template <typename Transform>
 ExitStatus Rewrite(const std::string& path, const Transform& transform) {
   RequireFlag("out");
-  Model model = LoadModel(path, {FLAGS_params});
+  Model model = LoadModel(path, {.parameter_file = FLAGS_params, .require_weights = false});
+  if (model.parameters.empty() && !internal::ListParameters(model.program).empty()) {
+    Warn(Format("{} has no stored weights, so only the program is written", path));
+  }
   model.program = Concerning(path, [&] { return transform(std::move(model.program)); });
   const std::string file = SaveModel(model, FLAGS_out);
   if (FLAGS_json) {
@@ -45,8 +49,8 @@ Command GradCommand() {
   return {"grad",
           "MODEL --of Y --wrt A,B --out DIR",
           "Writes a model that also computes gradients.\nIt takes the further feed Y@GRAD, and also fetches "
-          "A@GRAD and "
-          "B@GRAD.\nFor second-order gradients, apply it to its own result.",
+          "A@GRAD and B@GRAD.\nFor second-order gradients, apply it to its own result; `scull ops` shows "
+          "which grad ops have a gradient.",
           "scull grad trec_cnn --of softmax_0.tmp_0 --wrt fc_0.w_0,fc_0.b_0 --out trec_grad",
           {"of", "wrt", "out", "params"},
           Grad};
@@ -56,8 +60,8 @@ Command ConvertCommand() {
   return {"convert",
           "MODEL --out PATH [--fetch A,B]",
           "Writes a model in the other encoding, or pruned.\nPATH is a .pbtxt file for protobuf text, and a "
-          ".pdmodel file or a "
-          "folder for binary.\nThe weights go beside it. --fetch keeps only what those variables depend on.",
+          ".pdmodel file or a folder for binary.\nThe weights go beside it. --fetch keeps only what those "
+          "variables depend on.",
           "scull convert trec_cnn --fetch concat_0.tmp_0 --out features.pbtxt",
           {"out", "fetch", "params"},
           Convert};

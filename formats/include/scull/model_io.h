@@ -9,6 +9,8 @@ namespace scull {
 struct LoadOptions {
   // The combined parameter file, if its name is none of those that Paddle uses.
   std::filesystem::path parameter_file{};
+  // If false, a program with no stored weights at all gives a model without parameter values.
+  bool require_weights = true;
 };
 
 // `path` is the program file, its path without the extension, or the folder that holds it.
@@ -18,7 +20,8 @@ Program LoadProgram(const std::filesystem::path& path);
 
 // Writes a model that Paddle can load, and returns the program file's path. If `path` ends in .pdmodel it is
 // that file, and if it ends in .pbtxt the program is written there as text. Any other path is a folder, which
-// gets model.pdmodel. Weights go beside the program, into a file that ends in .pdiparams.
+// gets model.pdmodel. Weights, if the model has any, go beside the program, into a file that ends in
+// .pdiparams.
 std::filesystem::path SaveModel(const Model& model, const std::filesystem::path& path);
 
 }  // namespace scull

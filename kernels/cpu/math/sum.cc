@@ -34,7 +34,8 @@ void Sum(KernelContext& ctx) {
   });
 }
 
-SCULL_REGISTER_TYPED_KERNEL(sum, Device::kCpu, ReferenceSum, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(sum, Device::kCpu, ReferenceSum, float, double, bool, uint8_t, int8_t, int16_t,
+                            int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(sum, Device::kCpu, Sum, float, double, int32_t, int64_t).Priority(kTuned);
 
 }  // namespace
