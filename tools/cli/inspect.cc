@@ -74,6 +74,7 @@ void PrintFindings(const Findings& findings) {
   Print(Format("parameters\n  {} tensors with {} elements\nops\n", findings.parameters.size(),
                findings.parameter_elements));
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(findings.ops.size());
   for (const auto& [type, count] : findings.ops) {
     rows.push_back({type, std::to_string(count),
                     std::ranges::count(findings.unsupported, type) > 0 ? "unsupported" : ""});

@@ -15,8 +15,8 @@ void ReferenceSequenceMask(KernelContext& ctx) {
   Tensor& mask = ctx.Output("Y");
   const int64_t width = mask.shape().back();
   for (int64_t element = 0; element < mask.size(); ++element) {
-    const bool is_inside =
-        static_cast<Number>(element % width) < static_cast<Number>(lengths[element / width]);
+    const T length = lengths[element / width];
+    const bool is_inside = static_cast<Number>(element % width) < static_cast<Number>(length);
     StoreNumber(is_inside ? 1 : 0, mask.dtype(), mask.bytes() + element * SizeOf(mask.dtype()));
   }
 }

@@ -45,6 +45,7 @@ void ForEachFewDigits(const uint32_t* digits, int64_t begin, int64_t end, Visit 
 
 // The hardware cannot follow as many streams as there are buckets. The line may lie beyond the array.
 void PrefetchNextLine(const void* address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + 64), /*rw=*/1);
 }
 
