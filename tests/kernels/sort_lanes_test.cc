@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -26,7 +25,7 @@ struct Shape {
   int64_t inner;
 };
 
-enum class Data {
+enum class Data : uint8_t {
   kBell,
   kAnyBits,
   kFewValues,
@@ -73,7 +72,7 @@ T Draw(Data data, int64_t position, int64_t count, std::mt19937_64& random) {
       const uint64_t shift = random() % 16 == 0 ? random() % kBits : kBits - 6;
       return FromBits<T>(random() >> (64 - kBits) >> shift);
     }
-    case Data::kRising: return static_cast<T>(position / 3);
+    case Data::kRising: return static_cast<T>(position - position % 3);
     case Data::kRisingButOne: return static_cast<T>(position == count - 1 ? 0 : position);
     case Data::kEqual: break;
   }
@@ -85,8 +84,10 @@ struct Result {
   explicit Result(size_t count) : sorted(count), indices(count, -1) {}
 
   bool operator==(const Result& other) const {
-    const auto same_bits = [](T a, T b) { return std::memcmp(&a, &b, sizeof(T)) == 0; };
-    return indices == other.indices && std::ranges::equal(sorted, other.sorted, same_bits);
+    const auto bits = [](T value) {
+      return std::bit_cast<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>(value);
+    };
+    return indices == other.indices && std::ranges::equal(sorted, other.sorted, {}, bits, bits);
   }
 
   std::vector<T> sorted;
