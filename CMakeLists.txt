@@ -33,6 +33,10 @@ scull_add_layer(executor USES framework)
 foreach(layer framework formats operators executor)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
+# Clang's optimizer takes more than six minutes over register tiles that are full of a sanitizer's checks.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 scull_link_layers(scull LAYERS framework formats operators kernels executor)
 target_link_libraries(scull PRIVATE scull_proto)

@@ -19,13 +19,8 @@ constexpr int kSumRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 
 constexpr int kPanelVectors = kSumRegisters / 6;
 constexpr int kMostRows = 12;  // Each row's pointer needs a register too.
 
-// Loops over a tile must unroll fully, or its sums would live in memory. With a sanitizer's checks in every
-// copy, that would take many minutes to compile.
-#if HWY_IS_DEBUG_BUILD
-#define SCULL_UNROLLED
-#else
+// Loops over a tile must unroll fully, or its sums would live in memory.
 #define SCULL_UNROLLED _Pragma("GCC unroll 12")
-#endif
 
 template <typename T, typename At, int kRows>
 HWY_INLINE void Finish(const Epilogue<T>& epilogue, At at, Vector<T> (&sums)[kRows]) {
