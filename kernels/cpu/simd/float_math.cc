@@ -17,7 +17,12 @@ HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {
 namespace {
 
-// Highway's functions leave their result for NaN undefined.
+// Highway's functions are undefined for NaN, so they get 0 in its place, and KeepNan puts it back.
+template <typename V>
+HWY_INLINE V WithoutNan(V x) {
+  return hn::IfThenElseZero(hn::Eq(x, x), x);
+}
+
 template <typename V>
 HWY_INLINE V KeepNan(V x, V result) {
   return hn::IfThenElse(hn::Eq(x, x), result, x);
@@ -32,7 +37,7 @@ template <typename T>
 void TanhOf(const T* x, int64_t count, T* out) {
   ForEachVector<T>(count, [=](auto at) HWY_ATTR {
     const Vector<T> value = at.Load(x);
-    at.Store(KeepNan(value, hn::Tanh(Tag<T>(), value)), out);
+    at.Store(KeepNan(value, hn::Tanh(Tag<T>(), WithoutNan(value))), out);
   });
 }
 
@@ -46,7 +51,7 @@ void Affine(const T* x, int64_t count, T before, T scale, T after, T* out) {
 template <typename T>
 HWY_INLINE Vector<T> SoftmaxTerm(Vector<T> x, Vector<T> largest) {
   const Vector<T> gap = hn::Sub(x, largest);
-  return KeepNan(gap, hn::Exp(Tag<T>(), hn::Max(gap, Splat<T>(-kSoftmaxRange))));
+  return KeepNan(gap, hn::Exp(Tag<T>(), hn::Max(WithoutNan(gap), Splat<T>(-kSoftmaxRange))));
 }
 
 template <typename T>
