@@ -56,10 +56,12 @@ HWY_INLINE Vector<T> SoftmaxTerm(Vector<T> x, Vector<T> largest) {
 
 template <typename T>
 void SoftmaxOfRow(const T* x, int64_t length, T* out) {
-  Vector<T> largest = Splat(-std::numeric_limits<T>::infinity());
+  const Vector<T> lowest = Splat(-std::numeric_limits<T>::infinity());
+  Vector<T> largest = lowest;
   ForEachVector<T>(length,
                    [&](auto at) HWY_ATTR { largest = hn::Max(largest, at.Keep(at.Load(x), largest)); });
-  largest = hn::MaxOfLanes(Tag<T>(), largest);
+  // Highway's emulated MaxOfLanes never gives less than the lowest finite value.
+  if (!hn::AllTrue(Tag<T>(), hn::Eq(largest, lowest))) largest = hn::MaxOfLanes(Tag<T>(), largest);
   Vector<T> sum = Splat(T{0});
   ForEachVector<T>(length, [&](auto at) HWY_ATTR {
     const Vector<T> term = SoftmaxTerm<T>(at.Load(x), largest);
