@@ -24,7 +24,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(proto)
-scull_add_layer(framework LIBRARIES Eigen3::Eigen fmt::fmt Threads::Threads)
+scull_add_layer(framework LIBRARIES Eigen3::Eigen fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 scull_add_layer(formats USES framework LIBRARIES scull_proto PkgConfig::zip PRECOMPILE <filesystem> <fstream>)
 scull_add_layer(operators USES framework)
 scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)

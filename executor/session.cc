@@ -95,7 +95,7 @@ class Session::State {
     }
     if (state.kernel != nullptr) {
       const CpuContext::ScratchScope scope(cpu_);
-      KernelContext context(state.op, step.prepared.get(), cpu_, random_state_);
+      KernelContext context(state.op, step.prepared.get(), cpu_, nullptr, random_state_);
       state.kernel(context);
     }
     return types_changed;

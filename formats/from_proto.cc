@@ -123,6 +123,8 @@ Var VarFrom(scull_proto::VarDesc& message) {
   }
   message.clear_name();
   if (var.is_parameter) message.clear_persistable();
+  var.stop_gradient = message.stop_gradient();
+  if (var.stop_gradient) message.clear_stop_gradient();
   var.uninterpreted = message.SerializeAsString();
   return var;
 }

@@ -93,6 +93,7 @@ void WriteVar(const std::string& name, const Var& var, scull_proto::VarDesc& mes
   Restore(var.uninterpreted, message);
   message.set_name(name);
   if (var.is_parameter) message.set_persistable(true);
+  if (var.stop_gradient) message.set_stop_gradient(true);
   if (var.type.known()) message.clear_type();
   if (!message.has_type()) message.mutable_type()->set_type(VarType::LOD_TENSOR);
   if (!var.type.known()) return;

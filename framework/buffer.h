@@ -6,9 +6,15 @@
 
 namespace scull::internal {
 
-// Host memory, aligned for any vector unit, that only grows.
+class DeviceStream;
+
+// Memory, aligned for any vector unit, that only grows.
 class Buffer {
  public:
+  Buffer() = default;
+  // On the device, unless the stream is null. Work that is queued there may outlive the buffer.
+  explicit Buffer(std::shared_ptr<DeviceStream> stream) : data_(nullptr, Release{std::move(stream), {}}) {}
+
   // Makes room for `bytes`. Growing discards the contents.
   void* Reserve(size_t bytes) {
     if (bytes > capacity_ || !data_) Grow(bytes);
@@ -17,7 +23,9 @@ class Buffer {
 
  private:
   struct Release {
-    void operator()(void* memory) const { ::operator delete(memory, alignment); }
+    void operator()(void* memory) const;
+
+    std::shared_ptr<DeviceStream> stream;
     std::align_val_t alignment;
   };
 

@@ -28,11 +28,6 @@ constexpr auto kHousekeeping = std::to_array<std::string_view>({
     "out_threshold",
 });
 
-template <typename Entries>
-bool Declares(const Entries& entries, std::string_view name) {
-  return std::ranges::any_of(entries, [&](const auto& entry) { return entry.name == name; });
-}
-
 std::string ListNames(const std::vector<SlotInfo>& slots) {
   std::vector<std::string> names(slots.size());
   std::ranges::transform(slots, names.begin(), &SlotInfo::name);

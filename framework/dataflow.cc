@@ -146,7 +146,7 @@ void AssignOnce(Program& program) {
         return;
       }
       const std::string fresh = UnusedName(block, name);
-      block.vars.emplace(fresh, Var{var.type});
+      block.vars.emplace(fresh, Var{.type = var.type, .stop_gradient = var.stop_gradient});
       current[name] = fresh;
       name = fresh;
     });

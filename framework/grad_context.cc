@@ -18,10 +18,6 @@ Names InSlot(const SlotMap& slots, std::string_view slot) {
   return found == slots.end() ? Names() : found->second;
 }
 
-bool Declares(const std::vector<internal::SlotInfo>& slots, std::string_view name) {
-  return std::ranges::count(slots, name, &internal::SlotInfo::name) > 0;
-}
-
 std::string_view WithoutGradSuffix(std::string_view slot) {
   SCULL_CHECK(slot.ends_with(kGradSuffix), "the grad op's slot {} matches none of the forward op's", slot);
   return slot.substr(0, slot.size() - kGradSuffix.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@ struct SlotInfo {
   std::string name;
   int traits = 0;
   int overridden_attr = -1;  // An index into OpInfo::attrs.
+  int updated_input = -1;    // For an output, an index into OpInfo::inputs.
 
   bool Has(SlotTraits trait) const { return (traits & trait) != 0; }
   bool CarriesGradient() const { return !Has(kNoGradient) && !Has(kNoNeedBuffer); }
@@ -22,6 +24,11 @@ struct AttrInfo {
   AttrType type;
   std::optional<Attribute> default_value;
 };
+
+template <typename Entry>
+bool Declares(const std::vector<Entry>& entries, std::string_view name) {
+  return std::ranges::count(entries, name, &Entry::name) > 0;
+}
 
 // What an OpSchema declared.
 struct OpInfo {

@@ -26,6 +26,12 @@ OpSchema& OpSchema::Output(std::string_view slot, int traits) {
   return *this;
 }
 
+OpSchema& OpSchema::Updates(std::string_view input, std::string_view output) {
+  Input(input, kNoGradient).Output(output, kNoGradient);
+  info_->outputs.back().updated_input = static_cast<int>(info_->inputs.size()) - 1;
+  return *this;
+}
+
 OpSchema& OpSchema::Attr(std::string_view name, const Attribute& default_value) {
   info_->attrs.push_back({std::string(name), default_value.type(), default_value});
   return *this;

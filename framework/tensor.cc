@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "framework/buffer.h"
+#include "framework/device_stream.h"
 #include "framework/tensor_access.h"
 
 namespace scull {
@@ -29,7 +30,7 @@ std::string ToString(const TensorType& type) {
   return type.lod.levels() == 1 ? text : Format("{} ({} LoD levels)", text, type.lod.levels());
 }
 
-Tensor Tensor::Wrap(TensorType type, void* elements, std::shared_ptr<void> owner) {
+Tensor Tensor::Wrap(TensorType type, void* elements, std::shared_ptr<void> owner, Device device) {
   SCULL_CHECK(type.known(), "a tensor needs a dtype");
   SCULL_CHECK(type.shape.Count() >= 0, "shape {} has a negative size", type.shape);
   if (!type.lod.empty()) {
@@ -41,6 +42,7 @@ Tensor Tensor::Wrap(TensorType type, void* elements, std::shared_ptr<void> owner
   Tensor tensor = TensorAccess::WithoutMemory(std::move(type));
   tensor.elements_ = static_cast<std::byte*>(elements);
   tensor.owner_ = std::move(owner);
+  tensor.device_ = device;
   return tensor;
 }
 
@@ -57,6 +59,18 @@ Tensor Tensor::Zeros(TensorType type) {
   return tensor;
 }
 
-Tensor Tensor::WithLod(Lod lod) const { return Wrap({dtype(), shape(), std::move(lod)}, elements_, owner_); }
+Tensor Tensor::WithLod(Lod lod) const {
+  return Wrap({dtype(), shape(), std::move(lod)}, elements_, owner_, device_);
+}
+
+Tensor Tensor::To(Device device) const {
+  if (device == device_ || !type_.known()) return *this;
+  const auto stream = internal::OpenDeviceStream();
+  const auto buffer = std::make_shared<internal::Buffer>(device == Device::kCuda ? stream : nullptr);
+  Tensor copy = Wrap(type_, buffer->Reserve(byte_size_), buffer, device);
+  stream->Copy(copy.elements_, device, elements_, device_, byte_size_);
+  stream->Synchronize();
+  return copy;
+}
 
 }  // namespace scull

@@ -11,6 +11,7 @@ struct TensorAccess {
   static void SetMemory(Tensor& tensor, const void* memory) {
     tensor.elements_ = static_cast<std::byte*>(const_cast<void*>(memory));
   }
+  static void SetDevice(Tensor& tensor, Device device) { tensor.device_ = device; }
   static void SetOwner(Tensor& tensor, std::shared_ptr<void> owner) { tensor.owner_ = std::move(owner); }
 
   static Tensor WithoutMemory(TensorType type) {

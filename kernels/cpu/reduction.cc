@@ -5,7 +5,7 @@
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/sums.h"
-#include "kernels/cpu/wrapping.h"
+#include "kernels/wrapping.h"
 
 namespace scull::cpu {
 namespace {

@@ -13,6 +13,8 @@ struct SessionOptions {
   int threads = 1;    // For a given count, results repeat bit for bit.
   uint64_t seed = 0;  // Starts the random stream of ops such as dropout.
   WarningHandler on_warning{};
+  Device fetch_to = Device::kCpu;  // Where the results lie. Feeds may lie on either device.
+  bool allow_tf32 = false;         // Lets CUDA round the factors of float32 products to 11 bits, for speed.
 };
 
 // One thread's state for running a Plan: buffers, the last run's shapes, and a random stream.

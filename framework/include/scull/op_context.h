@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "scull/cpu_context.h"
+#include "scull/cuda_context.h"
 #include "scull/tensor.h"
 
 namespace scull {
@@ -78,17 +79,20 @@ class ShapeContext : public OpContext {
 };
 
 // What a kernel sees: inputs that the shape rule accepted, and outputs that are sized but not initialized.
-// No output overlaps an input, and a kernel is not called if all its outputs are empty.
+// No output overlaps an input unless the schema allows it, and a kernel is not called if all its outputs are
+// empty.
 class KernelContext : public OpContext {
  public:
-  KernelContext(internal::BoundOp& op, const void* prepared, CpuContext& cpu, uint64_t& random_state)
-      : OpContext(op), prepared_(prepared), cpu_(cpu), random_state_(random_state) {}
+  KernelContext(internal::BoundOp& op, const void* prepared, CpuContext& cpu, CudaContext* cuda,
+                uint64_t& random_state)
+      : OpContext(op), prepared_(prepared), cpu_(cpu), cuda_(cuda), random_state_(random_state) {}
 
   Tensor& Output(Name slot) const;
   Tensor* OptionalOutput(Name slot) const;            // Null if not wanted.
   std::span<Tensor* const> Outputs(Name slot) const;  // Entries that are not wanted are null.
 
   CpuContext& cpu() const { return cpu_; }
+  CudaContext& cuda() const { return *cuda_; }  // For CUDA kernels only.
   // What the kernel's Prepare function returned, or null.
   template <typename T>
   const T* Prepared() const {
@@ -100,6 +104,7 @@ class KernelContext : public OpContext {
  private:
   const void* prepared_;
   CpuContext& cpu_;
+  CudaContext* cuda_;
   uint64_t& random_state_;
 };
 

@@ -36,6 +36,8 @@ class OpSchema {
   // The first input's dtype selects the kernel.
   OpSchema& Input(std::string_view slot, int traits = 0);
   OpSchema& Output(std::string_view slot, int traits = 0);
+  // An input and the output that is its next value, as in an optimizer. In training, they share their memory.
+  OpSchema& Updates(std::string_view input, std::string_view output);
 
   // The default's type is the one that Paddle expects in a file.
   OpSchema& Attr(std::string_view name, const Attribute& default_value);

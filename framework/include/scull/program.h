@@ -31,7 +31,8 @@ struct Var {
   // Computed variables are inferred afresh, since real programs declare them wrongly. Unknown for a variable
   // that is no tensor.
   TensorType type{};
-  bool is_parameter = false;  // Its value is stored with the model.
+  bool is_parameter = false;   // Its value is stored with the model.
+  bool stop_gradient = false;  // Training neither changes it nor passes a gradient through it.
   std::string uninterpreted{};
 };
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "scull/device.h"
 #include "scull/dtype.h"
 #include "scull/error.h"
 #include "scull/lod.h"
@@ -42,7 +43,8 @@ class Tensor {
   static Tensor Zeros(TensorType type);
   // Uses the caller's memory, which must be aligned for the dtype and outlive the tensor and its copies.
   // They keep `owner` alive, which is one way to see to that.
-  static Tensor Wrap(TensorType type, void* elements, std::shared_ptr<void> owner = nullptr);
+  static Tensor Wrap(TensorType type, void* elements, std::shared_ptr<void> owner = nullptr,
+                     Device device = Device::kCpu);
   template <typename T>
   static Tensor From(const std::vector<T>& elements, const Shape& shape, Lod lod = {}) {
     Tensor tensor = Uninitialized({DTypeOf<T>(), shape, std::move(lod)});
@@ -54,7 +56,10 @@ class Tensor {
 
   // The same elements, grouped another way.
   Tensor WithLod(Lod lod) const;
+  // The tensor itself if it lies on that device, or else a copy there.
+  Tensor To(Device device) const;
 
+  Device device() const { return device_; }
   const TensorType& type() const { return type_; }
   DType dtype() const { return type_.dtype; }
   const Shape& shape() const { return type_.shape; }
@@ -63,6 +68,7 @@ class Tensor {
   int64_t size() const { return size_; }
   size_t byte_size() const { return byte_size_; }
 
+  // These pointers are the device's.
   const std::byte* bytes() const { return elements_; }
   std::byte* bytes() { return elements_; }
 
@@ -78,7 +84,8 @@ class Tensor {
   }
   template <typename T>
   std::vector<T> ToVector() const {
-    return std::vector<T>(data<T>(), data<T>() + size_);
+    const Tensor on_host = To(Device::kCpu);
+    return std::vector<T>(on_host.data<T>(), on_host.data<T>() + size_);
   }
 
  private:
@@ -89,6 +96,7 @@ class Tensor {
   size_t byte_size_ = 0;
   TensorType type_;
   std::shared_ptr<void> owner_;
+  Device device_ = Device::kCpu;
 };
 
 using TensorMap = std::map<std::string, Tensor, std::less<>>;

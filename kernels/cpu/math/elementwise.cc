@@ -2,7 +2,7 @@
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/simd/sums.h"
-#include "kernels/cpu/wrapping.h"
+#include "kernels/wrapping.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

@@ -1,7 +1,7 @@
 #include "framework/elements.h"
 #include "kernels/cpu/map_elements.h"
 #include "kernels/cpu/simd/float_math.h"
-#include "kernels/cpu/wrapping.h"
+#include "kernels/wrapping.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

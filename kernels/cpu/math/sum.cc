@@ -1,6 +1,6 @@
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/simd/sums.h"
-#include "kernels/cpu/wrapping.h"
+#include "kernels/wrapping.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

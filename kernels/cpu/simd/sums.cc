@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "kernels/cpu/wrapping.h"
+#include "kernels/wrapping.h"
 
 #include "kernels/cpu/simd/instruction_sets.h"
 

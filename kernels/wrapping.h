@@ -4,19 +4,19 @@
 #include <type_traits>
 
 // Integers wrap around, as they do in Paddle, without the undefined behaviour of signed overflow.
-namespace scull::cpu {
+namespace scull {
 
 template <typename T>
 using WrappingType = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
 
 template <typename T>
-T WrappingAdd(T a, T b) {
+constexpr T WrappingAdd(T a, T b) {
   return static_cast<T>(static_cast<WrappingType<T>>(a) + static_cast<WrappingType<T>>(b));
 }
 
 template <typename T>
-T WrappingMultiply(T a, T b) {
+constexpr T WrappingMultiply(T a, T b) {
   return static_cast<T>(static_cast<WrappingType<T>>(a) * static_cast<WrappingType<T>>(b));
 }
 
-}  // namespace scull::cpu
+}  // namespace scull

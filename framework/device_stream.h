@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "scull/cuda_context.h"
+#include "scull/device.h"
+#include "scull/error.h"
+
+// What the CUDA backend, a library of its own, gives the runtime.
+namespace scull::internal {
+
+// Bad input, such as an id outside its table, that a kernel found after the host had moved on.
+class DeviceFault : public Error {
+ public:
+  DeviceFault(const std::string& message, size_t found_in) : Error(message), step(found_in) {}
+
+  size_t step;
+};
+
+// A queue of work on the GPU. All that is asked of it happens in order.
+class DeviceStream : public CudaContext {
+ public:
+  virtual ~DeviceStream() = default;
+
+  virtual void* Allocate(size_t bytes) = 0;
+  virtual void Release(void* memory) noexcept = 0;
+
+  // Host memory may be used again at once. A copy to the host waits, as Synchronize does.
+  virtual void Copy(void* to, Device to_device, const void* from, Device from_device, size_t bytes) = 0;
+  // Waits for all that is queued. Throws DeviceFault for the first fault since the last call.
+  virtual void Synchronize() = 0;
+
+  // Frees the last kernel's scratch memory for the next, whose faults will name this step.
+  virtual void BeginStep(size_t step) = 0;
+  // Gives the memory that is not in use back to the driver.
+  virtual void Trim() = 0;
+
+  virtual std::string DeviceName() const = 0;
+};
+
+struct StreamOptions {
+  bool allow_tf32 = false;
+};
+
+// The backend calls this as it is loaded.
+using StreamFactory = std::shared_ptr<DeviceStream> (*)(const StreamOptions&);
+void RegisterCudaBackend(StreamFactory factory);
+
+// Registers the CUDA kernels, which needs no GPU. Throws Error if the backend is not there.
+void LoadCudaBackend();
+// Throws Error if there is no backend, driver or GPU.
+std::shared_ptr<DeviceStream> OpenDeviceStream(const StreamOptions& options = {});
+
+}  // namespace scull::internal
