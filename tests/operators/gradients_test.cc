@@ -56,8 +56,8 @@ Names GradNames(Names names) {
 }
 
 bool HasSecondOrder(const OpCase& op_case) {
-  if (op_case.type == "sequence_pool") return op_case.attrs.at("pooltype") != "MAX";
-  return op_case.type != "tanh" && op_case.type != "softmax";
+  const internal::OpInfo* grad_op = internal::FindOp(op_case.type + "_grad");
+  return op_case.has_second_order && (grad_op == nullptr || grad_op->make_grad != nullptr);
 }
 
 class Gradients : public ::testing::TestWithParam<std::string> {};
@@ -75,7 +75,7 @@ TEST_P(Gradients, MatchFiniteDifferences) {
       ExpectGradientsMatchSlopes(first_order,
                                  GradNames({trial.differentiable[seed % trial.differentiable.size()]}), draw);
     } else {
-      EXPECT_ERROR(WithGradients(first_order, {"X0@GRAD"}, draw),
+      EXPECT_ERROR(WithGradients(first_order, GradNames(trial.differentiable), draw),
                    "gradient of " + op_case.type + "_grad is not implemented");
     }
   }
@@ -83,8 +83,7 @@ TEST_P(Gradients, MatchFiniteDifferences) {
 
 Names DifferentiableOps() {
   Names types = OpsWithCases();
-  std::erase_if(types,
-                [](const std::string& type) { return type == "sequence_mask" || type == "fill_any_like"; });
+  std::erase_if(types, [](const std::string& type) { return internal::GetOp(type).make_grad == nullptr; });
   return types;
 }
 

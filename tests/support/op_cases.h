@@ -10,6 +10,12 @@ struct OpCase {
   std::string type;
   std::map<std::string, std::vector<Tensor>> inputs;
   AttributeMap attrs{};
+  // The slots to compute, if not all in the schema's order. The first is the one that is differentiated.
+  std::vector<std::string> outputs{};
+  // Slots that get no gradient in this case, though the schema lets one through.
+  std::vector<std::string> constant_inputs{};
+  // False if the grad op has a grad maker, which refuses this case.
+  bool has_second_order = true;
 };
 
 struct CaseSize {
@@ -22,7 +28,7 @@ std::vector<std::string> OpsWithCases();
 OpCase DrawCase(const std::string& type, Draw& draw, CaseSize size);
 
 struct Trial {
-  Model model;  // Fetches all the op's outputs; the first is "out".
+  Model model;  // Fetches the case's outputs; the first is "out".
   TensorMap feeds;
   std::vector<std::string> differentiable;
 };

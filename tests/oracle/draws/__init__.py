@@ -1,0 +1,55 @@
+"""One function for each op type, which adds that op to a Graph with random shapes and attributes.
+
+Each family has a module here. The functions take the graph and a dtype. They keep clear of the corners where
+Paddle 2.6.2 fails or is wrong; the stored cases cover those.
+"""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+from paddle.base.framework import convert_np_dtype_to_dtype_
+
+FLOATS = ("float32", "float64")
+NUMBERS = (*FLOATS, "int32", "int64")
+
+
+class Draw(NamedTuple):
+    op_type: str
+    build: Callable
+    dtypes: tuple[str, ...]
+    has_gradient: bool
+
+
+DRAWS = {}
+
+
+def draws(*dtypes, gradient=True, **variants):
+    """Registers a function under its name, or once for each value of its one further argument."""
+
+    def register(function):
+        name = function.__name__.rstrip("_")
+        if not variants:
+            DRAWS[name] = Draw(name, function, dtypes, gradient)
+        for argument, values in variants.items():
+            for value in values:
+                build = functools.partial(function, **{argument: value})
+                DRAWS[f"{name}.{value}"] = Draw(name, build, dtypes, gradient)
+        return function
+
+    return register
+
+
+def dtype_code(dtype):
+    return int(convert_np_dtype_to_dtype_(dtype))
+
+
+def with_ones(g, shape):
+    """A shape that broadcasts to the given one."""
+    return [g.pick(size, size, 1) for size in shape]
+
+
+for family in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{family.name}")

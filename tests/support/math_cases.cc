@@ -1,0 +1,65 @@
+#include "tests/support/case_draw.h"
+
+namespace scull::testing {
+namespace {
+
+using enum DType;
+
+OpCase Scale(CaseDraw& draw) {
+  OpCase scale = Unary(draw);
+  scale.attrs = {{"scale", -1.5F}, {"bias", 3.0F}, {"bias_after_scale", draw.Flip()}};
+  if (draw.Flip()) scale.inputs["ScaleTensor"] = {draw.Input({1})};
+  return scale;
+}
+
+OpCase Add(CaseDraw& draw) {
+  draw.Widen({kInt32, kInt64, kFloat32, kFloat64});
+  const Shape shape = draw.ShapeOfRank(0, 4);
+  if (draw.Flip())
+    return {"", {{"X", {draw.Input(draw.Shrunk(shape))}}, {"Y", {draw.Input(draw.Shrunk(shape))}}}};
+  const int axis = draw.Between(0, shape.rank());
+  return {
+      "",
+      {{"X", {draw.Input(shape)}}, {"Y", {draw.Input(shape.Slice(axis, draw.Between(axis, shape.rank())))}}},
+      {{"axis", axis}}};
+}
+
+OpCase Sum(CaseDraw& draw) {
+  draw.Widen({kInt32, kInt64, kFloat32, kFloat64});
+  const Shape shape = draw.ShapeOfRank(0, 2);
+  OpCase sum;
+  for (int count = draw.Between(1, 4); count > 0; --count) sum.inputs["X"].push_back(draw.Input(shape));
+  return sum;
+}
+
+OpCase Mul(CaseDraw& draw) {
+  const auto [rows, depth, columns] = draw.MatrixSizes();
+  if (draw.Flip())
+    return {"",
+            {{"X", {draw.Input({rows, depth, 2}, draw.Sequences(rows))}},
+             {"Y", {draw.Input({2 * depth, columns})}}}};
+  return {"",
+          {{"X", {draw.Input({2, rows, depth})}}, {"Y", {draw.Input({1, depth, columns})}}},
+          {{"x_num_col_dims", 2}, {"y_num_col_dims", 2}}};
+}
+
+OpCase Matmul(CaseDraw& draw) {
+  const auto [rows, depth, columns] = draw.MatrixSizes();
+  const Shape batch = draw.Sizes(draw.Between(0, 2), 6);
+  const auto operand = [&](int64_t first, int64_t second, bool transposed, int64_t length) {
+    if (draw.Between(0, 5) == 0) return draw.Input({length});
+    return draw.Input(draw.Shrunk(batch).Append(transposed ? Shape{second, first} : Shape{first, second}));
+  };
+  const bool trans_x = draw.Flip();
+  const bool trans_y = draw.Flip();
+  return {"",
+          {{"X", {operand(rows, depth, trans_x, depth)}}, {"Y", {operand(depth, columns, trans_y, depth)}}},
+          {{"trans_x", trans_x}, {"trans_y", trans_y}}};
+}
+
+const CaseRegistration kCases{
+    {"elementwise_add", Add}, {"matmul_v2", Matmul}, {"mul", Mul}, {"scale", Scale}, {"sum", Sum},
+};
+
+}  // namespace
+}  // namespace scull::testing

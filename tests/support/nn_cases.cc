@@ -1,0 +1,34 @@
+#include "tests/support/case_draw.h"
+
+namespace scull::testing {
+namespace {
+
+using enum DType;
+
+OpCase Dropout(CaseDraw& draw) {
+  OpCase dropout = Unary(draw);
+  dropout.attrs = {{"dropout_prob", draw.OneOf({0.0F, 0.3F, 0.6F})},
+                   {"is_test", draw.Flip()},
+                   {"fix_seed", true},
+                   {"seed", 7},
+                   {"dropout_implementation", draw.OneOf({"upscale_in_train", "downgrade_in_infer"})}};
+  return dropout;
+}
+
+template <bool kEndsInOne>
+OpCase Lookup(CaseDraw& draw) {
+  const auto [count, rows, width] = draw.MatrixSizes();
+  const TensorType ids{draw.OneOf({kInt32, kInt64}), kEndsInOne ? Shape{count, 1} : Shape{count},
+                       draw.Sequences(count)};
+  return {"",
+          {{"W", {draw.Input({rows + 1, width})}}, {"Ids", {draw.Values(ids, 0, static_cast<int>(rows))}}},
+          {{"padding_idx", draw.Between(-1, 1)}}};
+}
+
+const CaseRegistration kCases{
+    {"dropout", Dropout}, {"lookup_table", Lookup<true>}, {"lookup_table_v2", Lookup<false>},
+    {"relu", Unary},      {"softmax", AlongAnAxis},       {"tanh", Unary},
+};
+
+}  // namespace
+}  // namespace scull::testing
