@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "kernels/cpu/simd/instruction_sets.h"
+#include "kernels/cpu/simd/matrices.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/product/microkernel.cc"
@@ -18,9 +19,6 @@ namespace {
 constexpr int kSumRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
 constexpr int kPanelVectors = kSumRegisters / 6;
 constexpr int kMostRows = 12;  // Each row's pointer needs a register too.
-
-// Loops over a tile must unroll fully, or its sums would live in memory.
-#define SCULL_UNROLLED _Pragma("GCC unroll 12")
 
 template <typename T, typename At, int kRows>
 HWY_INLINE void Finish(const Epilogue<T>& epilogue, At at, Vector<T> (&sums)[kRows]) {
@@ -152,15 +150,12 @@ void SumTapsOfStrip(const Strip<T>& strip) {
 template <typename T>
 void Pack(const T* from, int64_t row_stride, int64_t column_stride, int64_t rows, int64_t columns, T* to) {
   const int64_t width = (columns + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
-  for (int64_t row = 0; row < rows; ++row, from += row_stride, to += width) {
-    if (column_stride == 1) {
-      ForEachVector<T>(columns,
-                       [=](auto at) HWY_ATTR { hn::StoreU(at.Load(from), Tag<T>(), to + at.offset); });
-    } else {
-      hn::StoreU(Splat(T{0}), Tag<T>(), to + width - kLanes<T>);
-      for (int64_t column = 0; column < columns; ++column) to[column] = from[column * column_stride];
-    }
+  if (column_stride != 1) {
+    for (int64_t row = 1; row <= rows; ++row) hn::StoreU(Splat(T{0}), Tag<T>(), to + row * width - kLanes<T>);
+    return Matrices<T>::Get().copy({from, rows, columns, row_stride, column_stride}, to, width);
   }
+  for (int64_t row = 0; row < rows; ++row, from += row_stride, to += width)
+    ForEachVector<T>(columns, [=](auto at) HWY_ATTR { hn::StoreU(at.Load(from), Tag<T>(), to + at.offset); });
 }
 
 template <typename... Types>

@@ -6,6 +6,9 @@
 // count.
 namespace scull::cpu {
 
+// Which way a convolution runs: from its input to its output, or from gradient to gradient.
+enum class Direction : int8_t { kForward = 1, kBackward = -1 };
+
 // A matrix [rows, taps * width] that is never built: each row is `taps` pieces that lie anywhere in memory.
 template <typename T>
 class GatheredMatrix {

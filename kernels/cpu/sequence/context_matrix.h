@@ -25,8 +25,6 @@ WindowSource<T> PaddedWithZeros(CpuContext& cpu, const Tensor& rows) {
   return {rows.data<T>(), width, zeros};
 }
 
-enum class Direction : int8_t { kForward = 1, kBackward = -1 };
-
 // The context matrix of a sequence_conv, as pointers to the rows that it is made of. Backward, row t holds
 // the rows of the windows that read t, so the gradient of X is a convolution too.
 template <typename T>

@@ -1,8 +1,7 @@
-#include <cmath>
-#include <limits>
-
 #include "kernels/cpu/sequence/context_matrix.h"
 #include "kernels/cpu/sequence/sequence_conv_reference.h"
+#include "kernels/cpu/sequence/sequence_conv_sparse_grad.h"
+#include "kernels/cpu/simd/matrices.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -41,23 +40,9 @@ void PaddingGrad(const KernelContext& ctx, const ContextWindow& window, const Ma
 }
 
 template <typename T>
-bool IsFinite(const Tensor& tensor) {
-  int faults = 0;  // Without an early exit, the loop vectorizes.
-  for (const T value : std::span(tensor.data<T>(), tensor.size()))
-    faults |= !(std::abs(value) <= std::numeric_limits<T>::max());
-  return faults == 0;
-}
-
-template <typename T>
-void SequenceConvGrad(KernelContext& ctx) {
-  const ContextWindow window(ctx);
-  const Tensor& filter = ctx.Input("Filter");
-  // Below, zeros stand in for terms that do not exist. Times an infinite weight, they would give NaN.
-  if (filter.size() == 0 || !IsFinite<T>(filter)) return ReferenceSequenceConvGrad<T>(ctx);
-
+void DenseGrads(const KernelContext& ctx, const ContextWindow& window, const MatrixView<T>& first_tap) {
   const Lod& lod = ctx.Input("X").lod();
   const Tensor& out_grad = ctx.Input("Out@GRAD");
-  const auto first_tap = MatrixView<T>{filter.data<T>(), window.in_width, window.out_width}.Transposed();
   if (Tensor* grad = ctx.OptionalOutput("X@GRAD")) {
     Multiply(ctx.cpu(),
              ContextMatrix(window, lod, PaddedWithZeros<T>(ctx.cpu(), out_grad), Direction::kBackward),
@@ -68,7 +53,23 @@ void SequenceConvGrad(KernelContext& ctx) {
     MultiplyTransposed(ctx.cpu(), ContextMatrix(window, lod, ForwardSource<T>(ctx, window)),
                        AsMatrix<T>(out_grad), grad->data<T>(), Write::kOverwrite);
   }
-  if (Tensor* grad = ctx.OptionalOutput("PaddingData@GRAD")) PaddingGrad(ctx, window, first_tap, *grad);
+}
+
+template <typename T>
+void SequenceConvGrad(KernelContext& ctx) {
+  const ContextWindow window(ctx);
+  const Tensor& filter = ctx.Input("Filter");
+  if (filter.size() == 0) return ReferenceSequenceConvGrad<T>(ctx);
+  Tensor* padding_grad = ctx.OptionalOutput("PaddingData@GRAD");
+  const bool is_done = TrySparseSequenceConvGrad<T>(ctx, window);
+  if (is_done && padding_grad == nullptr) return;
+
+  // Below, zeros stand in for terms that do not exist. Times an infinite weight, they would give NaN.
+  if (!Matrices<T>::Get().is_finite(filter.data<T>(), filter.size()))
+    return ReferenceSequenceConvGrad<T>(ctx);
+  const auto first_tap = MatrixView<T>{filter.data<T>(), window.in_width, window.out_width}.Transposed();
+  if (!is_done) DenseGrads(ctx, window, first_tap);
+  if (padding_grad != nullptr) PaddingGrad(ctx, window, first_tap, *padding_grad);
 }
 
 SCULL_REGISTER_TYPED_KERNEL(sequence_conv_grad, Device::kCpu, SequenceConvGrad, float, double)

@@ -12,6 +12,9 @@
 #include <cstdint>
 #include <cstring>
 
+// A loop over an array of vectors must unroll fully, or they would live in memory.
+#define SCULL_UNROLLED _Pragma("GCC unroll 16")
+
 HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+// The product of a sparse matrix and a narrow dense one, for float and double.
+namespace scull::cpu {
+
+// The dense operands are made of cache lines, and aligned to them.
+template <typename T>
+inline constexpr int64_t kLineSize = 64 / sizeof(T);
+
+// `value` times the row of the dense operand that starts at `offset`.
+template <typename T>
+struct Term {
+  int32_t offset;
+  T value;
+};
+
+// Row r of the product is the sum of terms[starts[r]] up to terms[starts[r + 1]].
+template <typename T>
+struct SparseRows {
+  const int32_t* starts;
+  const Term<T>* terms;
+  int64_t rows;
+};
+
+// The loops, in the best instruction set.
+template <typename T>
+struct SparseProduct {
+  using Index = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+
+  // Lists the places of the values other than 0, and counts them. `places` has room for `count` and a line.
+  int64_t (*find_nonzeros)(const T* values, int64_t count, Index* places);
+  // Adds the product, whose rows are `lines` long, to rows that start `out_stride` apart and may overlap.
+  void (*accumulate)(const SparseRows<T>& left, const T* right, int64_t lines, T* out, int64_t out_stride);
+
+  static const SparseProduct& Get();
+};
+
+}  // namespace scull::cpu

@@ -1,0 +1,99 @@
+#include "kernels/cpu/simd/matrices.h"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "kernels/cpu/simd/instruction_sets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/matrices.cc"
+#include <hwy/foreach_target.h>  // Must precede highway.h.
+
+#include "kernels/cpu/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace scull::cpu::HWY_NAMESPACE {
+namespace {
+
+// Each round deals the even elements to the upper rows, and the odd ones to the lower.
+template <typename T, int kSide>
+HWY_INLINE void TransposeTile(const T* from, int64_t from_stride, T* to, int64_t to_stride) {
+  const hn::CappedTag<T, kSide> tag;
+  hn::Vec<decltype(tag)> rows[kSide];
+  SCULL_UNROLLED for (int i = 0; i < kSide; ++i) rows[i] = hn::LoadU(tag, from + i * from_stride);
+  if constexpr (kSide > 1) {
+    SCULL_UNROLLED for (int round = 0; round < std::countr_zero<unsigned>(kSide); ++round) {
+      hn::Vec<decltype(tag)> dealt[kSide];
+      SCULL_UNROLLED for (int i = 0; i < kSide / 2; ++i) {
+        // Unqualified, since the scalar target has neither.
+        dealt[i] = ConcatEven(tag, rows[2 * i + 1], rows[2 * i]);
+        dealt[kSide / 2 + i] = ConcatOdd(tag, rows[2 * i + 1], rows[2 * i]);
+      }
+      SCULL_UNROLLED for (int i = 0; i < kSide; ++i) rows[i] = dealt[i];
+    }
+  }
+  SCULL_UNROLLED for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], tag, to + i * to_stride);
+}
+
+// In the largest square tiles that fit. The last in each direction overlaps the one before.
+template <typename T, int kSide = kLanes<T>>
+void Transpose(const MatrixView<T> from, T* to, int64_t to_stride) {
+  if constexpr (kSide > 1) {
+    if (std::min(from.rows, from.columns) < kSide) return Transpose<T, kSide / 2>(from, to, to_stride);
+  }
+  constexpr int64_t kColumnsAtOnce = 256;  // Their rows of `to` stay cached until they are written in full.
+  for (int64_t first = 0; first < from.columns; first += kColumnsAtOnce) {
+    const int64_t end = std::min(first + kColumnsAtOnce, from.columns);
+    for (int64_t next_row = 0; next_row < from.rows; next_row += kSide) {
+      const int64_t row = std::min(next_row, from.rows - kSide);
+      for (int64_t next_column = first; next_column < end; next_column += kSide) {
+        const int64_t column = std::min(next_column, from.columns - kSide);
+        TransposeTile<T, kSide>(from.data + row * from.row_stride + column, from.row_stride,
+                                to + column * to_stride + row, to_stride);
+      }
+    }
+  }
+}
+
+template <typename T>
+void Copy(const MatrixView<T>& from, T* to, int64_t to_stride) {
+  if (from.column_stride != 1) return Transpose(from.Transposed(), to, to_stride);
+  for (int64_t row = 0; row < from.rows; ++row, to += to_stride) {
+    const T* source = from.data + row * from.row_stride;
+    ForEachVector<T>(from.columns, [=](auto at) HWY_ATTR { at.Store(at.Load(source), to); });
+  }
+}
+
+template <typename T>
+bool IsFinite(const T* values, int64_t count) {
+  Vector<T> faults = Splat(T{0});  // x - x is 0 for a finite x, and NaN for any other.
+  ForEachVector<T>(count, [&](auto at) HWY_ATTR {
+    const Vector<T> x = at.Load(values);
+    faults = hn::Or(faults, hn::Sub(x, x));
+  });
+  return hn::AllTrue(Tag<T>(), hn::Eq(faults, Splat(T{0})));
+}
+
+template <typename... Types>
+constexpr std::tuple<Matrices<Types>...> kTables{Matrices<Types>{Copy<Types>, IsFinite<Types>}...};
+
+const auto* MatrixTables() { return &kTables<float, double>; }
+
+}  // namespace
+}  // namespace scull::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace scull::cpu {
+
+template <typename T>
+const Matrices<T>& Matrices<T>::Get() {
+  return std::get<Matrices<T>>(*SCULL_BEST_VERSION(MatrixTables)());
+}
+
+template struct Matrices<float>;
+template struct Matrices<double>;
+
+}  // namespace scull::cpu
+#endif
