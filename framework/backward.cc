@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
@@ -105,6 +106,48 @@ void FetchGradients(Program& program, const Names& wrt, const Names& totals) {
   Rename(program, new_names);
 }
 
+// An op that writes the next value of a feed or parameter back to it, as batch_norm does with its mean.
+struct Update {
+  size_t position;
+  std::string output_slot;
+  std::string variable;
+};
+
+std::vector<Update> FindUpdates(const Program& program) {
+  std::vector<Update> updates;
+  const std::vector<Op>& ops = program.blocks[0].ops;
+  for (size_t position = 0; position < ops.size(); ++position) {
+    const internal::CheckedOp op = Concerning(internal::NameOp(position, ops[position].type),
+                                              [&] { return internal::CheckOp(ops[position]); });
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      const internal::SlotInfo& slot = op.info->outputs[i];
+      if (slot.updated_input >= 0 && op.outputs[i].size() == 1 &&
+          op.outputs[i] == op.inputs[slot.updated_input] && IsGiven(program, op.outputs[i][0])) {
+        updates.push_back({position, slot.name, op.outputs[i][0]});
+      }
+    }
+  }
+  return updates;
+}
+
+// Undoes AssignOnce for an update, as Paddle insists, unless the earlier value is still needed after it.
+void UpdateInPlaceAgain(Block& block, const Update& update) {
+  const auto later = std::span(block.ops).subspan(update.position + 1);
+  bool is_needed = false;
+  for (const Op& op : later)
+    internal::ForEachVariable(op.inputs,
+                              [&](const std::string& name) { is_needed |= name == update.variable; });
+  if (is_needed) return;
+  const std::string renamed =
+      std::exchange(block.ops[update.position].outputs.at(update.output_slot)[0], update.variable);
+  for (Op& op : later) {
+    internal::ForEachVariable(op.inputs, [&](std::string& name) {
+      if (name == renamed) name = update.variable;
+    });
+  }
+  block.vars.erase(renamed);
+}
+
 }  // namespace
 
 Program AppendBackward(Program program, const Names& of, const Names& wrt) {
@@ -115,6 +158,7 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
   internal::CheckSupported(program, internal::FindNeededOps(program));
   if (program.feeds.empty()) program.feeds = internal::FindImpliedFeeds(program);
 
+  const std::vector<Update> updates = FindUpdates(program);
   // A target is a variable's last value. So is a source, unless it is fed or stored.
   internal::AssignOnce(program);
   internal::InferTypes(program, internal::FindNeededOps(program));
@@ -163,6 +207,7 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
   for (size_t i = 0; i < fetches.size(); ++i) {
     if (last_values[i] != fetches[i]) block.ops.push_back(Copy(last_values[i], fetches[i]));
   }
+  for (const Update& update : updates) UpdateInPlaceAgain(block, update);
   return program;
 }
 
