@@ -1,0 +1,64 @@
+#include "framework/image_shapes.h"
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+void DeclareAttrs(OpSchema& schema) {
+  schema.RequiredAttr("pooling_type", AttrType::kString)
+      .Attr("ksize", std::vector<int32_t>())
+      .OverriddenBy("@ksize")
+      .OverriddenBy("@ksize[]", kList)
+      .Attr("strides", std::vector{1, 1})
+      .Attr("paddings", std::vector{0, 0})
+      .Attr("padding_algorithm", "EXPLICIT")
+      .Attr("global_pooling", false)
+      .Attr("adaptive", false)
+      .Attr("exclusive", true)
+      .Attr("ceil_mode", false)
+      .Attr("data_format", "NCHW");
+}
+
+TensorType ResultType(const ShapeContext& ctx) {
+  const std::string& type = ctx.String("pooling_type");
+  SCULL_CHECK(type == "max" || type == "avg", "pooling_type must be max or avg, but is '{}'", type);
+  const Tensor& x = ctx.Input("X");
+  return {x.dtype(), internal::PoolShape(ctx, ctx.IsKnown("ksize")).output.shape(), x.lod()};
+}
+
+void Infer(ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); }
+
+void InferGrad(ShapeContext& ctx) {
+  const TensorType result = ResultType(ctx);
+  CheckType(ctx, "Out", result);
+  CheckType(ctx, "Out@GRAD", result);
+  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
+}
+
+SCULL_REGISTER_OP(pool2d)
+    .Doc(
+        "The max or avg of each window of ksize, in each channel of the images X. Paddings and layouts are "
+        "as "
+        "for conv2d. ceil_mode adds a last window that reaches past the padding. An exclusive avg divides by "
+        "the "
+        "pixels inside the image; any other also counts padding, as much on each side as there is in front. "
+        "With adaptive, ksize is the size of Out, and the windows spread evenly. global_pooling makes ksize "
+        "the "
+        "size of the image.")
+    .Input("X")
+    .Output("Out")
+    .With(DeclareAttrs)
+    .InferShape(Infer)
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(pool2d_grad)
+    .Doc("The gradient of pool2d. That of a max goes to the window's first pixel that equals it.")
+    .Input("X")
+    .Input("Out")
+    .Input("Out@GRAD")
+    .Output("X@GRAD")
+    .With(DeclareAttrs)
+    .InferShape(InferGrad);
+
+}  // namespace
+}  // namespace scull::operators
