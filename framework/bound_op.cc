@@ -40,7 +40,10 @@ void CheckOverridingTensors(const BoundAttr& attr, AttrType type) {
     SCULL_CHECK(HoldsFloats(type) || tensor->dtype() == DType::kInt32 || tensor->dtype() == DType::kInt64,
                 "{} must be int32 or int64, but is {}", slot.name, tensor->dtype());
     if (IsList(type) && !slot.Has(kList)) {
-      SCULL_CHECK(tensor->rank() == 1, "{} must have rank 1, but has shape {}", slot.name, tensor->shape());
+      // An attribute that is stored as a variable may be a lone number.
+      const bool is_number = tensor->rank() == 0 && slot.name.starts_with('@');
+      SCULL_CHECK(tensor->rank() == 1 || is_number, "{} must have rank 1, but has shape {}", slot.name,
+                  tensor->shape());
     } else {
       SCULL_CHECK(Agree(tensor->size(), 1), "{} must hold one element, but has shape {}", slot.name,
                   tensor->shape());

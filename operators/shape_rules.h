@@ -42,6 +42,33 @@ inline void InferGradFromOut(ShapeContext& ctx) {
   ctx.SetOutput("X@GRAD", ctx.Input("Out").type());
 }
 
+// For ops whose X@GRAD comes from X and Out@GRAD, both of one type.
+inline void InferGradFromX(ShapeContext& ctx) {
+  CheckType(ctx, "Out@GRAD", ctx.Input("X").type());
+  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
+}
+
+inline void CheckIntegers(const ShapeContext& ctx, Name slot) {
+  const DType dtype = ctx.Input(slot).dtype();
+  SCULL_CHECK(dtype == DType::kInt32 || dtype == DType::kInt64, "{} must be int32 or int64, but is {}",
+              slot.text(), dtype);
+}
+
+// The dtype whose code an attribute holds.
+inline DType ReadDType(const ShapeContext& ctx, Name attribute) {
+  const DType dtype = DTypeFromCode(ctx.Int(attribute));
+  SCULL_CHECK(dtype != DType::kUnknown, "{} must be the code of a dtype, but is -1", attribute.text());
+  return dtype;
+}
+
+// How many entries a list attribute will have, which one tensor or a tensor for each entry may override.
+// Before a run, it may be kUnknownSize.
+inline int64_t CountEntries(const ShapeContext& ctx, Name attribute, Name whole, Name entries) {
+  if (ctx.IsKnown(attribute)) return std::ssize(ctx.Ints(attribute));
+  const Tensor* tensor = ctx.OptionalInput(whole);
+  return tensor != nullptr ? tensor->size() : std::ssize(ctx.Inputs(entries));
+}
+
 // X's LoD describes the result only if that still has X's rows.
 inline Lod LodIfRowsKept(const Tensor& x, const Shape& result) {
   const bool kept = x.rank() > 0 && result.rank() > 0 && Agree(x.shape()[0], result[0]);

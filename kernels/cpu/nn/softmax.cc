@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include "kernels/cpu/grain.h"
-#include "kernels/cpu/simd/float_math.h"
+#include "kernels/cpu/softmax_lanes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -27,17 +26,8 @@ void ReferenceSoftmax(KernelContext& ctx) {
 
 template <typename T>
 void Softmax(KernelContext& ctx) {
-  constexpr int64_t kCostOverCopying = 8;
-  const T* x = ctx.Input("X").data<T>();
-  T* out = ctx.Output("Out").data<T>();
-  const AxisSplit split = SplitAt(ctx.Input("X").shape(), ctx.Int("axis"));
-  const int64_t block = split.length * split.inner;
-  ctx.cpu().ParallelFor(split.outer, GrainForBytes(block * sizeof(T) * kCostOverCopying),
-                        [&](const Part& part) {
-                          FloatMath<T>::Get().softmax(x + part.begin * block,
-                                                      {part.end - part.begin, split.length, split.inner},
-                                                      out + part.begin * block);
-                        });
+  const Tensor& x = ctx.Input("X");
+  SoftmaxLanes(ctx.cpu(), x.data<T>(), SplitAt(x.shape(), ctx.Int("axis")), ctx.Output("Out").data<T>());
 }
 
 template <typename T>

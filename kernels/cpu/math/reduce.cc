@@ -1,0 +1,81 @@
+#include "framework/reduced_shape.h"
+#include "kernels/cpu/broadcast_loop.h"
+#include "kernels/cpu/cast_tensor.h"
+#include "kernels/cpu/grain.h"
+#include "kernels/cpu/reduction.h"
+#include "kernels/cpu/simd/copies.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+// Repeats `sums`, whose shape at the rank of `out` is `kept`, along the reduced axes.
+void Spread(CpuContext& cpu, const std::byte* sums, const Shape& kept, Tensor& out) {
+  const auto size = static_cast<int64_t>(SizeOf(out.dtype()));
+  cpu.ParallelFor(out.size(), GrainForBytes(size), [&](const Part& part) {
+    BroadcastLoop(out.shape(), kept).ForEachBlock(part.begin, part.end, [&](const BroadcastBlock& block) {
+      const BroadcastBlock::Operand& source = block.operands[0];
+      const StridedRows<const std::byte> from{sums + source.offset * size, source.row_stride * size};
+      std::byte* to = out.bytes() + block.offset * size;
+      const int64_t width = block.columns * size;
+      if (source.repeats_along_row) return RepeatAlongRows(from, size, to, block.rows, width);
+      CopyRows(from, {to, width}, block.rows, width);
+    });
+  });
+}
+
+template <typename T>
+void SumAs(KernelContext& ctx) {
+  SumToShape<T>(ctx.cpu(), CastTo<T>(ctx.cpu(), ctx.Input("X")), ReadReduction(ctx).kept, ctx.Output("Out"));
+}
+
+void Sum(KernelContext& ctx) {
+  switch (ctx.Output("Out").dtype()) {
+    case DType::kFloat32: return SumAs<float>(ctx);
+    case DType::kFloat64: return SumAs<double>(ctx);
+    case DType::kInt32: return SumAs<int32_t>(ctx);
+    default: return SumAs<int64_t>(ctx);
+  }
+}
+
+template <typename T>
+void SumGrad(KernelContext& ctx) {
+  Spread(ctx.cpu(), CastTo<T>(ctx.cpu(), ctx.Input("Out@GRAD")).bytes(), ReadReduction(ctx).kept,
+         ctx.Output("X@GRAD"));
+}
+
+template <typename T>
+void Divide(const Tensor& sums, int64_t terms, T* means) {
+  std::transform(sums.data<T>(), sums.data<T>() + sums.size(), means,
+                 [divisor = static_cast<T>(terms)](T sum) { return sum / divisor; });
+}
+
+template <ReductionReader kRead>
+struct Mean {
+  template <typename T>
+  static void Forward(KernelContext& ctx) {
+    const ReducedShape reduced = kRead(ctx);
+    Tensor& out = ctx.Output("Out");
+    SumToShape<T>(ctx.cpu(), ctx.Input("X"), reduced.kept, out);
+    Divide(out, reduced.terms, out.data<T>());
+  }
+
+  template <typename T>
+  static void Grad(KernelContext& ctx) {
+    const ReducedShape reduced = kRead(ctx);
+    const Tensor& out_grad = ctx.Input("Out@GRAD");
+    T* shares = ctx.cpu().Scratch<T>(out_grad.size());
+    Divide(out_grad, reduced.terms, shares);
+    Spread(ctx.cpu(), reinterpret_cast<const std::byte*>(shares), reduced.kept, ctx.Output("X@GRAD"));
+  }
+};
+
+SCULL_REGISTER_KERNEL(reduce_sum, Device::kCpu, Sum);
+SCULL_REGISTER_TYPED_KERNEL(reduce_sum_grad, Device::kCpu, SumGrad, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(reduce_mean, Device::kCpu, Mean<ReadReduction>::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(reduce_mean_grad, Device::kCpu, Mean<ReadReduction>::Grad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(mean, Device::kCpu, Mean<ReadFullReduction>::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(mean_grad, Device::kCpu, Mean<ReadFullReduction>::Grad, float, double);
+
+}  // namespace
+}  // namespace scull::cpu

@@ -1,0 +1,78 @@
+#include "kernels/axis_split.h"
+#include "kernels/cpu/grain.h"
+#include "kernels/cpu/sort/sort_key.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+// A sort key and a position, so that ties keep their order.
+using Candidate = std::pair<int64_t, int64_t>;
+
+template <typename T>
+void SelectFromLanes(KernelContext& ctx, int64_t axis, bool largest) {
+  const T* x = ctx.Input("X").data<T>();
+  T* out = ctx.Output("Out").data<T>();
+  auto* indices = ctx.Output("Indices").data<int64_t>();
+  const AxisSplit from = SplitAt(ctx.Input("X").shape(), axis);
+  const AxisSplit to = SplitAt(ctx.Output("Out").shape(), axis);
+  ctx.cpu().ParallelFor(from.lanes(), GrainForBytes(from.length * sizeof(Candidate)), [&](const Part& part) {
+    auto* candidates = part.cpu.Scratch<Candidate>(from.length);
+    for (int64_t lane = part.begin; lane < part.end; ++lane) {
+      const T* values = x + from.LaneStart(lane);
+      for (int64_t i = 0; i < from.length; ++i)
+        candidates[i] = {sort::ToKey(values[i * from.inner], largest), i};
+      std::partial_sort(candidates, candidates + to.length, candidates + from.length);
+      for (int64_t i = 0, at = to.LaneStart(lane); i < to.length; ++i, at += to.inner) {
+        indices[at] = candidates[i].second;
+        out[at] = values[indices[at] * from.inner];
+      }
+    }
+  });
+}
+
+template <typename T>
+void ScatterToLanes(KernelContext& ctx, int64_t axis) {
+  const T* out_grad = ctx.Input("Out@GRAD").data<T>();
+  const auto* indices = ctx.Input("Indices").data<int64_t>();
+  T* x_grad = ctx.Output("X@GRAD").data<T>();
+  const AxisSplit from = SplitAt(ctx.Input("Indices").shape(), axis);
+  const AxisSplit to = SplitAt(ctx.Input("X").shape(), axis);
+  std::fill_n(x_grad, to.lanes() * to.length, 0);
+  for (int64_t lane = 0; lane < from.lanes(); ++lane) {
+    T* grads = x_grad + to.LaneStart(lane);
+    for (int64_t i = 0, at = from.LaneStart(lane); i < from.length; ++i, at += from.inner) {
+      SCULL_CHECK(indices[at] >= 0 && indices[at] < to.length,
+                  "element {} of Indices is {}, but a lane has {} elements", at, indices[at], to.length);
+      grads[indices[at] * to.inner] = out_grad[at];
+    }
+  }
+}
+
+template <typename T>
+void TopKV2(KernelContext& ctx) {
+  SelectFromLanes<T>(ctx, ctx.Int("axis"), ctx.Bool("largest"));
+}
+
+template <typename T>
+void TopKV2Grad(KernelContext& ctx) {
+  ScatterToLanes<T>(ctx, ctx.Int("axis"));
+}
+
+template <typename T>
+void TopK(KernelContext& ctx) {
+  SelectFromLanes<T>(ctx, -1, /*largest=*/true);
+}
+
+template <typename T>
+void TopKGrad(KernelContext& ctx) {
+  ScatterToLanes<T>(ctx, -1);
+}
+
+SCULL_REGISTER_TYPED_KERNEL(top_k_v2, Device::kCpu, TopKV2, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k_v2_grad, Device::kCpu, TopKV2Grad, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k, Device::kCpu, TopK, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k_grad, Device::kCpu, TopKGrad, float, double, int32_t, int64_t);
+
+}  // namespace
+}  // namespace scull::cpu

@@ -1,0 +1,19 @@
+#include "framework/constants.h"
+#include "kernels/cpu/fill_tensor.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+void FillConstant(KernelContext& ctx) { FillTensor(ctx.cpu(), ReadFillValue(ctx), ctx.Output("Out")); }
+
+void AssignValue(KernelContext& ctx) {
+  Tensor& out = ctx.Output("Out");
+  ReadListedValues(ctx).Store(out.dtype(), out.bytes());
+}
+
+SCULL_REGISTER_KERNEL(fill_constant, Device::kCpu, FillConstant);
+SCULL_REGISTER_KERNEL(assign_value, Device::kCpu, AssignValue);
+
+}  // namespace
+}  // namespace scull::cpu
