@@ -71,7 +71,9 @@ void AddAttribute(const AttrDesc& attr, Op& op) {
   } else if (attr.type() == AttrDesc::VARS) {
     op.inputs[slot + std::string(kVarListAttrSuffix)] = {attr.vars_name().begin(), attr.vars_name().end()};
   } else {
-    SCULL_CHECK(op.attrs.emplace(attr.name(), AttributeFrom(attr)).second, "it is given twice");
+    // Paddle 2.6 writes some of reshape2's twice.
+    const auto [stored, is_new] = op.attrs.try_emplace(attr.name(), AttributeFrom(attr));
+    SCULL_CHECK(is_new || stored->second == AttributeFrom(attr), "it is given twice, with different values");
   }
 }
 

@@ -69,6 +69,12 @@ inline int64_t CountEntries(const ShapeContext& ctx, Name attribute, Name whole,
   return tensor != nullptr ? tensor->size() : std::ssize(ctx.Inputs(entries));
 }
 
+// `axis` counts in the result.
+inline Shape WithNewAxis(const Shape& shape, int64_t axis, int64_t size) {
+  const int at = Shape::Filled(shape.rank() + 1, 1).ResolveAxis(axis);
+  return shape.Slice(0, at).Append(size).Append(shape.Slice(at, shape.rank()));
+}
+
 // X's LoD describes the result only if that still has X's rows.
 inline Lod LodIfRowsKept(const Tensor& x, const Shape& result) {
   const bool kept = x.rank() > 0 && result.rank() > 0 && Agree(x.shape()[0], result[0]);

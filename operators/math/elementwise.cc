@@ -24,32 +24,88 @@ void InferGrad(ShapeContext& ctx) {
   ctx.SetOutput("Y@GRAD", ctx.Input("Y").type());
 }
 
-void MakeAddSecondOrder(GradContext& ctx) {
-  ctx.Append("elementwise_add", {{"X", ctx.OutputGrad("X@GRAD", "X")}, {"Y", ctx.OutputGrad("Y@GRAD", "Y")}},
+void DeclareForward(OpSchema& schema) {
+  schema.Input("X")
+      .Input("Y")
+      .Output("Out")
+      .With(DeclareAttrs)
+      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); })
+      .GradMaker(MakeGradFromSchema);
+}
+
+template <int kOperandTraits = 0>
+void DeclareGrad(OpSchema& schema) {
+  schema.Input("X", kOperandTraits)
+      .Input("Y", kOperandTraits)
+      .Input("Out@GRAD")
+      .Output("X@GRAD", kOptional)
+      .Output("Y@GRAD", kOptional)
+      .With(DeclareAttrs)
+      .InferShape(InferGrad);
+}
+
+// A linear op is the gradient of its gradient.
+void MakeLinearSecondOrder(GradContext& ctx) {
+  ctx.Append(ctx.type().substr(0, ctx.type().rfind("_grad")),
+             {{"X", ctx.OutputGrad("X@GRAD", "X")}, {"Y", ctx.OutputGrad("Y@GRAD", "Y")}},
              {{"Out", ctx.InputGrad("Out@GRAD")}});
+}
+
+void MakeMulSecondOrder(GradContext& ctx) {
+  for (const auto& [side, other] : {std::pair<std::string, std::string>{"X", "Y"}, {"Y", "X"}}) {
+    if (!ctx.HasOutputGrad(side + "@GRAD")) continue;
+    SlotMap operands{{side, ctx.OutputGrad(side + "@GRAD")}, {other, ctx.Input(other)}};
+    ctx.Append("elementwise_mul", operands, {{"Out", ctx.InputGrad("Out@GRAD")}});
+    operands["Out@GRAD"] = ctx.Input("Out@GRAD");
+    ctx.Append("elementwise_mul_grad", operands, {{other + "@GRAD", ctx.InputGrad(other)}});
+  }
 }
 
 SCULL_REGISTER_OP(elementwise_add)
     .Doc(
         "X + Y, with broadcasting. The operand of lower rank starts at `axis` of the other; -1 aligns them "
         "at the end. Out shares X's LoD.")
-    .Input("X")
-    .Input("Y")
-    .Output("Out")
-    .With(DeclareAttrs)
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); })
-    .GradMaker(MakeGradFromSchema);
-
+    .With(DeclareForward);
 SCULL_REGISTER_OP(elementwise_add_grad)
     .Doc("The gradient of elementwise_add.")
-    .Input("X", kNoNeedBuffer)
-    .Input("Y", kNoNeedBuffer)
-    .Input("Out@GRAD")
-    .Output("X@GRAD", kOptional)
-    .Output("Y@GRAD", kOptional)
-    .With(DeclareAttrs)
-    .InferShape(InferGrad)
-    .GradMaker(MakeAddSecondOrder);
+    .With(DeclareGrad<kNoNeedBuffer>)
+    .GradMaker(MakeLinearSecondOrder);
+
+SCULL_REGISTER_OP(elementwise_sub).Doc("X - Y, broadcast as in elementwise_add.").With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_sub_grad)
+    .Doc("The gradient of elementwise_sub.")
+    .With(DeclareGrad<kNoNeedBuffer>)
+    .GradMaker(MakeLinearSecondOrder);
+
+SCULL_REGISTER_OP(elementwise_mul).Doc("X * Y, broadcast as in elementwise_add.").With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_mul_grad)
+    .Doc("The gradient of elementwise_mul.")
+    .With(DeclareGrad)
+    .GradMaker(MakeMulSecondOrder);
+
+SCULL_REGISTER_OP(elementwise_div)
+    .Doc(
+        "X / Y, broadcast as in elementwise_add. Integers round towards zero, and dividing one by zero is an "
+        "error.")
+    .With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_div_grad)
+    .Doc("The gradient of elementwise_div.")
+    .With(DeclareGrad)
+    .Input("Out", kOptional | kNoNeedBuffer);
+
+SCULL_REGISTER_OP(elementwise_max)
+    .Doc("X where it is greater than Y, and otherwise Y, broadcast as in elementwise_add.")
+    .With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_max_grad)
+    .Doc("The gradient of elementwise_max. In a tie, Y gets it.")
+    .With(DeclareGrad);
+
+SCULL_REGISTER_OP(elementwise_min)
+    .Doc("X where it is less than Y, and otherwise Y, broadcast as in elementwise_add.")
+    .With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_min_grad)
+    .Doc("The gradient of elementwise_min. In a tie, Y gets it.")
+    .With(DeclareGrad);
 
 }  // namespace
 }  // namespace scull::operators

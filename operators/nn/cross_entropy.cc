@@ -71,7 +71,7 @@ void Infer2(ShapeContext& ctx) {
   TensorType x = ctx.Input("X").type();
   const TensorType loss = LossType(ctx, x, -1, Labels::kHard);
   ctx.SetOutput("Y", loss);
-  ctx.SetOutput("MatchX", loss);
+  ctx.SetOutput("MatchX", {loss.dtype, loss.shape});
   x.shape.Append(0);
   ctx.SetOutput("XShape", x);
 }

@@ -1,3 +1,4 @@
+#include "operators/grad_terms.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -13,6 +14,22 @@ void Infer(ShapeContext& ctx) {
 void InferGrad(ShapeContext& ctx) {
   CheckLaneAxis(ctx, "Out");
   InferGradFromOut(ctx);
+}
+
+// With p for Out, g for Out@GRAD and h for what flows in, p gets h * (g - sum(p * g)) - g * sum(p * h).
+void MakeSecondOrder(GradContext& ctx) {
+  const Names p = ctx.Input("Out");
+  const Names g = ctx.Input("Out@GRAD");
+  const Names h = ctx.OutputGrad("X@GRAD");
+  ctx.Append("softmax_grad", {{"Out", p}, {"Out@GRAD", h}}, {{"X@GRAD", ctx.InputGrad("Out@GRAD")}});
+  if (!ctx.WantsInputGrad("Out")) return;
+  const auto expectation = [&](const Names& values) {
+    const Attribute axes(AttrType::kInts, {ctx.Attr("axis").elements()[0]});
+    return Term(ctx, "reduce_sum", {{"X", Product(ctx, p, values)}}, {{"dim", axes}, {"keep_dim", true}});
+  };
+  const Names first = Product(ctx, h, Difference(ctx, g, expectation(g)));
+  const Names second = Product(ctx, g, expectation(h));
+  Difference(ctx, first, second, ctx.InputGrad("Out"));
 }
 
 SCULL_REGISTER_OP(softmax)
@@ -31,7 +48,8 @@ SCULL_REGISTER_OP(softmax_grad)
     .Input("Out@GRAD")
     .Output("X@GRAD")
     .With(DeclareAttrs)
-    .InferShape(InferGrad);
+    .InferShape(InferGrad)
+    .GradMaker(MakeSecondOrder);
 
 }  // namespace
 }  // namespace scull::operators

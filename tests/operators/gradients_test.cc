@@ -55,8 +55,12 @@ Names GradNames(Names names) {
   return names;
 }
 
+std::string GradType(const OpCase& op_case) {
+  return op_case.type == "cross_entropy2" ? "cross_entropy_grad2" : op_case.type + "_grad";
+}
+
 bool HasSecondOrder(const OpCase& op_case) {
-  const internal::OpInfo* grad_op = internal::FindOp(op_case.type + "_grad");
+  const internal::OpInfo* grad_op = internal::FindOp(GradType(op_case));
   return op_case.has_second_order && (grad_op == nullptr || grad_op->make_grad != nullptr);
 }
 
@@ -76,7 +80,7 @@ TEST_P(Gradients, MatchFiniteDifferences) {
                                  GradNames({trial.differentiable[seed % trial.differentiable.size()]}), draw);
     } else {
       EXPECT_ERROR(WithGradients(first_order, GradNames(trial.differentiable), draw),
-                   "gradient of " + op_case.type + "_grad is not implemented");
+                   "gradient of " + GradType(op_case) + " is not implemented");
     }
   }
 }

@@ -13,6 +13,7 @@ TEST(ShapeRules, NeverContradictTheRunAtBuildTime) {
       const Trial trial = MakeTrial(op_case, {draw.OneOf({"", "Y", "Filter", "W"})});
       for (const auto& [name, value] : RunOnce(trial.model, trial.feeds)) {
         const TensorType& inferred = trial.model.program.blocks[0].vars.at(name).type;
+        if (!op_case.rank_is_foreseeable && !inferred.known()) continue;
         EXPECT_TRUE(inferred.dtype == value.dtype() && Agree(inferred.shape, value.shape()))
             << Format("{}: inferred {}, got {}", op_case, inferred, value.type());
       }

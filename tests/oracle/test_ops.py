@@ -29,6 +29,7 @@ def test_every_op_is_drawn():
     drawn = {d.op_type for d in DRAWS.values()} | {
         f"{d.op_type}_grad" for d in DRAWS.values() if d.has_gradient
     }
+    drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
     assert set(report("ops")) - drawn == {"feed", "fetch"}
 
 
@@ -69,9 +70,9 @@ def test_gradient(name, number):
     weights, lod = graph.values(result[out.name].shape, result[out.name].dtype), lod_of(result, out.name)
     gradients = graph.gradients(out, wrt, weights, lod)
     backward, want = graph.save(gradients, "backward.pdmodel"), graph.run(gradients)
-    # scull gives every gradient its variable's LoD. Paddle's matmul_v2_grad loses it when it sums over a
-    # batch, and Paddle differentiates sum with `scale` ops, which pass on the LoD of the result.
-    exact = with_lods_of_variables(want, feeds) if name in ("sum", "matmul_v2.batches") else want
+    # scull gives every gradient its variable's LoD. Several of Paddle's grad ops lose it, and Paddle
+    # differentiates sum with `scale` ops, which pass on the LoD of the result.
+    exact = with_lods_of_variables(want, feeds)
     assert_same(run(backward, graph.feeds), want if name == "sum" else exact, *tolerances)
 
     scull("grad", forward, "--of", out.name, "--wrt", ",".join(v.name for v in wrt), "--out", "derived")

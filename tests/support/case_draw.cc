@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "framework/elements.h"
+
 namespace scull::testing {
 namespace {
 
@@ -32,6 +34,15 @@ OpCase DrawCase(const std::string& type, Draw& draw, CaseSize size) {
 
 void CaseDraw::Widen(std::initializer_list<DType> dtypes) {
   if (size_.other_dtypes) size_.dtype = OneOf(dtypes);
+}
+
+Tensor CaseDraw::PositiveInput(const Shape& shape, Lod lod) {
+  Tensor tensor = Input(shape, std::move(lod));
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const Number least = IsFloat(dtype()) ? 0.5 : 1;
+    StoreNumber(std::abs(ReadElement(tensor, i)) + least, dtype(), tensor.bytes() + i * SizeOf(dtype()));
+  }
+  return tensor;
 }
 
 std::array<int64_t, 3> CaseDraw::MatrixSizes() {

@@ -18,6 +18,8 @@ class CaseDraw : public Draw {
   void Widen(std::initializer_list<DType> dtypes);
 
   Tensor Input(const Shape& shape, Lod lod = {}) { return Values({dtype(), shape, std::move(lod)}); }
+  // From 0.5 up, for divisors, roots and probabilities.
+  Tensor PositiveInput(const Shape& shape, Lod lod = {});
   Shape ShapeOfRank(int least, int most) { return Sizes(Between(least, most), elements()); }
   // The rows, depth and columns of a product.
   std::array<int64_t, 3> MatrixSizes();

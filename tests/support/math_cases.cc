@@ -57,8 +57,86 @@ OpCase Matmul(CaseDraw& draw) {
           {{"trans_x", trans_x}, {"trans_y", trans_y}}};
 }
 
+// Integers have no gradient here.
+OpCase Binary(CaseDraw& draw) {
+  OpCase binary = Add(draw);
+  if (!IsFloat(draw.dtype())) binary.constant_inputs = {"X", "Y"};
+  return binary;
+}
+
+OpCase Divide(CaseDraw& draw) {
+  OpCase divide = Binary(draw);
+  divide.inputs["Y"] = {draw.PositiveInput(divide.inputs["Y"][0].shape())};
+  return divide;
+}
+
+// Terms of one sign cannot cancel, which would leave nothing to measure a rounding error against.
+OpCase Positive(CaseDraw& draw) { return {"", {{"X", {draw.PositiveInput(draw.ShapeOfRank(0, 4))}}}}; }
+
+OpCase Averaged(CaseDraw& draw) {
+  Shape shape = draw.ShapeOfRank(0, 4);
+  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = std::max<int64_t>(shape[axis], 1);
+  return {"", {{"X", {draw.PositiveInput(shape)}}}};
+}
+
+template <CaseFunction kOperand>
+OpCase Reduce(CaseDraw& draw) {
+  OpCase reduce = kOperand(draw);
+  const int rank = reduce.inputs["X"][0].rank();
+  std::vector<int64_t> axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (draw.Flip()) axes.push_back(draw.Flip() ? axis : axis - rank);
+  }
+  reduce.attrs = {{"keep_dim", draw.Flip()}, {"reduce_all", draw.Between(0, 5) == 0}};
+  if (draw.Flip()) {
+    reduce.attrs.emplace("dim", axes);
+  } else {
+    reduce.inputs["@dim"] = {Tensor::From(axes, {std::ssize(axes)})};
+  }
+  return reduce;
+}
+
+OpCase ReduceSum(CaseDraw& draw) {
+  draw.Widen({kInt32, kInt64, kFloat32, kFloat64});
+  return Reduce<Positive>(draw);
+}
+
+OpCase Clip(CaseDraw& draw) {
+  OpCase clip = Unary(draw);
+  clip.attrs = {{"min", -0.5F}, {"max", 1.0F}};
+  if (draw.Flip()) clip.inputs["Max"] = {draw.PositiveInput({1})};
+  return clip;
+}
+
+OpCase ClipByNorm(CaseDraw& draw) {
+  OpCase clip = Unary(draw);
+  clip.attrs = {{"max_norm", 3.0F}};
+  return clip;
+}
+
+OpCase Increment(CaseDraw& draw) {
+  draw.Widen({kInt32, kInt64, kFloat32, kFloat64});
+  return {"", {{"X", {draw.Input({1})}}}, {{"step", 2.0F}}};
+}
+
 const CaseRegistration kCases{
-    {"elementwise_add", Add}, {"matmul_v2", Matmul}, {"mul", Mul}, {"scale", Scale}, {"sum", Sum},
+    {"clip", Clip},
+    {"clip_by_norm", ClipByNorm},
+    {"elementwise_add", Add},
+    {"matmul_v2", Matmul},
+    {"mul", Mul},
+    {"scale", Scale},
+    {"sum", Sum},
+    {"elementwise_div", Divide},
+    {"elementwise_max", Binary},
+    {"elementwise_min", Binary},
+    {"elementwise_mul", Binary},
+    {"elementwise_sub", Binary},
+    {"increment", Increment},
+    {"mean", Averaged},
+    {"reduce_mean", Reduce<Averaged>},
+    {"reduce_sum", ReduceSum},
+    {"squared_l2_norm", Unary},
 };
 
 }  // namespace

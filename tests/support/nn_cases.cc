@@ -25,9 +25,19 @@ OpCase Lookup(CaseDraw& draw) {
           {{"padding_idx", draw.Between(-1, 1)}}};
 }
 
+OpCase Sqrt(CaseDraw& draw) { return {"", {{"X", {draw.PositiveInput(draw.ShapeOfRank(0, 3))}}}}; }
+
 const CaseRegistration kCases{
-    {"dropout", Dropout}, {"lookup_table", Lookup<true>}, {"lookup_table_v2", Lookup<false>},
-    {"relu", Unary},      {"softmax", AlongAnAxis},       {"tanh", Unary},
+    {"dropout", Dropout},
+    {"lookup_table", Lookup<true>},
+    {"lookup_table_v2", Lookup<false>},
+    {"relu", Unary},
+    {"softmax", AlongAnAxis},
+    {"tanh", Unary},
+    {"sigmoid", Unary},
+    {"sign", Unary},
+    {"sqrt", Sqrt},
+    {"square", Unary},
 };
 
 }  // namespace

@@ -16,6 +16,8 @@ struct OpCase {
   std::vector<std::string> constant_inputs{};
   // False if the grad op has a grad maker, which refuses this case.
   bool has_second_order = true;
+  // Whether the rank of a result follows from the ranks of the inputs.
+  bool rank_is_foreseeable = true;
 };
 
 struct CaseSize {

@@ -41,9 +41,20 @@ OpCase SequencePool(CaseDraw& draw) {
   return pool;
 }
 
+OpCase SequencePad(CaseDraw& draw) {
+  // Padding squares the number of rows at worst.
+  const int64_t rows = draw.Size(40);
+  const Shape row = draw.Sizes(draw.Between(0, 2), draw.elements() / 40 + 2);
+  return {"",
+          {{"X", {draw.Input(Shape{rows}.Append(row), draw.Sequences(rows))}},
+           {"PadValue", {draw.Input(draw.Flip() ? row : Shape{1})}}},
+          {{"padded_length", draw.Flip() ? rows + 1 : -1}}};
+}
+
 const CaseRegistration kCases{
     {"sequence_conv", SequenceConv},
     {"sequence_mask", SequenceMask},
+    {"sequence_pad", SequencePad},
     {"sequence_pool", SequencePool},
 };
 

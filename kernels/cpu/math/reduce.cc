@@ -1,28 +1,11 @@
 #include "framework/reduced_shape.h"
-#include "kernels/cpu/broadcast_loop.h"
+#include "kernels/cpu/broadcast_copy.h"
 #include "kernels/cpu/cast_tensor.h"
-#include "kernels/cpu/grain.h"
 #include "kernels/cpu/reduction.h"
-#include "kernels/cpu/simd/copies.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-// Repeats `sums`, whose shape at the rank of `out` is `kept`, along the reduced axes.
-void Spread(CpuContext& cpu, const std::byte* sums, const Shape& kept, Tensor& out) {
-  const auto size = static_cast<int64_t>(SizeOf(out.dtype()));
-  cpu.ParallelFor(out.size(), GrainForBytes(size), [&](const Part& part) {
-    BroadcastLoop(out.shape(), kept).ForEachBlock(part.begin, part.end, [&](const BroadcastBlock& block) {
-      const BroadcastBlock::Operand& source = block.operands[0];
-      const StridedRows<const std::byte> from{sums + source.offset * size, source.row_stride * size};
-      std::byte* to = out.bytes() + block.offset * size;
-      const int64_t width = block.columns * size;
-      if (source.repeats_along_row) return RepeatAlongRows(from, size, to, block.rows, width);
-      CopyRows(from, {to, width}, block.rows, width);
-    });
-  });
-}
 
 template <typename T>
 void SumAs(KernelContext& ctx) {
@@ -40,8 +23,8 @@ void Sum(KernelContext& ctx) {
 
 template <typename T>
 void SumGrad(KernelContext& ctx) {
-  Spread(ctx.cpu(), CastTo<T>(ctx.cpu(), ctx.Input("Out@GRAD")).bytes(), ReadReduction(ctx).kept,
-         ctx.Output("X@GRAD"));
+  BroadcastCopy(ctx.cpu(), CastTo<T>(ctx.cpu(), ctx.Input("Out@GRAD")).bytes(), ReadReduction(ctx).kept,
+                ctx.Output("X@GRAD"));
 }
 
 template <typename T>
@@ -66,7 +49,7 @@ struct Mean {
     const Tensor& out_grad = ctx.Input("Out@GRAD");
     T* shares = ctx.cpu().Scratch<T>(out_grad.size());
     Divide(out_grad, reduced.terms, shares);
-    Spread(ctx.cpu(), reinterpret_cast<const std::byte*>(shares), reduced.kept, ctx.Output("X@GRAD"));
+    BroadcastCopy(ctx.cpu(), reinterpret_cast<const std::byte*>(shares), reduced.kept, ctx.Output("X@GRAD"));
   }
 };
 

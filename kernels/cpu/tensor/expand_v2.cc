@@ -1,10 +1,9 @@
 #include <cstring>
 
 #include "framework/broadcasting.h"
+#include "kernels/cpu/broadcast_copy.h"
 #include "kernels/cpu/broadcast_loop.h"
-#include "kernels/cpu/grain.h"
 #include "kernels/cpu/reduction.h"
-#include "kernels/cpu/simd/copies.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -24,22 +23,8 @@ void ReferenceExpand(KernelContext& ctx) {
 void Expand(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
   Tensor& out = ctx.Output("Out");
-  const auto size = static_cast<int64_t>(SizeOf(x.dtype()));
-  if (size > 8) return ReferenceExpand(ctx);
-  const BroadcastLoop loop(out.shape(), AlignRight(x.shape(), out.rank()));
-  ctx.cpu().ParallelFor(out.size(), GrainForBytes(size), [&](const Part& part) {
-    loop.ForEachBlock(part.begin, part.end, [&](const BroadcastBlock& block) {
-      const BroadcastBlock::Operand& source = block.operands[0];
-      const StridedRows<const std::byte> from{x.bytes() + source.offset * size, source.row_stride * size};
-      std::byte* to = out.bytes() + block.offset * size;
-      const int64_t width = block.columns * size;
-      if (source.repeats_along_row) {
-        RepeatAlongRows(from, size, to, block.rows, width);
-      } else {
-        CopyRows(from, {to, width}, block.rows, width, ChooseStores(static_cast<int64_t>(out.byte_size())));
-      }
-    });
-  });
+  if (SizeOf(x.dtype()) > 8) return ReferenceExpand(ctx);
+  BroadcastCopy(ctx.cpu(), x.bytes(), AlignRight(x.shape(), out.rank()), out);
 }
 
 void SumBack(KernelContext& ctx, SumToShapeFunction sum_to_shape) {

@@ -14,6 +14,7 @@ from paddle.base.framework import convert_np_dtype_to_dtype_
 
 FLOATS = ("float32", "float64")
 NUMBERS = (*FLOATS, "int32", "int64")
+SOURCES = ("attribute", "tensor", "entries")
 
 
 class Draw(NamedTuple):
@@ -26,17 +27,17 @@ class Draw(NamedTuple):
 DRAWS = {}
 
 
-def draws(*dtypes, gradient=True, **variants):
-    """Registers a function under its name, or once for each value of its one further argument."""
+def draws(*dtypes, gradient=True, name=None, **variants):
+    """Registers a function under its name or `name`, or once for each value of its one further argument."""
 
     def register(function):
-        name = function.__name__.rstrip("_")
+        op_type = name or function.__name__.rstrip("_")
         if not variants:
-            DRAWS[name] = Draw(name, function, dtypes, gradient)
+            DRAWS[op_type] = Draw(op_type, function, dtypes, gradient)
         for argument, values in variants.items():
             for value in values:
                 build = functools.partial(function, **{argument: value})
-                DRAWS[f"{name}.{value}"] = Draw(name, build, dtypes, gradient)
+                DRAWS[f"{op_type}.{value}"] = Draw(op_type, build, dtypes, gradient)
         return function
 
     return register
@@ -49,6 +50,14 @@ def dtype_code(dtype):
 def with_ones(g, shape):
     """A shape that broadcasts to the given one."""
     return [g.pick(size, size, 1) for size in shape]
+
+
+def spell_list(g, source, values, attribute, whole, entries):
+    """The inputs and attributes that give a list as an attribute, as one tensor, or as one for each entry."""
+    if source == "attribute":
+        return {}, {attribute: values}
+    inputs = {whole: g.setting(values)} if source == "tensor" else {entries: [g.setting(v) for v in values]}
+    return inputs, {}
 
 
 for family in pkgutil.iter_modules(__path__):

@@ -1,6 +1,9 @@
+import functools
 import math
 
-from draws import FLOATS, NUMBERS, draws, with_ones
+import numpy as np
+
+from draws import FLOATS, NUMBERS, draws, dtype_code, with_ones
 
 
 @draws(*FLOATS)
@@ -27,8 +30,7 @@ def matmul_v2(g, dtype, operands):
     g.op("matmul_v2", inputs, **attrs)
 
 
-@draws(*NUMBERS, alignment=("end", "axis"))
-def elementwise_add(g, dtype, alignment):
+def elementwise(op_type, g, dtype, alignment):
     shape = g.shape(1, 4)
     if alignment == "axis":
         axis = g.integer(0, len(shape) - 1)
@@ -39,7 +41,22 @@ def elementwise_add(g, dtype, alignment):
     x, y = shapes[:: g.pick(1, 1, -1)]
     # A LoD cannot survive a broadcast over its rows.
     levels = None if x == shape else 0
-    g.op("elementwise_add", {"X": g.tensor(x, dtype, levels), "Y": g.tensor(y, dtype, 0)}, axis=axis)
+    inputs = {"X": g.tensor(x, dtype, levels), "Y": g.tensor(y, dtype, 0)}
+    if op_type == "elementwise_div":
+        divisors = g.feeds[inputs["Y"].name]
+        divisors[abs(divisors) < 0.3] = 2
+    elif op_type in ("elementwise_max", "elementwise_min"):
+        for operand in inputs.values():  # So that there are ties.
+            g.feeds[operand.name] = np.asarray(g.feeds[operand.name].round())
+    g.op(op_type, inputs, axis=axis)
+
+
+for member in ("add", "sub", "mul", "div", "max", "min"):
+    name = f"elementwise_{member}"
+    build = functools.partial(elementwise, name)
+    draws(*NUMBERS, name=name, alignment=("end",))(build)
+    # Paddle's gradients of max and min ignore the axis.
+    draws(*NUMBERS, name=name, gradient=member not in ("max", "min"), alignment=("axis",))(build)
 
 
 @draws(*NUMBERS)
@@ -55,3 +72,52 @@ def scale(g, dtype, source):
     if source == "tensor":
         inputs["ScaleTensor"], factor = g.setting(factor, "float32"), 1.0
     g.op("scale", inputs, scale=factor, bias=bias, bias_after_scale=g.coin())
+
+
+def reduce(g, op_type, dtype, source, **attrs):
+    shape = g.shape(0 if source == "attribute" else 1, 4)
+    axes = [axis - g.pick(0, len(shape)) for axis in range(len(shape)) if g.coin()]
+    x = g.tensor(shape, dtype)
+    if source != "attribute":
+        axes = g.setting(axes or [0]) if source == "tensor" else [g.setting(axis) for axis in axes or [0]]
+    g.op(op_type, {"X": x}, dim=axes, keep_dim=g.coin(), reduce_all=g.pick(False, False, True), **attrs)
+
+
+@draws(*NUMBERS, "bool", source=("attribute",))
+@draws(*NUMBERS, gradient=False, source=("tensor", "entries"))
+def reduce_sum(g, dtype, source):
+    widened = {"in_dtype": dtype_code(dtype), "out_dtype": dtype_code("float64")}
+    reduce(g, "reduce_sum", dtype, source, **g.pick({}, {}, widened))
+
+
+@draws(*FLOATS)
+def reduce_mean(g, dtype):
+    reduce(g, "reduce_mean", dtype, "attribute")
+
+
+@draws(*FLOATS)
+def mean(g, dtype):
+    g.op("mean", {"X": g.tensor(g.shape(0, 3), dtype)})
+
+
+@draws(*NUMBERS, source=("attribute", "tensor"))
+def clip(g, dtype, source):
+    inputs = {"X": g.tensor(g.shape(0, 3), dtype)}
+    if source == "tensor":
+        inputs |= {"Min": g.setting(-1, dtype), "Max": g.setting(2, dtype)}
+    g.op("clip", inputs, min=-0.5, max=1.25)
+
+
+@draws("float32", gradient=False)
+def clip_by_norm(g, dtype):
+    g.op("clip_by_norm", {"X": g.tensor(g.shape(1, 3), dtype)}, max_norm=g.pick(0.5, 100.0))
+
+
+@draws(*FLOATS)
+def squared_l2_norm(g, dtype):
+    g.op("squared_l2_norm", {"X": g.tensor(g.pick(g.shape(1, 3), [100, 101]), dtype)})
+
+
+@draws(*NUMBERS, gradient=False)
+def increment(g, dtype):
+    g.op("increment", {"X": g.tensor([1], dtype, levels=0)}, step=g.pick(1.0, -2.5))

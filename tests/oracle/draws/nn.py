@@ -1,4 +1,4 @@
-from draws import FLOATS, draws
+from draws import FLOATS, NUMBERS, draws
 
 
 def lookup(g, op_type, dtype, ids_shape, ids_dtype):
@@ -59,3 +59,24 @@ def dropout(g, dtype, mode):
         fix_seed=mode == "fixed_seed",
         seed=g.integer(1, 10**6),
     )
+
+
+@draws(*FLOATS)
+def sigmoid(g, dtype):
+    g.op("sigmoid", {"X": activation_input(g, dtype)})
+
+
+@draws(*FLOATS)
+def sqrt(g, dtype):
+    shape = g.shape(1, 3)
+    g.op("sqrt", {"X": g.feed(abs(g.values(shape, dtype)), g.lod(shape[0], g.integer(0, 1)))})
+
+
+@draws(*NUMBERS)
+def square(g, dtype):
+    g.op("square", {"X": g.tensor(g.shape(0, 3), dtype)})
+
+
+@draws(*FLOATS, gradient=False)
+def sign(g, dtype):
+    g.op("sign", {"X": g.feed(g.values(g.shape(1, 3), dtype).round())})

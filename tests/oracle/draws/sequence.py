@@ -33,3 +33,14 @@ def sequence_pool(g, dtype, pooltype):
     # Paddle refuses more sequences than rows.
     x = g.tensor([4 + g.size(), *g.shape(1, 2)], dtype, levels=g.integer(1, 2))
     g.op("sequence_pool", {"X": x}, unchecked=["MaxIndex"], pooltype=pooltype, pad_value=g.pick(0.0, -2.5))
+
+
+@draws(*NUMBERS)
+def sequence_pad(g, dtype):
+    shape = [g.size(), *g.shape(1, 2)]
+    inputs = {
+        "X": g.tensor(shape, dtype, levels=1),
+        "PadValue": g.tensor(g.pick([1], shape[1:]), dtype, levels=0),
+    }
+    inputs["PadValue"].stop_gradient = True
+    g.op("sequence_pad", inputs, ["Out", "Length"], padded_length=g.pick(-1, shape[0] + 2))

@@ -1,0 +1,20 @@
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+void Infer(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  SCULL_CHECK(Agree(x.size(), 1), "X must hold one element, but has shape {}", x.shape());
+  InferLikeX(ctx);
+}
+
+SCULL_REGISTER_OP(increment)
+    .Doc("A counter of one element, plus `step`, which is first converted to its dtype.")
+    .Input("X")
+    .Output("Out")
+    .Attr("step", 1.0F)
+    .InferShape(Infer);
+
+}  // namespace
+}  // namespace scull::operators
