@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "kernels/cpu/simd/instruction_sets.h"
 
@@ -33,9 +34,14 @@ int64_t FindNonzeros(const T* values, int64_t count, typename SparseProduct<T>::
 }
 
 template <typename T, int kVectors>
-HWY_NOINLINE void AccumulateVectors(const SparseRows<T> left, const T* right, T* out, int64_t out_stride) {
+HWY_NOINLINE void AccumulateVectors(const SparseRows<T> left, const T* right, T* out, int64_t out_stride,
+                                    Upcoming upcoming) {
   const Term<T>* term = left.terms + left.starts[0];
+  const size_t fetches_per_row = upcoming.size() / left.rows + 1;
   for (int64_t row = 0; row < left.rows; ++row, out += out_stride) {
+    const size_t fetches = std::min(fetches_per_row, upcoming.size());
+    for (const void* line : upcoming.first(fetches)) __builtin_prefetch(line, 0, /*locality=*/2);
+    upcoming = upcoming.subspan(fetches);
     const Term<T>* const end = left.terms + left.starts[row + 1];
     if (term == end) continue;
     Vector<T> sums[kVectors];
@@ -56,15 +62,49 @@ HWY_NOINLINE void AccumulateVectors(const SparseRows<T> left, const T* right, T*
 
 // As many lines at a time as have their sums in twelve registers.
 template <typename T, int kLines = std::clamp(12 / kLineVectors<T>, 1, 6)>
-void Accumulate(const SparseRows<T>& left, const T* right, int64_t lines, T* out, int64_t out_stride) {
+void Accumulate(const SparseRows<T>& left, const T* right, int64_t lines, T* out, int64_t out_stride,
+                Upcoming upcoming) {
   for (; lines >= kLines; lines -= kLines, right += kLines * kLineSize<T>, out += kLines * kLineSize<T>)
-    AccumulateVectors<T, kLines * kLineVectors<T>>(left, right, out, out_stride);
-  if constexpr (kLines > 1) Accumulate<T, kLines - 1>(left, right, lines, out, out_stride);
+    AccumulateVectors<T, kLines * kLineVectors<T>>(left, right, out, out_stride, std::exchange(upcoming, {}));
+  if constexpr (kLines > 1) Accumulate<T, kLines - 1>(left, right, lines, out, out_stride, upcoming);
+}
+
+// Calls body(at) for each vector of a line whose first `width` elements count.
+template <typename T, typename Body>
+HWY_INLINE void AlongLine(int64_t width, const Body& body) {
+  SCULL_UNROLLED for (int64_t offset = 0; offset < kLineSize<T>; offset += kLanes<T>) {
+    if (offset + kLanes<T> <= width) {
+      body(WholeVector<T>{offset});
+    } else {
+      body(PartialVector<T>{std::min(offset, width), std::max<int64_t>(width - offset, 0)});
+    }
+  }
+}
+
+template <typename T>
+void Gather(std::span<const T* const> rows, int64_t column, int64_t width, T* lines) {
+  for (const T* row : rows) {
+    AlongLine<T>(width, [&](auto at) HWY_ATTR {
+      hn::Store(at.Load(row + column), Tag<T>(), lines);
+      lines += kLanes<T>;
+    });
+  }
+}
+
+template <typename T>
+void Scatter(T* lines, std::span<T* const> rows, int64_t column, int64_t width) {
+  for (T* row : rows) {
+    AlongLine<T>(width, [&](auto at) HWY_ATTR {
+      at.Store(hn::Load(Tag<T>(), lines), row + column);
+      hn::Store(Splat(T{0}), Tag<T>(), lines);
+      lines += kLanes<T>;
+    });
+  }
 }
 
 template <typename... Types>
 constexpr std::tuple<SparseProduct<Types>...> kTables{
-    SparseProduct<Types>{FindNonzeros<Types>, Accumulate<Types>}...};
+    SparseProduct<Types>{FindNonzeros<Types>, Accumulate<Types>, Gather<Types>, Scatter<Types>}...};
 
 const auto* SparseProductTables() { return &kTables<float, double>; }
 

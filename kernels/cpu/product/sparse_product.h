@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 // The product of a sparse matrix and a narrow dense one, for float and double.
@@ -22,8 +23,11 @@ template <typename T>
 struct SparseRows {
   const int32_t* starts;
   const Term<T>* terms;
-  int64_t rows;
+  int64_t rows;  // At least one.
 };
+
+// Lines that will be needed soon. A product fetches a few with each row, so they arrive while it computes.
+using Upcoming = std::span<const void* const>;
 
 // The loops, in the best instruction set.
 template <typename T>
@@ -33,7 +37,12 @@ struct SparseProduct {
   // Lists the places of the values other than 0, and counts them. `places` has room for `count` and a line.
   int64_t (*find_nonzeros)(const T* values, int64_t count, Index* places);
   // Adds the product, whose rows are `lines` long, to rows that start `out_stride` apart and may overlap.
-  void (*accumulate)(const SparseRows<T>& left, const T* right, int64_t lines, T* out, int64_t out_stride);
+  void (*accumulate)(const SparseRows<T>& left, const T* right, int64_t lines, T* out, int64_t out_stride,
+                     Upcoming upcoming);
+  // Copies `width` elements, from `column` on, of each row into a line of its own.
+  void (*gather)(std::span<const T* const> rows, int64_t column, int64_t width, T* lines);
+  // Moves them back, and leaves zeros in the lines.
+  void (*scatter)(T* lines, std::span<T* const> rows, int64_t column, int64_t width);
 
   static const SparseProduct& Get();
 };

@@ -3,7 +3,6 @@
 #include "kernels/cpu/sequence/sequence_conv_sparse_grad.h"
 
 #include <atomic>
-#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -21,34 +20,35 @@ constexpr int64_t kLeastSparsity = 4;
 constexpr int64_t kBlockSlots = 320;
 
 template <typename T>
-struct Slot {
-  const T* source;  // A row of X or of the padding.
-  T* grad;          // Its row of X@GRAD, if there is one.
-  int64_t step;     // The row of Out whose window starts here, or -1.
+struct Slots {
+  int64_t count;
+  const T** sources;  // Rows of X or of the padding.
+  T** grads;          // Rows of X@GRAD. Padding has one that nothing reads.
+  int64_t* steps;     // The row of Out whose window starts here, or -1.
 };
 
 template <typename T>
-std::span<const Slot<T>> ListSlots(const KernelContext& ctx, const ContextWindow& window, int64_t most) {
+Slots<T> ListSlots(const KernelContext& ctx, const ContextWindow& window, int64_t most) {
+  CpuContext& cpu = ctx.cpu();
   const WindowSource<T> source = ForwardSource<T>(ctx, window);
   const Lod::Offsets& offsets = ctx.Input("X").lod().back();
   Tensor* const wanted = ctx.OptionalOutput("X@GRAD");
   T* const grad = wanted == nullptr ? nullptr : wanted->data<T>();
-  Slot<T>* const slots = ctx.cpu().Scratch<Slot<T>>(most);
-  Slot<T>* slot = slots;
+  T* const unread = cpu.Scratch<T>(window.in_width);
+  Slots<T> slots{0, cpu.Scratch<const T*>(most), cpu.Scratch<T*>(most), cpu.Scratch<int64_t>(most)};
   for (size_t sequence = 0; sequence + 1 < offsets.size(); ++sequence) {
     const int64_t length = offsets[sequence + 1] - offsets[sequence];
-    for (int64_t i = 0; length > 0 && i < length + window.taps - 1; ++i, ++slot) {
+    for (int64_t i = 0; length > 0 && i < length + window.taps - 1; ++i, ++slots.count) {
       const int64_t position = window.start + i;
-      if (position >= 0 && position < length) {
-        const int64_t at = (offsets[sequence] + position) * window.in_width;
-        *slot = {source.rows + at, grad == nullptr ? nullptr : grad + at, -1};
-      } else {
-        *slot = {source.padding + window.PaddingRow(position, length) * source.padding_stride, nullptr, -1};
-      }
-      if (i < length) slot->step = offsets[sequence] + i;
+      const bool is_padding = position < 0 || position >= length;
+      const int64_t at = is_padding ? window.PaddingRow(position, length) * source.padding_stride
+                                    : (offsets[sequence] + position) * window.in_width;
+      slots.sources[slots.count] = (is_padding ? source.padding : source.rows) + at;
+      slots.grads[slots.count] = is_padding || grad == nullptr ? unread : grad + at;
+      slots.steps[slots.count] = i < length ? offsets[sequence] + i : -1;
     }
   }
-  return {slots, slot};
+  return slots;
 }
 
 // The nonzeros of Out@GRAD, listed in two ways.
@@ -61,29 +61,30 @@ struct Nonzeros {
 
 template <typename T>
 std::optional<Nonzeros<T>> FindNonzeros(const KernelContext& ctx, const ContextWindow& window,
-                                        std::span<const Slot<T>> slots) {
+                                        const Slots<T>& slots) {
   CpuContext& cpu = ctx.cpu();
   const int64_t filters = window.out_width;
   const int64_t most = window.rows * filters / kLeastSparsity;
   auto* places = cpu.Scratch<typename SparseProduct<T>::Index>(most + filters + kLineSize<T>);
-  auto* slot_starts = cpu.Scratch<int32_t>(std::ssize(slots) + 1);
+  auto* slot_starts = cpu.Scratch<int32_t>(slots.count + 1);
   const T* out_grad = ctx.Input("Out@GRAD").data<T>();
   const auto find = SparseProduct<T>::Get().find_nonzeros;
   int64_t found = slot_starts[0] = 0;
-  for (int64_t slot = 0; slot < std::ssize(slots); ++slot) {
-    if (slots[slot].step >= 0) found += find(out_grad + slots[slot].step * filters, filters, places + found);
+  for (int64_t slot = 0; slot < slots.count; ++slot) {
+    if (slots.steps[slot] >= 0)
+      found += find(out_grad + slots.steps[slot] * filters, filters, places + found);
     if (found > most) return std::nullopt;
     slot_starts[slot + 1] = static_cast<int32_t>(found);
   }
 
   const auto for_each = [&](const auto& visit) {
-    for (int64_t slot = 0; slot < std::ssize(slots); ++slot) {
+    for (int64_t slot = 0; slot < slots.count; ++slot) {
       for (int64_t i = slot_starts[slot]; i < slot_starts[slot + 1]; ++i)
         visit(i, slot, slot / kBlockSlots * filters + places[i]);
     }
   };
   // A counting sort. Entry list + 1 is first the list's start, and has become its end once it is filled.
-  const int64_t lists = DivideRoundingUp(std::ssize(slots), kBlockSlots) * filters;
+  const int64_t lists = DivideRoundingUp(slots.count, kBlockSlots) * filters;
   auto* filter_starts = cpu.Scratch<int32_t>(lists + 2);
   std::fill_n(filter_starts, lists + 2, 0);
   for_each([&](int64_t /*i*/, int64_t /*slot*/, int64_t list) { ++filter_starts[list + 2]; });
@@ -91,52 +92,62 @@ std::optional<Nonzeros<T>> FindNonzeros(const KernelContext& ctx, const ContextW
   auto* by_slot = cpu.Scratch<Term<T>>(most);
   auto* by_filter = cpu.Scratch<Term<T>>(most);
   for_each([&](int64_t i, int64_t slot, int64_t list) {
-    const T value = out_grad[slots[slot].step * filters + places[i]];
+    const T value = out_grad[slots.steps[slot] * filters + places[i]];
     by_slot[i] = {static_cast<int32_t>(places[i] * window.taps * kLineSize<T>), value};
     by_filter[filter_starts[list + 1]++] = {static_cast<int32_t>(slot * kLineSize<T>), value};
   });
-  return Nonzeros<T>{{slot_starts, by_slot, std::ssize(slots)}, {filter_starts, by_filter, lists}};
+  return Nonzeros<T>{{slot_starts, by_slot, slots.count}, {filter_starts, by_filter, lists}};
 }
 
-// Both gradients, a strip at a time. Each step returns whether what it multiplied was finite.
+// One thread's strips. Each gradient returns false as soon as it meets a factor that is not finite.
 template <typename T>
 class Strips {
  public:
-  Strips(CpuContext& cpu, const ContextWindow& window, std::span<const Slot<T>> slots)
+  Strips(const Part& part, const ContextWindow& window, const Slots<T>& slots)
       : window_(window),
         slots_(slots),
-        rows_(cpu.Scratch<T>(std::ssize(slots) * kLine), slots.size() * kLine),
-        filters_(cpu.Scratch<T>(window.out_width * filter_size()), window.out_width * filter_size()) {}
+        begin_(part.begin * kLine),
+        end_(std::min(part.end * kLine, window.in_width)),
+        rows_(part.cpu.Scratch<T>(slots.count * kLine), slots.count * kLine),
+        filters_(part.cpu.Scratch<T>(window.out_width * filter_size()), window.out_width * filter_size()),
+        upcoming_(part.cpu.Scratch<const void*>(slots.count + window.taps * window.out_width)) {}
 
-  bool XGrad(const T* filter, const SparseRows<T>& by_slot, int64_t column) const {
-    const int64_t width = WidthAt(column);
-    if (width < kLine) std::ranges::fill(filters_, T{0});
-    for (int64_t tap = 0; tap < window_.taps; ++tap) {
-      const MatrixView<T> weights{filter + FilterOffset(tap, column), width, window_.out_width};
-      matrices_.copy(weights.Transposed(), filters_.data() + tap * kLine, filter_size());
-    }
-    if (!matrices_.is_finite(filters_.data(), std::ssize(filters_))) return false;
+  bool XGrad(const T* filter, const SparseRows<T>& by_slot) const {
     std::ranges::fill(rows_, T{0});
-    product_.accumulate(by_slot, filters_.data(), window_.taps, rows_.data(), kLine);
-    for (size_t i = 0; i < slots_.size(); ++i) {
-      if (slots_[i].grad != nullptr) CopyLine(&rows_[i * kLine], width, slots_[i].grad + column);
+    for (int64_t column = begin_; column < end_; column += kLine) {
+      const int64_t width = WidthAt(column);
+      if (width < kLine) std::ranges::fill(filters_, T{0});
+      for (int64_t tap = 0; tap < window_.taps; ++tap) {
+        const MatrixView<T> weights{filter + FilterOffset(tap, column), width, window_.out_width};
+        matrices_.copy(weights.Transposed(), filters_.data() + tap * kLine, filter_size());
+      }
+      if (!matrices_.is_finite(filters_.data(), std::ssize(filters_))) return false;
+      product_.accumulate(by_slot, filters_.data(), window_.taps, rows_.data(), kLine,
+                          ListLines(slots_.grads, column, filter, column + kLine));
+      product_.scatter(rows_.data(), {slots_.grads, slots_.grads + slots_.count}, column, width);
     }
     return true;
   }
 
-  bool FilterGrad(const SparseRows<T>& by_filter, int64_t column, T* grad) const {
-    const int64_t width = WidthAt(column);
-    if (width < kLine) std::ranges::fill(rows_, T{0});
-    for (size_t i = 0; i < slots_.size(); ++i) CopyLine(slots_[i].source + column, width, &rows_[i * kLine]);
-    if (!matrices_.is_finite(rows_.data(), std::ssize(rows_))) return false;
-    std::ranges::fill(filters_, T{0});
-    for (int64_t list = 0; list < by_filter.rows; list += window_.out_width) {
-      product_.accumulate({by_filter.starts + list, by_filter.terms, window_.out_width}, rows_.data(),
-                          window_.taps, filters_.data(), filter_size());
-    }
-    for (int64_t tap = 0; tap < window_.taps; ++tap) {
-      const MatrixView<T> sums{filters_.data() + tap * kLine, window_.out_width, width, filter_size()};
-      matrices_.copy(sums.Transposed(), grad + FilterOffset(tap, column), window_.out_width);
+  bool FilterGrad(const SparseRows<T>& by_filter, T* grad) const {
+    const int64_t filters = window_.out_width;
+    for (int64_t column = begin_; column < end_; column += kLine) {
+      const int64_t width = WidthAt(column);
+      product_.gather({slots_.sources, slots_.sources + slots_.count}, column, width, rows_.data());
+      if (!matrices_.is_finite(rows_.data(), std::ssize(rows_))) return false;
+      std::ranges::fill(filters_, T{0});
+      const Upcoming upcoming = ListLines(slots_.sources, column + kLine, grad, column);
+      const auto due = [&](int64_t list) {
+        return upcoming.begin() + std::ssize(upcoming) * list / by_filter.rows;
+      };
+      for (int64_t list = 0; list < by_filter.rows; list += filters) {
+        product_.accumulate({by_filter.starts + list, by_filter.terms, filters}, rows_.data(), window_.taps,
+                            filters_.data(), filter_size(), {due(list), due(list + filters)});
+      }
+      for (int64_t tap = 0; tap < window_.taps; ++tap) {
+        const MatrixView<T> sums{filters_.data() + tap * kLine, filters, width, filter_size()};
+        matrices_.copy(sums.Transposed(), grad + FilterOffset(tap, column), filters);
+      }
     }
     return true;
   }
@@ -144,26 +155,35 @@ class Strips {
  private:
   static constexpr int64_t kLine = kLineSize<T>;
 
-  static void CopyLine(const T* from, int64_t width, T* to) {
-    if (width == kLine) {
-      std::memcpy(to, from, kLine * sizeof(T));  // A fixed size needs no call.
-    } else {
-      std::copy_n(from, width, to);
-    }
-  }
-
   int64_t filter_size() const { return window_.taps * kLine; }
-  int64_t WidthAt(int64_t column) const { return std::min(kLine, window_.in_width - column); }
+  int64_t WidthAt(int64_t column) const { return std::min(kLine, end_ - column); }
   int64_t FilterOffset(int64_t tap, int64_t column) const {
     return (tap * window_.in_width + column) * window_.out_width;
+  }
+
+  // The lines of a strip of X and of a strip of the filter, or of their gradients. Where a row's share
+  // straddles two lines, the first came with the strip before.
+  Upcoming ListLines(const T* const* rows, int64_t row_column, const T* filter, int64_t filter_column) const {
+    const void** next = upcoming_;
+    if (const int64_t last = row_column + WidthAt(row_column) - 1; last >= row_column)
+      next = std::transform(rows, rows + slots_.count, next, [last](const T* row) { return row + last; });
+    const int64_t weights = WidthAt(filter_column) * window_.out_width;
+    for (int64_t tap = 0; tap < window_.taps; ++tap) {
+      const int64_t first = FilterOffset(tap, filter_column);
+      for (int64_t i = 0; i < weights; i += kLine) *next++ = filter + first + i;
+    }
+    return {upcoming_, next};
   }
 
   const Matrices<T>& matrices_ = Matrices<T>::Get();
   const SparseProduct<T>& product_ = SparseProduct<T>::Get();
   const ContextWindow& window_;
-  std::span<const Slot<T>> slots_;
+  const Slots<T>& slots_;
+  int64_t begin_;
+  int64_t end_;
   std::span<T> rows_;     // [slot, line]
   std::span<T> filters_;  // [filter, tap, line]
+  const void** upcoming_;
 };
 
 }  // namespace
@@ -181,7 +201,7 @@ bool TrySparseSequenceConvGrad(const KernelContext& ctx, const ContextWindow& wi
   if (most_slots > kMostLines) return false;
 
   const CpuContext::ScratchScope scope(ctx.cpu());
-  const std::span<const Slot<T>> slots = ListSlots<T>(ctx, window, most_slots);
+  const Slots<T> slots = ListSlots<T>(ctx, window, most_slots);
   const std::optional<Nonzeros<T>> nonzeros = FindNonzeros(ctx, window, slots);
   if (!nonzeros) return false;
 
@@ -193,15 +213,10 @@ bool TrySparseSequenceConvGrad(const KernelContext& ctx, const ContextWindow& wi
   std::atomic<bool> is_finite = true;
   const int64_t grain = GrainForMultiplies(grad_size / kLeastSparsity * window.taps * kLine);
   ctx.cpu().ParallelFor(DivideRoundingUp(window.in_width, kLine), grain, [&](const Part& part) {
-    const Strips<T> strips(part.cpu, window, slots);
-    for (int64_t column = part.begin * kLine; x_grad != nullptr && column < part.end * kLine;
-         column += kLine) {
-      if (!strips.XGrad(filter, nonzeros->by_slot, column)) is_finite = false;
-    }
-    for (int64_t column = part.begin * kLine; filter_grad != nullptr && column < part.end * kLine;
-         column += kLine) {
-      if (!strips.FilterGrad(nonzeros->by_filter, column, filter_grad->data<T>())) is_finite = false;
-    }
+    const Strips<T> strips(part, window, slots);
+    if (x_grad != nullptr && !strips.XGrad(filter, nonzeros->by_slot)) is_finite = false;
+    if (filter_grad != nullptr && !strips.FilterGrad(nonzeros->by_filter, filter_grad->data<T>()))
+      is_finite = false;
   });
   return is_finite;
 }
