@@ -16,8 +16,11 @@ OPTIONS = {
 }
 
 
-@pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("option", OPTIONS)
+# Paddle aborts when it clips a sparse gradient by value.
+@pytest.mark.parametrize(
+    ("option", "sparse"),
+    [(option, False) for option in OPTIONS] + [(option, True) for option in OPTIONS if option != "value"],
+)
 def test_gradients_reach_the_optimizer_as_in_paddle(option, sparse):
     g, startup = Graph(1), paddle.static.Program()
     with paddle.static.program_guard(g.program, startup):

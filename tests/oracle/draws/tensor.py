@@ -96,8 +96,9 @@ def reshape2(g, dtype, source):
     shape = g.shape(1, 4)
     target = g.pick(shape[::-1], [-1], [0, -1], [-1, 1, shape[-1]], [1, math.prod(shape)])
     inputs, attrs = spell_list(g, source, target, "shape", "Shape", "ShapeTensor")
-    # Under a target that only the run tells, Paddle passes on a LoD that does not fit.
-    x = g.tensor(shape, dtype, None if source == "attribute" else 0)
+    attrs.setdefault("shape", [-1] * len(target))  # The rank that Paddle declares.
+    # If the number of rows changes, Paddle may pass on a LoD that does not fit.
+    x = g.tensor(shape, dtype, None if source == "attribute" and target[0] == 0 else 0)
     g.op("reshape2", {"X": x} | inputs, unchecked=["XShape"], **attrs)
 
 
@@ -138,17 +139,12 @@ def stack(g, dtype):
 @draws(*FLOATS, gradient=False)
 def get_tensor_from_selected_rows(g, dtype):
     """The norm of a sparse gradient, which is what Paddle uses the two ops for."""
-    block, count, shape = g.program.global_block(), g.size(), [g.size(), g.size()]
-    sparse, merged = (
-        block.create_var(name=name, type=core.VarDesc.VarType.SELECTED_ROWS, dtype=dtype, shape=shape)
-        for name in ("sparse", "merged")
-    )
-    inputs = {
-        "W": g.tensor(shape, dtype, levels=0),
-        "Ids": g.feed(g.rng.integers(0, shape[0], count)),
-        "Out@GRAD": g.tensor([count, shape[1]], dtype, levels=0),
-    }
-    attrs = {"is_sparse": True, "padding_idx": -1}
-    block.append_op(type="lookup_table_v2_grad", inputs=inputs, outputs={"W@GRAD": sparse}, attrs=attrs)
+    block, shape = g.program.global_block(), [g.size(), g.size()]
+    table, ids = g.tensor(shape, dtype, levels=0), g.feed(g.rng.integers(0, shape[0], g.size()))
+    rows = g.op("lookup_table_v2", {"W": table, "Ids": ids}, is_sparse=True)
+    (gradient,) = g.gradients(rows, [table], g.values(rows.shape, dtype), ())
+    sparse = block.var(gradient)
+    merged = block.create_var(name="merged", type=sparse.type, dtype=dtype, shape=shape)
+    assert sparse.type == core.VarDesc.VarType.SELECTED_ROWS
     block.append_op(type="merge_selected_rows", inputs={"X": sparse}, outputs={"Out": merged})
     g.op("squared_l2_norm", {"X": g.op("get_tensor_from_selected_rows", {"X": merged})})
