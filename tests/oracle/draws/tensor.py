@@ -96,7 +96,8 @@ def reshape2(g, dtype, source):
     shape = g.shape(1, 4)
     target = g.pick(shape[::-1], [-1], [0, -1], [-1, 1, shape[-1]], [1, math.prod(shape)])
     inputs, attrs = spell_list(g, source, target, "shape", "Shape", "ShapeTensor")
-    attrs.setdefault("shape", [-1] * len(target))  # The rank that Paddle declares.
+    if source == "entries":
+        attrs["shape"] = [-1] * len(target)  # The rank that Paddle declares.
     # If the number of rows changes, Paddle may pass on a LoD that does not fit.
     x = g.tensor(shape, dtype, None if source == "attribute" and target[0] == 0 else 0)
     g.op("reshape2", {"X": x} | inputs, unchecked=["XShape"], **attrs)
