@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(scull VERSION 0.1.0 DESCRIPTION "Runs the programs that PaddlePaddle saves" LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests and the benchmarks' probe" ${PROJECT_IS_TOP_LEVEL})
+option(SCULL_CUDA "Build the CUDA backend, if the CUDA Toolkit is found" ON)
 option(SCULL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -16,8 +17,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SCULL_WERROR}>:-Werror> -fno-semantic-interposition
-                    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+set(cxx_options -Wall -Wextra -Wshadow $<$<BOOL:${SCULL_WERROR}>:-Werror> -fno-semantic-interposition
+                -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -40,6 +42,7 @@ endif()
 
 scull_link_layers(scull LAYERS framework formats operators kernels executor)
 target_link_libraries(scull PRIVATE scull_proto)
+include(cmake/cuda.cmake)
 
 add_subdirectory(tools)
 add_subdirectory(examples)

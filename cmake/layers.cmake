@@ -30,6 +30,12 @@ function(scull_add_layer layer)
   target_precompile_headers(scull_${layer} PRIVATE ${SCULL_COMMON_HEADERS} ${arg_PRECOMPILE})
 endfunction()
 
+function(scull_export_only_own_symbols library)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${library} PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions,--as-needed)
+  set_target_properties(${library} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
 function(scull_link_layers library)
   cmake_parse_arguments(arg "" "" "LAYERS" ${ARGN})
   add_library(${library} SHARED)
@@ -42,8 +48,7 @@ function(scull_link_layers library)
     endif()
   endforeach()
   target_compile_features(${library} INTERFACE cxx_std_20)
-  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  target_link_options(${library} PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions,--as-needed)
-  set_target_properties(${library} PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
+  scull_export_only_own_symbols(${library})
+  set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION}
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endfunction()

@@ -11,9 +11,12 @@ namespace scull::internal {
 // The memory of one fetch. The caller shares it, so it is used again only after they have let go.
 class FetchBuffer {
  public:
+  FetchBuffer() = default;
+  explicit FetchBuffer(std::shared_ptr<DeviceStream> stream) : stream_(std::move(stream)) {}
+
   void* Reserve(size_t bytes) {
     if (!IsFree(buffers_[0])) std::swap(buffers_[0], buffers_[1]);
-    if (!IsFree(buffers_[0])) buffers_[0] = std::make_shared<Buffer>();
+    if (!IsFree(buffers_[0])) buffers_[0] = std::make_shared<Buffer>(stream_);
     return buffers_[0]->Reserve(bytes);
   }
 
@@ -29,6 +32,7 @@ class FetchBuffer {
     return buffer.use_count() == 1 && std::shared_ptr<Buffer>(buffer).use_count() == 2;
   }
 
+  std::shared_ptr<DeviceStream> stream_;  // Null for host memory.
   // Two, because `results = session.Run(feeds)` holds one result while it computes the next.
   std::array<std::shared_ptr<Buffer>, 2> buffers_;
 };

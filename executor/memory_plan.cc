@@ -24,22 +24,26 @@ std::vector<size_t> FindLastUses(const CompiledPlan& plan) {
       for (const Tensor* input : step.bound.inputs()[slot].tensors) last_use[plan.IdOf(input)] = index;
     }
   }
+  for (const State& state : plan.states) last_use[state.after] = plan.steps.size();
   return last_use;
 }
 
+// The shared buffers of one device. They are numbered together with those of the other.
 class BufferPool {
  public:
+  BufferPool(Device device, std::vector<Device>& buffers) : device_(device), buffers_(buffers) {}
+
   // The smallest free buffer that is large enough, or else the largest, which then grows.
   size_t Take(double bytes) {
     if (free_.empty()) {
-      sizes_.push_back(bytes);
-      return sizes_.size() - 1;
+      free_.emplace(0, buffers_.size());
+      buffers_.push_back(device_);
     }
     auto best = free_.lower_bound(bytes);
     if (best == free_.end()) --best;
     const size_t buffer = best->second;
+    sizes_[buffer] = std::max(best->first, bytes);
     free_.erase(best);
-    sizes_[buffer] = std::max(sizes_[buffer], bytes);
     return buffer;
   }
 
@@ -48,42 +52,72 @@ class BufferPool {
     free_.emplace_hint(free_.lower_bound(sizes_[buffer]), sizes_[buffer], buffer);
   }
 
-  size_t size() const { return sizes_.size(); }
+ private:
+  Device device_;
+  std::vector<Device>& buffers_;
+  std::map<size_t, double> sizes_;
+  std::multimap<double, size_t> free_;
+};
+
+class MemoryPlanner {
+ public:
+  explicit MemoryPlanner(CompiledPlan& plan)
+      : plan_(plan),
+        last_use_(FindLastUses(plan)),
+        pools_{{{Device::kCpu, plan.shared_buffers}, {Device::kCuda, plan.shared_buffers}}},
+        released_after_(plan.steps.size() + 1) {
+    for (Fetch& fetch : plan.fetches) {
+      fetch.buffer = fetch_buffers_.emplace(fetch.value, fetch_buffers_.size()).first->second;
+    }
+    for (const State& state : plan.states) state_before_[state.after] = state.before;
+  }
+
+  void Visit(size_t index) {
+    Step& step = plan_.steps[index];
+    for (size_t slot = 0; step.runs_kernel && slot < step.bound.outputs().size(); ++slot) {
+      for (const Tensor* output : step.bound.outputs()[slot].tensors) {
+        if (output != nullptr) step.homes.push_back(FindHome(index, step.op.info->outputs[slot], *output));
+      }
+    }
+    for (const size_t buffer : released_after_[index]) PoolOf(plan_.shared_buffers[buffer]).Release(buffer);
+  }
 
  private:
-  std::vector<double> sizes_;
-  std::multimap<double, size_t> free_;
+  BufferPool& PoolOf(Device device) { return pools_[static_cast<size_t>(device)]; }
+
+  Home FindHome(size_t index, const SlotInfo& slot, const Tensor& output) {
+    const ValueId value = plan_.IdOf(&output);
+    if (const auto fetched = fetch_buffers_.find(value); fetched != fetch_buffers_.end())
+      return {value, Home::Kind::kFetched, fetched->second};
+    if (const auto state = state_before_.find(value);
+        state != state_before_.end() && slot.updated_input >= 0) {
+      const ValueId updated = plan_.IdOf(plan_.steps[index].bound.inputs()[slot.updated_input].tensors[0]);
+      if (updated == state->second && last_use_[updated] == index)
+        return {value, Home::Kind::kInPlace, updated};
+    }
+    const size_t buffer = PoolOf(output.device()).Take(GuessBytes(output));
+    released_after_[std::max(index, last_use_[value])].push_back(buffer);
+    return {value, Home::Kind::kShared, buffer};
+  }
+
+  CompiledPlan& plan_;
+  const std::vector<size_t> last_use_;
+  std::map<ValueId, size_t> fetch_buffers_;
+  std::map<ValueId, ValueId> state_before_;
+  std::array<BufferPool, 2> pools_;
+  std::vector<std::vector<size_t>> released_after_;
 };
 
 }  // namespace
 
 void PlanMemory(CompiledPlan& plan) {
-  const std::vector<size_t> last_use = FindLastUses(plan);
-  std::map<ValueId, size_t> fetch_buffers;
-  for (Fetch& fetch : plan.fetches) {
-    fetch.buffer = fetch_buffers.emplace(fetch.value, fetch_buffers.size()).first->second;
-  }
+  MemoryPlanner planner(plan);
   std::vector<bool> is_computed(plan.values.size());
-
-  BufferPool pool;
-  std::vector<std::vector<size_t>> released_after(plan.steps.size());
   for (size_t index = 0; index < plan.steps.size(); ++index) {
-    Step& step = plan.steps[index];
-    for (const BoundSlot& slot : step.bound.outputs()) {
-      for (const Tensor* output : slot.tensors) {
-        if (output == nullptr || !step.runs_kernel) continue;
-        const ValueId value = plan.IdOf(output);
-        const bool is_fetched = fetch_buffers.contains(value);
-        const size_t buffer = is_fetched ? fetch_buffers.at(value) : pool.Take(GuessBytes(*output));
-        step.homes.push_back({value, buffer, is_fetched});
-        is_computed[value] = true;
-        if (!is_fetched) released_after[std::max(index, last_use[value])].push_back(buffer);
-      }
-    }
-    for (const size_t buffer : released_after[index]) pool.Release(buffer);
+    planner.Visit(index);
+    for (const Home& home : plan.steps[index].homes) is_computed[home.value] = true;
   }
   for (Fetch& fetch : plan.fetches) fetch.is_computed = is_computed[fetch.value];
-  plan.shared_buffers = pool.size();
 }
 
 }  // namespace scull::internal

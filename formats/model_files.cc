@@ -64,7 +64,7 @@ fs::path Beside(const fs::path& program_file, const char* extension) {
 bool Holds(const fs::path& file, const ParameterTypes& declared, const TensorMap& values) {
   try {
     return std::ranges::all_of(ReadParameterFile(file, declared), [&](const auto& stored) {
-      const Tensor& value = values.at(stored.first);
+      const Tensor value = values.at(stored.first).To(Device::kCpu);
       return value.type() == stored.second.type() &&
              std::equal(value.bytes(), value.bytes() + value.byte_size(), stored.second.bytes());
     });

@@ -111,7 +111,7 @@ void WriteParameterRecord(const Tensor& tensor, std::ostream& out) {
   const std::string description = TensorTypeToProto(tensor.type()).SerializeAsString();
   WriteValue(static_cast<uint32_t>(description.size()), out);
   out << description;
-  WriteBytes(tensor.bytes(), tensor.byte_size(), out);
+  WriteBytes(tensor.To(Device::kCpu).bytes(), tensor.byte_size(), out);
 }
 
 }  // namespace scull::internal

@@ -29,13 +29,15 @@ void SaveNpy(const Tensor& tensor, const fs::path& path) {
   SCULL_CHECK(tensor.lod().empty(), "{}: an .npy file cannot hold a LoD; write an .npz file", path.string());
   internal::WriteFile(path, [&](std::ostream& out) {
     out << internal::NpyHeader(tensor);
-    out.write(reinterpret_cast<const char*>(tensor.bytes()),
+    out.write(reinterpret_cast<const char*>(tensor.To(Device::kCpu).bytes()),
               static_cast<std::streamsize>(tensor.byte_size()));
   });
 }
 
 void SaveNpz(const TensorMap& tensors, const fs::path& path) {
-  internal::WriteNpzArrays(internal::DetachLods(tensors), path);
+  TensorMap arrays = internal::DetachLods(tensors);
+  for (auto& [key, array] : arrays) array = array.To(Device::kCpu);
+  internal::WriteNpzArrays(arrays, path);
 }
 
 }  // namespace scull

@@ -13,7 +13,7 @@ std::vector<BoundSlot> BindSlots(const std::vector<SlotInfo>& slots,
   std::vector<BoundSlot> bound;
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     bound.push_back({HashName(slots[slot].name), {}});
-    for (const std::string& name : names[slot]) bound.back().tensors.push_back(find(name));
+    for (const std::string& name : names[slot]) bound.back().tensors.push_back(find(slots[slot], name));
   }
   return bound;
 }
@@ -73,9 +73,10 @@ bool ReadValues(const std::vector<Tensor*>& tensors, std::vector<T>& values) {
 
 BoundOp::BoundOp(const CheckedOp& op, const TensorFinder& find_input, const TensorFinder& find_output)
     : inputs_(BindSlots(op.info->inputs, op.inputs, find_input)),
-      outputs_(BindSlots(
-          op.info->outputs, op.outputs,
-          [&](const std::string& name) { return name == kNoVariable ? nullptr : find_output(name); })),
+      outputs_(BindSlots(op.info->outputs, op.outputs,
+                         [&](const SlotInfo& slot, const std::string& name) {
+                           return name == kNoVariable ? nullptr : find_output(slot, name);
+                         })),
       info_(op.info) {
   for (size_t i = 0; i < op.attrs.size(); ++i) attrs_.push_back(BindAttr(info_->attrs[i], op.attrs[i]));
   for (size_t i = 0; i < inputs_.size(); ++i) {
@@ -144,11 +145,10 @@ void BoundOp::SetOutputType(Tensor& output, TensorType type) {
 }
 
 DType BoundOp::key_dtype() const {
-  for (const std::vector<BoundSlot>* side : {&inputs_, &outputs_}) {
-    if (side->empty() || side->front().tensors.empty()) continue;
-    if (const Tensor* first = side->front().tensors[0]) return first->dtype();
-  }
-  return DType::kUnknown;
+  if (info_->has_key_input() && !inputs_[0].tensors.empty()) return inputs_[0].tensors[0]->dtype();
+  const bool has_output =
+      !outputs_.empty() && !outputs_[0].tensors.empty() && outputs_[0].tensors[0] != nullptr;
+  return has_output ? outputs_[0].tensors[0]->dtype() : DType::kUnknown;
 }
 
 std::string BoundOp::DescribeInputs(const CheckedOp& op) const {

@@ -25,7 +25,7 @@ struct BoundAttr {
 // An op tied to the tensors that it reads and writes: what the contexts of op_context.h look into.
 class BoundOp {
  public:
-  using TensorFinder = std::function<Tensor*(const std::string& name)>;
+  using TensorFinder = std::function<Tensor*(const SlotInfo& slot, const std::string& name)>;
 
   BoundOp(const CheckedOp& op, const TensorFinder& find_input, const TensorFinder& find_output);
 

@@ -15,6 +15,11 @@ struct CheckedOp {
   std::vector<std::vector<std::string>> outputs;
   std::vector<Attribute> attrs;
   std::vector<std::string> unknown_attrs;  // Paddle ignores these; they may be typing mistakes.
+
+  // The variable whose dtype selects the kernel, or null if an output's does.
+  const std::string* key_input() const {
+    return info->has_key_input() && !inputs[0].empty() ? inputs[0].data() : nullptr;
+  }
 };
 
 CheckedOp CheckOp(const Op& op);

@@ -160,12 +160,12 @@ void DeclareOutputs(const Op& op, Block& block) {
   std::map<std::string, Tensor> outputs;
   BoundOp bound(
       checked,
-      [&](const std::string& name) {
+      [&](const SlotInfo&, const std::string& name) {
         const auto var = block.vars.find(name);
         SCULL_CHECK(var != block.vars.end(), "the program has no variable '{}'", name);
         return &inputs.emplace_back(TensorAccess::WithoutMemory(var->second.type));
       },
-      [&](const std::string& name) { return &outputs[name]; });
+      [&](const SlotInfo&, const std::string& name) { return &outputs[name]; });
   try {
     bound.InferAtBuildTime();
   } catch (const Error& error) {

@@ -1,6 +1,9 @@
 #include "scull/op_context.h"
 
+#include <utility>
+
 #include "framework/bound_op.h"
+#include "framework/split_mix.h"
 
 namespace scull {
 namespace {
@@ -78,10 +81,7 @@ std::span<Tensor* const> KernelContext::Outputs(Name slot) const {
 }
 
 uint64_t KernelContext::NextSeed() {
-  uint64_t mixed = random_state_ += 0x9e3779b97f4a7c15;  // SplitMix64
-  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
-  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
-  return mixed ^ (mixed >> 31);
+  return SplitMix(std::exchange(random_state_, random_state_ + kSplitMixStep), 0);
 }
 
 const Tensor* PrepareContext::Constant(Name slot) const {

@@ -16,6 +16,11 @@ struct SlotInfo {
   int updated_input = -1;    // For an output, an index into OpInfo::inputs.
 
   bool Has(SlotTraits trait) const { return (traits & trait) != 0; }
+  bool NeedsElements(bool kernel_runs) const {
+    return Has(kReadByShapeRule) || (kernel_runs && !Has(kNoNeedBuffer));
+  }
+  // Shape rules run on the host.
+  Device DeviceFor(Device kernel) const { return Has(kReadByShapeRule) ? Device::kCpu : kernel; }
   bool CarriesGradient() const { return !Has(kNoGradient) && !Has(kNoNeedBuffer); }
 };
 
@@ -44,6 +49,9 @@ struct OpInfo {
   GradMakerFunction make_grad = nullptr;
   // Registration runs before main, where nothing may throw. So a mistake waits here until the op is used.
   std::string mistake;
+
+  // Whether the first input selects the kernel. If it only overrides an attribute, the first output does.
+  bool has_key_input() const { return !inputs.empty() && inputs[0].overridden_attr < 0; }
 };
 
 }  // namespace scull::internal

@@ -61,4 +61,12 @@ ProductShape ReadMatmulV2(const OpContext& ctx) {
   return product;
 }
 
+ProductShape FoldBatch(ProductShape shape) {
+  if (shape.y_batch.Count() == 1 && !shape.transpose_x) {
+    shape.rows *= shape.batch.Count();
+    shape.batch = shape.x_batch = shape.y_batch = {};
+  }
+  return shape;
+}
+
 }  // namespace scull

@@ -24,4 +24,7 @@ using ProductReader = ProductShape (*)(const OpContext&);
 ProductShape ReadMul(const OpContext& ctx);
 ProductShape ReadMatmulV2(const OpContext& ctx);
 
+// If one Y serves the whole batch, the batch's rows make one tall matrix.
+ProductShape FoldBatch(ProductShape shape);
+
 }  // namespace scull

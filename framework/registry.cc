@@ -95,6 +95,15 @@ std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device devi
   return kernels;
 }
 
+Device PlaceOp(std::string_view op_type, DType dtype, Device wanted) {
+  const auto serves = [&](Device device) {
+    return std::ranges::any_of(FindKernels(op_type, device), [&](const KernelInfo* kernel) {
+      return dtype == DType::kUnknown || kernel->FunctionFor(dtype) != nullptr;
+    });
+  };
+  return wanted == Device::kCpu || serves(wanted) || !serves(Device::kCpu) ? wanted : Device::kCpu;
+}
+
 std::vector<std::string> ListDTypes(const std::vector<const KernelInfo*>& kernels) {
   std::set<std::string> names;
   for (const KernelInfo* kernel : kernels) {

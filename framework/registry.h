@@ -36,6 +36,9 @@ std::vector<const OpInfo*> ListOps();  // By name.
 // Highest priority first. Throws Error if two claim the same dtype at the same priority.
 std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device);
 
+// Where an op runs in a plan for the `wanted` device: there, unless only the CPU has a kernel for it.
+Device PlaceOp(std::string_view op_type, DType dtype, Device wanted);
+
 // The names of the dtypes that the kernels serve between them: {"any"} if one serves all.
 std::vector<std::string> ListDTypes(const std::vector<const KernelInfo*>& kernels);
 

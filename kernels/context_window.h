@@ -19,7 +19,7 @@ struct ContextWindow {
   }
 
   // For a position in front of (below 0) or behind (from `length` on) a sequence, its row of PaddingData.
-  int64_t PaddingRow(int64_t position, int64_t length) const {
+  constexpr int64_t PaddingRow(int64_t position, int64_t length) const {
     return std::max<int64_t>(0, -start) + (position < 0 ? position : position - length);
   }
 

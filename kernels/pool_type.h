@@ -8,6 +8,9 @@ namespace scull {
 
 enum class PoolType : uint8_t { kAverage, kSum, kSqrt, kMax, kFirst, kLast };
 
+inline constexpr char kMaxIndexOutsideSequence[] =
+    "MaxIndex holds row {} for sequence {}, which has the rows [{}, {})";
+
 // The shape rule has refused any other name.
 inline PoolType ReadPoolType(const OpContext& ctx) {
   const std::string_view name = ctx.String("pooltype");
@@ -20,16 +23,23 @@ inline PoolType ReadPoolType(const OpContext& ctx) {
 
 // Every pool but MAX is a sum of some of a sequence's rows [begin, end), over a divisor.
 struct PooledRows {
-  PooledRows(PoolType type, int64_t sequence_begin, int64_t sequence_end)
+  constexpr PooledRows(PoolType type, int64_t sequence_begin, int64_t sequence_end)
       : begin(type == PoolType::kLast ? sequence_end - 1 : sequence_begin),
-        end(type == PoolType::kFirst ? sequence_begin + 1 : sequence_end) {
-    if (type == PoolType::kAverage) divisor = static_cast<double>(end - begin);
-    if (type == PoolType::kSqrt) divisor = std::sqrt(static_cast<double>(end - begin));
+        end(type == PoolType::kFirst ? sequence_begin + 1 : sequence_end),
+        type_(type) {}
+
+  template <typename T>
+  constexpr T Divide(T sum) const {
+    const auto count = static_cast<double>(end - begin);
+    if (type_ == PoolType::kSqrt) return sum / static_cast<T>(std::sqrt(count));
+    return type_ == PoolType::kAverage ? sum / static_cast<T>(count) : sum;
   }
 
   int64_t begin;
   int64_t end;
-  double divisor = 1;
+
+ private:
+  PoolType type_;
 };
 
 }  // namespace scull

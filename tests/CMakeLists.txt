@@ -31,6 +31,16 @@ endforeach()
 scull_add_test_program(session_test executor/session_test.cc executor/passes_test.cc)
 scull_add_test_program(memory_test executor/memory_test.cc)
 
+# cuda_test loads whichever backend it finds, so it serves on a real GPU too.
+add_subdirectory(host_device)
+scull_add_test_program(cuda_test cuda/kernels_test.cc cuda/session_test.cc)
+add_dependencies(cuda_test scull_host_device)
+set_tests_properties(cuda_test PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:scull_host_device>)
+scull_add_test_program(cuda_traffic_test cuda/traffic_test.cc)
+target_link_libraries(cuda_traffic_test PRIVATE scull_host_device)
+# Or the real backend, which has the same name, could be found first.
+set_tests_properties(cuda_traffic_test PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:scull_host_device>)
+
 add_test(NAME package_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_BINARY_DIR}
          -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS})
 # That test builds the plug-in by itself. This target only lets the linter find it.

@@ -12,7 +12,11 @@ ROOT = Path(__file__).resolve().parents[1]
 _COMMAND = os.environ.get("SCULL") or str(ROOT / "build/bin/scull")
 SCULL = Path(shutil.which(_COMMAND) or _COMMAND).absolute()
 
-KERNELS = {"tuned": [], "reference": ["--reference"]}
+LIBRARIES = SCULL.parents[1] / "lib"
+# With this, `--device cuda` runs the CUDA kernels on the host.
+os.environ["LD_LIBRARY_PATH"] = str(LIBRARIES / "host-device")
+
+KERNELS = {"tuned": [], "reference": ["--reference"], "cuda": ["--device", "cuda"]}
 
 
 def scull(*words, status=0):

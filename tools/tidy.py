@@ -24,7 +24,7 @@ def output_of(command: list[str]) -> str:
 
 def parsing_flags(command: list[str]) -> list[str]:
     """Leaves out the precompiled header, which clang cannot read, and which would hide a missing include."""
-    flags = ["-std=c++20"]
+    flags = ["-std=c++20", "-xc++"]
     for before, word in pairwise(command):
         if word.startswith(("-D", "-I")) or "-isystem" in (before, word):
             flags.append(word)
@@ -58,6 +58,8 @@ def main(build: Path) -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     settings = output_of([TIDY, "--version"]).split("Host CPU")[0] + (ROOT / ".clang-tidy").read_text()
     entries = json.loads((build / "compile_commands.json").read_text())
+    # Debian's clang cannot parse CUDA's headers, so those kernels are checked as they are built for the host.
+    entries = [entry for entry in entries if "nvcc" not in entry["command"].split()[0]]
     written_by_hand = [entry for entry in entries if not Path(entry["file"]).is_relative_to(build)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda entry: passes(entry, settings), written_by_hand))

@@ -6,7 +6,7 @@ namespace {
 // The op of this type that alone reads the result of `producer`, as its X.
 Op* FindFollower(const Graph& graph, const Op& producer, std::string_view type) {
   const std::vector<std::string>& result = producer.outputs.at("Out");
-  const std::vector<Op*>& readers = graph.ReadersToRewrite(result[0]);
+  const std::vector<Node*>& readers = graph.ReadersToRewrite(result[0]);
   return readers.size() == 1 && readers[0]->type == type && readers[0]->inputs.at("X") == result ? readers[0]
                                                                                                  : nullptr;
 }
@@ -30,16 +30,16 @@ void TakeOver(Op& conv, Op& follower) {
 }  // namespace
 
 void FuseEpilogues(Graph& graph) {
-  for (Op* conv : graph.ops()) {
-    if (conv->type != "sequence_conv" && conv->type != "private_sequence_conv") continue;
-    if (Op* add = FindFollower(graph, *conv, "elementwise_add");
-        add != nullptr && AddsBias(graph, *conv, *add)) {
-      TakeOver(*conv, *add);
-      conv->inputs["Bias"] = add->inputs.at("Y");
+  for (Op& conv : graph.nodes()) {
+    if (conv.type != "sequence_conv" && conv.type != "private_sequence_conv") continue;
+    if (Op* add = FindFollower(graph, conv, "elementwise_add");
+        add != nullptr && AddsBias(graph, conv, *add)) {
+      TakeOver(conv, *add);
+      conv.inputs["Bias"] = add->inputs.at("Y");
     }
-    if (Op* relu = FindFollower(graph, *conv, "relu")) {
-      TakeOver(*conv, *relu);
-      conv->attrs.insert_or_assign("@relu", true);
+    if (Op* relu = FindFollower(graph, conv, "relu")) {
+      TakeOver(conv, *relu);
+      conv.attrs.insert_or_assign("@relu", true);
     }
   }
 }

@@ -42,18 +42,6 @@ void SumMiddleAxis(CpuContext& cpu, const T* terms, const AxisSplit& split, T* s
   if (chunks > 1) SumMiddleAxis(cpu, partial, {split.outer, chunks, split.inner}, sums);
 }
 
-// The run of axes [first, last) with the most terms among those that are still to be summed.
-std::pair<int, int> LongestRun(const Shape& from, const Shape& to) {
-  std::pair<int, int> longest{0, 0};
-  for (int first = 0; first < to.rank(); ++first) {
-    int last = first;
-    while (last < to.rank() && to[last] == 1) ++last;
-    if (from.Count(first, last) > from.Count(longest.first, longest.second)) longest = {first, last};
-    first = last;
-  }
-  return longest;
-}
-
 }  // namespace
 
 template <typename T>
@@ -64,9 +52,7 @@ void SumToShape(CpuContext& cpu, const Tensor& terms, const Shape& shape, Tensor
   const CpuContext::ScratchScope scope(cpu);
   const T* source = terms.data<T>();
   for (Shape left = terms.shape(); left != shape;) {
-    const auto [first, last] = LongestRun(left, shape);
-    const AxisSplit split{left.Count(0, first), left.Count(first, last), left.Count(last, left.rank())};
-    for (int axis = first; axis < last; ++axis) left[axis] = 1;
+    const AxisSplit split = TakeLongestRun(left, shape);
     T* const target = left == shape ? sums.data<T>() : cpu.Scratch<T>(split.lanes());
     SumMiddleAxis(cpu, source, split, target);
     source = target;

@@ -26,19 +26,26 @@ int64_t Longest(const Tensor& lengths) {
   }
 }
 
-int64_t Width(const ShapeContext& ctx) {
+int64_t Width(const ShapeContext& ctx, const Tensor* lengths) {
   if (!ctx.IsKnown("maxlen")) return kUnknownSize;
   const int64_t maxlen = ctx.Int("maxlen");
   if (maxlen > 0) return maxlen;
   SCULL_CHECK(!ctx.OptionalInput("MaxLenTensor"), "MaxLenTensor must be at least 1, but is {}", maxlen);
   SCULL_CHECK(maxlen != 0, "maxlen must be positive, or negative for the longest length, but is 0");
-  return ctx.is_run_time() ? Longest(ctx.Input("X")) : kUnknownSize;
+  return ctx.is_run_time() ? Longest(*lengths) : kUnknownSize;
 }
 
-void Infer(ShapeContext& ctx) {
+void Infer(ShapeContext& ctx, const Tensor* lengths) {
   const DType dtype = DTypeFromCode(ctx.Int("out_dtype"));
   SCULL_CHECK(IsReal(dtype), "out_dtype must name a type of real numbers, but is {}", dtype);
-  ctx.SetOutput("Y", {dtype, Shape(ctx.Input("X").shape()).Append(Width(ctx))});
+  ctx.SetOutput("Y", {dtype, Shape(ctx.Input("X").shape()).Append(Width(ctx, lengths))});
+}
+
+void DeclareMask(OpSchema& schema) {
+  schema.Output("Y", kNoGradient)
+      .Attr("maxlen", -1)
+      .OverriddenBy("MaxLenTensor")
+      .RequiredAttr("out_dtype", AttrType::kInt);
 }
 
 SCULL_REGISTER_OP(sequence_mask)
@@ -46,11 +53,21 @@ SCULL_REGISTER_OP(sequence_mask)
         "Turns lengths into a mask: Y[..., j] is 1 if j < X[...] and otherwise 0, in the dtype whose code is "
         "out_dtype. The mask's width is maxlen if that is positive, and otherwise the largest length.")
     .Input("X", kNoGradient | kReadByShapeRule)
-    .Output("Y", kNoGradient)
-    .Attr("maxlen", -1)
-    .OverriddenBy("MaxLenTensor")
-    .RequiredAttr("out_dtype", AttrType::kInt)
-    .InferShape(Infer);
+    .With(DeclareMask)
+    .InferShape([](ShapeContext& ctx) { Infer(ctx, &ctx.Input("X")); });
+
+SCULL_REGISTER_OP(private_sequence_mask)
+    .Doc("sequence_mask, which is told the largest length if that sets the width.")
+    .Input("X")
+    .Input("Largest", kOptional | kReadByShapeRule)
+    .With(DeclareMask)
+    .InferShape([](ShapeContext& ctx) { Infer(ctx, ctx.OptionalInput("Largest")); });
+
+SCULL_REGISTER_OP(private_largest)
+    .Doc("The largest of 0 and the elements of X, or NaN if one of those is.")
+    .Input("X")
+    .Output("Out", kReadByShapeRule)
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {ctx.Input("X").dtype()}); });
 
 }  // namespace
 }  // namespace scull::operators

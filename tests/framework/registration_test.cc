@@ -71,7 +71,6 @@ TEST(Registration, KeysKernelsByDeviceAndDType) {
   EXPECT_EQ(RunOnce(OneOp("times", DType::kInt64), {{"x", Scalar(3)}}).at("y").ToVector<int64_t>(), Longs{6});
   EXPECT_ERROR(Plan(OneOp("times", DType::kFloat64)),
                "float64 is not supported; the dtype must be one of float32, int64");
-  EXPECT_ERROR(Plan(OneOp("times"), {.device = Device::kCuda}), "no cuda kernel");
 }
 
 TEST(Registration, RanksKernelsByPriority) {

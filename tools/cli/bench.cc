@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "framework/device_stream.h"
 #include "kernels/cpu/simd/instruction_sets.h"
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"
@@ -59,12 +60,8 @@ int64_t PeakResidentBytes() {
   return kilobytes * 1024;
 }
 
-ExitStatus Bench(const Operands& operands) {
-  auto start = Clock::now();
-  LoadedModel model(ModelOperand(operands));
-  const double load = MicrosecondsSince(start);
-
-  const std::vector<Tensor> feeds = ReadFeeds(model);
+// A run ends when its results are complete, on a GPU too, so the host's clock serves for both devices.
+Json TimeRuns(LoadedModel& model, const std::vector<Tensor>& feeds, double seconds) {
   std::vector<Tensor> fetches;
   const auto time_one_run = [&] {
     const auto before = Clock::now();
@@ -73,34 +70,58 @@ ExitStatus Bench(const Operands& operands) {
   };
   const double first_run = time_one_run();
   Timings timings;
-  for (start = Clock::now(); timings.count() < 2 || MicrosecondsSince(start) < FLAGS_seconds * 1e6;)
+  for (const auto start = Clock::now(); timings.count() < 2 || MicrosecondsSince(start) < seconds * 1e6;)
     timings.Add(time_one_run());
+  return {{"min_us", timings.fastest()},
+          {"median_us", timings.Percentile(50)},
+          {"p99_us", timings.Percentile(99)},
+          {"runs", timings.count()},
+          {"first_run_us", first_run}};
+}
 
-  const double median = timings.Percentile(50);
-  const double p99 = timings.Percentile(99);
-  if (FLAGS_json) {
-    PrintJson({{"min_us", timings.fastest()},
-               {"median_us", median},
-               {"p99_us", p99},
-               {"runs", timings.count()},
-               {"load_us", load},
-               {"first_run_us", first_run},
-               {"peak_rss_bytes", PeakResidentBytes()},
-               {"threads", model.threads()},
-               {"isa", cpu::CurrentInstructionSet()}});
-    return kDone;
+std::string SpellTime(double us) {
+  return us < 1000 ? fmt::format("{:.2f} us", us) : fmt::format("{:.3f} ms", us / 1000);
+}
+
+void PrintFigures(const Json& figures) {
+  const bool on_gpu = figures.contains("on_device");
+  const int threads = figures["threads"];
+  Print(on_gpu
+            ? Format("{} runs on {}\n", figures["runs"].get<int64_t>(), figures["device"].get<std::string>())
+            : Format("{} runs on {} thread{} with {}\n", figures["runs"].get<int64_t>(), threads,
+                     threads == 1 ? "" : "s", figures["isa"].get<std::string>()));
+  std::vector<std::vector<std::string>> rows;
+  if (on_gpu) rows.push_back({"", "with copies", "without"});
+  for (const auto& [title, key] :
+       {std::pair{"fastest", "min_us"}, {"median", "median_us"}, {"99th percentile", "p99_us"}}) {
+    rows.push_back({title, SpellTime(figures[key]), on_gpu ? SpellTime(figures["on_device"][key]) : ""});
   }
-  const auto time = [](double us) {
-    return us < 1000 ? fmt::format("{:.2f} us", us) : fmt::format("{:.3f} ms", us / 1000);
-  };
-  Print(Format("{} runs on {} thread{} with {}\n", timings.count(), model.threads(),
-               model.threads() == 1 ? "" : "s", cpu::CurrentInstructionSet()));
-  PrintTable({{"fastest", time(timings.fastest())},
-              {"median", time(median)},
-              {"99th percentile", time(p99)},
-              {"load", time(load)},
-              {"first run", time(first_run)},
-              {"peak memory", fmt::format("{:.1f} MB", static_cast<double>(PeakResidentBytes()) / 1e6)}});
+  rows.push_back({"load", SpellTime(figures["load_us"])});
+  rows.push_back({"first run", SpellTime(figures["first_run_us"])});
+  rows.push_back({"peak memory", fmt::format("{:.1f} MB", figures["peak_rss_bytes"].get<double>() / 1e6)});
+  PrintTable(rows);
+}
+
+ExitStatus Bench(const Operands& operands) {
+  const auto start = Clock::now();
+  LoadedModel model(ModelOperand(operands));
+  const double load = MicrosecondsSince(start);
+
+  std::vector<Tensor> feeds = ReadFeeds(model);
+  const bool on_gpu = ChosenDevice() == Device::kCuda;
+  const double seconds = on_gpu ? FLAGS_seconds / 2 : FLAGS_seconds;
+  Json figures = TimeRuns(model, feeds, seconds);
+  if (on_gpu) {
+    for (Tensor& feed : feeds) feed = feed.To(Device::kCuda);
+    model.FetchTo(Device::kCuda);
+    figures["on_device"] = TimeRuns(model, feeds, seconds);
+  }
+  figures.update({{"load_us", load},
+                  {"peak_rss_bytes", PeakResidentBytes()},
+                  {"threads", ChosenThreads()},
+                  {"isa", cpu::CurrentInstructionSet()},
+                  {"device", on_gpu ? internal::OpenDeviceStream()->DeviceName() : "cpu"}});
+  FLAGS_json ? PrintJson(figures) : PrintFigures(figures);
   return kDone;
 }
 
@@ -112,7 +133,7 @@ Command BenchCommand() {
           "Times a model.\nEvery timed run does all the work that depends on the feeds; reading their files "
           "is not timed.",
           "scull bench trec_cnn --feed inputs.npz --seconds 2 --threads 1",
-          {"feed", "fetch", "seconds", "params", "seed", "reference", "isa"},
+          {"feed", "fetch", "seconds", "params", "seed", "reference", "isa", "tf32"},
           Bench};
 }
 

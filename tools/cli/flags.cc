@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 #include <sstream>
+#include <thread>
 
 // Each description starts with the placeholder for the flag's value, and a tab.
 DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of --expect (default 1e-5)");
@@ -24,6 +25,7 @@ DEFINE_bool(reference, false, "\tuse the plain reference kernels instead of the 
 DEFINE_double(rtol, 1e-4, "R\trelative tolerance of --expect (default 1e-4)");
 DEFINE_double(seconds, 1, "S\thow long to go on timing (default 1)");
 DEFINE_uint64(seed, 0, "N\tthe seed of random ops (default 0)");
+DEFINE_bool(tf32, false, "\tlet CUDA round the factors of float32 products to 11 bits, for speed");
 DEFINE_int32(threads, 0, "N\thow many threads compute (default: one for each processor)");
 DEFINE_string(wrt, "", "A,B\tthe variables to differentiate with respect to");
 
@@ -112,6 +114,13 @@ std::vector<std::string> ListOf(const std::string& flag) {
     }
   }
   return list;
+}
+
+Device ChosenDevice() { return FLAGS_device == "cuda" ? Device::kCuda : Device::kCpu; }
+
+int ChosenThreads() {
+  return FLAGS_threads > 0 ? FLAGS_threads
+                           : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 void RequireFlag(const std::string& flag) {

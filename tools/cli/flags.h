@@ -4,10 +4,10 @@
 
 #include <span>
 
+#include "scull/device.h"
 #include "tools/cli/command.h"
 
 DECLARE_double(atol);
-DECLARE_string(device);
 DECLARE_string(expect);
 DECLARE_string(isa);
 DECLARE_bool(json);
@@ -17,7 +17,7 @@ DECLARE_bool(reference);
 DECLARE_double(rtol);
 DECLARE_double(seconds);
 DECLARE_uint64(seed);
-DECLARE_int32(threads);
+DECLARE_bool(tf32);
 
 namespace scull::cli {
 
@@ -29,6 +29,9 @@ const std::vector<std::string>& ValuesOf(const std::string& flag);
 // The same, with each value split at its commas.
 std::vector<std::string> ListOf(const std::string& flag);
 std::vector<std::string> SplitAtCommas(const std::string& text);
+
+Device ChosenDevice();
+int ChosenThreads();
 
 void RequireFlag(const std::string& flag);
 

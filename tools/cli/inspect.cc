@@ -3,6 +3,8 @@
 
 #include "formats/parameter_file.h"
 #include "framework/dataflow.h"
+#include "framework/device_stream.h"
+#include "framework/registry.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
 #include "tools/cli/flags.h"
@@ -18,10 +20,25 @@ struct Findings {
   Variables fetches;
   std::map<std::string, int64_t> ops;
   std::vector<std::string> unsupported;
+  std::map<std::string, int64_t> on_cpu;  // The ops that the chosen device leaves to the CPU.
   std::vector<std::string> problems;
   internal::ParameterTypes parameters;
   int64_t parameter_elements = 0;
 };
+
+std::map<std::string, int64_t> CountOpsLeftToCpu(const Block& block) {
+  std::map<std::string, int64_t> counts;
+  for (const Op& op : block.ops) {
+    const internal::OpInfo* info = internal::FindOp(op.type);
+    if (info == nullptr) continue;
+    const auto key = info->has_key_input() ? op.inputs.find(info->inputs[0].name) : op.inputs.end();
+    const auto var =
+        key == op.inputs.end() || key->second.empty() ? block.vars.end() : block.vars.find(key->second[0]);
+    const DType dtype = var == block.vars.end() ? DType::kUnknown : var->second.type.dtype;
+    if (internal::PlaceOp(op.type, dtype, ChosenDevice()) != ChosenDevice()) ++counts[op.type];
+  }
+  return counts;
+}
 
 Findings Examine(Program program) {
   Findings findings;
@@ -52,6 +69,7 @@ Findings Examine(Program program) {
 
   for (size_t i = 0; i < fetch_names.size(); ++i)
     findings.fetches.emplace_back(fetch_names[i], block.vars[program.fetches[i]].type);
+  findings.on_cpu = CountOpsLeftToCpu(block);
   return findings;
 }
 
@@ -76,22 +94,28 @@ void PrintFindings(const Findings& findings) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(findings.ops.size());
   for (const auto& [type, count] : findings.ops) {
-    rows.push_back({type, std::to_string(count),
-                    std::ranges::count(findings.unsupported, type) > 0 ? "unsupported" : ""});
+    rows.push_back({type, std::to_string(count)});
+    if (std::ranges::count(findings.unsupported, type) > 0) rows.back().emplace_back("unsupported");
+    if (findings.on_cpu.contains(type))
+      rows.back().push_back(Format("{} on the CPU, between copies", findings.on_cpu.at(type)));
   }
   PrintTable(rows);
+  if (ChosenDevice() == Device::kCuda && findings.on_cpu.empty() && findings.unsupported.empty())
+    Print("every op runs on the GPU\n");
   if (!findings.unsupported.empty())
     Print(Format("cannot run: unsupported op types: {}\n", Join(findings.unsupported)));
   for (const std::string& problem : findings.problems) Print(Format("cannot run: {}\n", problem));
 }
 
 ExitStatus Inspect(const Operands& operands) {
+  if (ChosenDevice() == Device::kCuda) internal::LoadCudaBackend();
   const Findings findings = Examine(LoadProgram(ModelOperand(operands)));
   if (FLAGS_json) {
     PrintJson({{"feeds", AsJson(findings.feeds)},
                {"fetches", AsJson(findings.fetches)},
                {"ops", findings.ops},
                {"unsupported", findings.unsupported},
+               {"on_cpu", findings.on_cpu},
                {"problems", findings.problems},
                {"parameters",
                 {{"tensors", findings.parameters.size()}, {"elements", findings.parameter_elements}}}});

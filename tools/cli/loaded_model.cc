@@ -1,7 +1,5 @@
 #include "tools/cli/loaded_model.h"
 
-#include <thread>
-
 #include "framework/text.h"
 #include "kernels/cpu/simd/instruction_sets.h"
 #include "scull/model_io.h"
@@ -14,15 +12,15 @@ namespace {
 Plan MakePlan(const std::string& path, const Model& model) {
   if (!FLAGS_isa.empty()) cpu::UseInstructionSet(FLAGS_isa);
   const PlanOptions options{.fetches = ListOf("fetch"),
-                            .device = FLAGS_device == "cuda" ? Device::kCuda : Device::kCpu,
+                            .device = ChosenDevice(),
                             .reference_kernels = FLAGS_reference,
                             .on_warning = Warn};
   return Concerning(path, [&] { return Plan(model, options); });
 }
 
-int CountThreads() {
-  return FLAGS_threads > 0 ? FLAGS_threads
-                           : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+Session MakeSession(const Plan& plan, Device fetch_to) {
+  return Session(
+      plan, {.threads = ChosenThreads(), .seed = FLAGS_seed, .fetch_to = fetch_to, .allow_tf32 = FLAGS_tf32});
 }
 
 }  // namespace
@@ -32,9 +30,11 @@ LoadedModel::LoadedModel(const std::string& path) : LoadedModel(path, LoadModel(
 LoadedModel::LoadedModel(const std::string& path, const Model& model)
     : path_(path),
       declared_feeds_(model.program.feeds),
-      threads_(CountThreads()),
+
       plan_(MakePlan(path, model)),
-      session_(plan_, {.threads = threads_, .seed = FLAGS_seed}) {}
+      session_(MakeSession(plan_, Device::kCpu)) {}
+
+void LoadedModel::FetchTo(Device device) { session_ = MakeSession(plan_, device); }
 
 void LoadedModel::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& fetches) {
   Concerning(path_, [&] { session_.Run(feeds, fetches); });

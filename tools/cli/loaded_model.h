@@ -15,8 +15,8 @@ class LoadedModel {
   const Plan& plan() const { return plan_; }
   // All that the program declares, needed or not.
   const std::vector<std::string>& declared_feeds() const { return declared_feeds_; }
-  int threads() const { return threads_; }
 
+  void FetchTo(Device device);
   void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& fetches);
 
  private:
@@ -24,7 +24,6 @@ class LoadedModel {
 
   std::string path_;
   std::vector<std::string> declared_feeds_;
-  int threads_;
   Plan plan_;
   Session session_;
 };

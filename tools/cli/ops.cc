@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "framework/device_stream.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 #include "tools/cli/flags.h"
@@ -86,6 +87,11 @@ void PrintInFull(const std::string& type, const Json& op) {
 }
 
 ExitStatus ListOps(const Operands& types) {
+  try {
+    internal::LoadCudaBackend();
+  } catch (const Error&) {
+    if (ChosenDevice() == Device::kCuda) throw;
+  }
   std::map<std::string, Json> ops{{"feed", DescribeColumnOp("feed")}, {"fetch", DescribeColumnOp("fetch")}};
   for (const OpInfo* op : internal::ListOps()) ops[op->type] = DescribeOp(*op);
   for (const std::string& type : types) SCULL_CHECK(ops.contains(type), "unsupported op type: {}", type);

@@ -131,7 +131,7 @@ Command RunCommand() {
           "Runs a model once.\nThe outputs go to --out, an .npz file (or .npy, for one). Without it, a "
           "summary is printed.",
           "scull run trec_cnn --feed inputs.npz --out outputs.npz",
-          {"feed", "fetch", "out", "expect", "rtol", "atol", "params", "seed", "reference", "isa"},
+          {"feed", "fetch", "out", "expect", "rtol", "atol", "params", "seed", "reference", "isa", "tf32"},
           Run};
 }
 

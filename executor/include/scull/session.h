@@ -9,6 +9,10 @@
 
 namespace scull {
 
+namespace internal {
+class Runner;
+}  // namespace internal
+
 struct SessionOptions {
   int threads = 1;    // For a given count, results repeat bit for bit.
   uint64_t seed = 0;  // Starts the random stream of ops such as dropout.
@@ -17,7 +21,8 @@ struct SessionOptions {
   bool allow_tf32 = false;         // Lets CUDA round the factors of float32 products to 11 bits, for speed.
 };
 
-// One thread's state for running a Plan: buffers, the last run's shapes, and a random stream.
+// One thread's state for running a Plan: buffers, the last run's shapes, a random stream and, for CUDA, a
+// stream of work. Feeds on the GPU must be complete when Run is called; results are when it returns.
 // Fetched tensors belong to the caller: no later run overwrites them. After an Error, the session still
 // works.
 class Session {
@@ -38,9 +43,7 @@ class Session {
   void Trim();
 
  private:
-  class State;
-
-  std::unique_ptr<State> state_;
+  std::unique_ptr<internal::Runner> runner_;
 };
 
 }  // namespace scull

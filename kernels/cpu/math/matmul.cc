@@ -27,15 +27,6 @@ Stack<T> StackOf(const Tensor& tensor, const Shape& batch, int64_t rows, int64_t
       batch};
 }
 
-// If one Y serves the whole batch, the batch's rows make one tall matrix.
-ProductShape FoldBatch(ProductShape shape) {
-  if (shape.y_batch.Count() == 1 && !shape.transpose_x) {
-    shape.rows *= shape.batch.Count();
-    shape.batch = shape.x_batch = shape.y_batch = {};
-  }
-  return shape;
-}
-
 template <typename T, int kPriority>
 struct Product {
   Product(const KernelContext& ctx, ProductReader read)

@@ -1,28 +1,13 @@
-#include <random>
-
 #include "kernels/cpu/map_elements.h"
+#include "kernels/dropout_mask.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
 
-// What the elements that stay are multiplied by.
-template <typename T>
-T Factor(const KernelContext& ctx) {
-  const float kept = 1 - static_cast<float>(ctx.Float("dropout_prob"));
-  const bool upscales = ctx.String("dropout_implementation") == "upscale_in_train";
-  if (ctx.Bool("is_test")) return upscales ? 1 : kept;
-  return upscales && kept > 0 ? 1 / static_cast<T>(kept) : 1;
-}
-
-uint64_t Seed(KernelContext& ctx) {
-  const bool is_fixed = ctx.OptionalInput("Seed") != nullptr || ctx.Bool("fix_seed");
-  return is_fixed && ctx.Int("seed") != 0 ? ctx.Int("seed") : ctx.NextSeed();
-}
-
 template <typename T>
 void Dropout(KernelContext& ctx) {
-  const T factor = Factor<T>(ctx);
+  const T factor = DropoutFactor<T>(ctx);
   Tensor* mask = ctx.OptionalOutput("Mask");
   if (ctx.Bool("is_test")) {
     if (mask != nullptr) std::fill_n(mask->data<uint8_t>(), mask->size(), 1);
@@ -32,11 +17,15 @@ void Dropout(KernelContext& ctx) {
   const T* values = x.data<T>();
   T* out = ctx.Output("Out").data<T>();
   uint8_t* stays = mask != nullptr ? mask->data<uint8_t>() : ctx.cpu().Scratch<uint8_t>(x.size());
-  // Paddle's generator, so that a fixed seed gives its mask.
-  std::mt19937_64 generator(Seed(ctx));
-  std::uniform_real_distribution<float> uniform;
-  const auto probability = static_cast<float>(ctx.Float("dropout_prob"));
-  std::generate_n(stays, x.size(), [&] { return uniform(generator) >= probability; });
+  if (HasFixedSeed(ctx)) {
+    DrawFixedMask(ctx, std::span(stays, x.size()));
+  } else {
+    const RandomMask random(ctx);
+    ctx.cpu().ParallelFor(x.size(), GrainForBytes(sizeof(uint64_t)), [&](const Part& part) {
+      for (int64_t element = part.begin; element < part.end; ++element)
+        stays[element] = random.Stays(element);
+    });
+  }
   std::transform(values, values + x.size(), stays, out,
                  [factor](T value, uint8_t kept) { return kept ? value * factor : T{0}; });
 }
@@ -44,7 +33,7 @@ void Dropout(KernelContext& ctx) {
 template <typename T>
 void DropoutGrad(KernelContext& ctx) {
   MapGradient<T>(ctx, ctx.Input("Mask").data<uint8_t>(),
-                 [factor = Factor<T>(ctx), all_stay = ctx.Bool("is_test")](T grad, uint8_t kept) {
+                 [factor = DropoutFactor<T>(ctx), all_stay = ctx.Bool("is_test")](T grad, uint8_t kept) {
                    return kept || all_stay ? grad * factor : T{0};
                  });
 }

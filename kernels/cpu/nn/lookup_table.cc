@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "kernels/cpu/grain.h"
+#include "kernels/table_ids.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -9,27 +10,22 @@ namespace {
 
 class TableRows {
  public:
-  static constexpr int64_t kPadding = -1;
-
-  explicit TableRows(const KernelContext& ctx)
-      : ids_(ctx.Input("Ids")), padding_id_(ctx.Int("padding_idx")), rows_(ctx.Input("W").shape()[0]) {}
+  explicit TableRows(const KernelContext& ctx) : ids_(ctx.Input("Ids")), table_(ctx) {}
 
   int64_t size() const { return ids_.size(); }
 
-  // The row of the table that this element of Ids names, or kPadding.
+  // The row of the table that this element of Ids names, or kPaddingRow.
   int64_t operator[](int64_t index) const {
     const int64_t id =
         ids_.dtype() == DType::kInt64 ? ids_.data<int64_t>()[index] : ids_.data<int32_t>()[index];
-    if (id == padding_id_ && padding_id_ != -1) return kPadding;
-    SCULL_CHECK(id >= 0 && id < rows_, "element {} of Ids is {}, but the table has only the rows 0 to {}",
-                index, id, rows_ - 1);
+    if (table_.IsPadding(id)) return kPaddingRow;
+    SCULL_CHECK(table_.Holds(id), kIdOutsideTable, index, id, table_.rows - 1);
     return id;
   }
 
  private:
   const Tensor& ids_;
-  int64_t padding_id_;
-  int64_t rows_;
+  TableIds table_;
 };
 
 // Row i of Out becomes the table's row row_of(i).
@@ -40,7 +36,7 @@ void CopyTableRows(const KernelContext& ctx, int64_t count, const RowOf& row_of)
   std::byte* out = ctx.Output("Out").bytes();
   ctx.cpu().ParallelFor(count, GrainForBytes(static_cast<int64_t>(row_bytes)), [&](const Part& part) {
     for (int64_t index = part.begin; index < part.end; ++index) {
-      if (const int64_t row = row_of(index); row == TableRows::kPadding) {
+      if (const int64_t row = row_of(index); row == kPaddingRow) {
         std::memset(out + index * row_bytes, 0, row_bytes);
       } else {
         std::memcpy(out + index * row_bytes, table.bytes() + row * row_bytes, row_bytes);
@@ -76,7 +72,7 @@ void LookUpDistinctRows(KernelContext& ctx) {
     index[i] = places[slot];
   }
   index[rows.size()] = count;
-  distinct[count] = TableRows::kPadding;
+  distinct[count] = kPaddingRow;
   CopyTableRows(ctx, std::min(count + 1, rows.size()), [&](int64_t place) { return distinct[place]; });
 }
 
@@ -89,7 +85,7 @@ void LookupGrad(KernelContext& ctx) {
   std::fill_n(table_grad.data<T>(), table_grad.size(), T{0});
   for (int64_t index = 0; index < rows.size(); ++index) {
     const int64_t row = rows[index];
-    if (row == TableRows::kPadding) continue;
+    if (row == kPaddingRow) continue;
     T* sum = table_grad.data<T>() + row * width;
     std::transform(sum, sum + width, out_grad + index * width, sum, std::plus());
   }

@@ -1,9 +1,7 @@
-#include <cmath>
-#include <cstring>
-
 #include "framework/elements.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/copies.h"
+#include "kernels/mask_length.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -18,16 +16,6 @@ void ReferenceSequenceMask(KernelContext& ctx) {
     const T length = lengths[element / width];
     const bool is_inside = static_cast<Number>(element % width) < static_cast<Number>(length);
     StoreNumber(is_inside ? 1 : 0, mask.dtype(), mask.bytes() + element * SizeOf(mask.dtype()));
-  }
-}
-
-template <typename T>
-int64_t CountOnes(T length, int64_t width) {
-  if constexpr (std::is_integral_v<T>) {
-    return std::clamp<int64_t>(length, 0, width);
-  } else {
-    const double capped = std::min<double>(length, static_cast<double>(width));
-    return length > 0 ? static_cast<int64_t>(std::ceil(capped)) : 0;
   }
 }
 

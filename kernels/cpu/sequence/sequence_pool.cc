@@ -69,7 +69,7 @@ void Pool(KernelContext& ctx, decltype(FloatMath<T>::max_of_rows) max_of_rows,
     } else {
       const PooledRows rows(type, begin, end);
       sum_rows({values + rows.begin * width, rows.end - rows.begin, width, width}, 1, pooled);
-      for (int64_t column = 0; column < width; ++column) pooled[column] /= static_cast<T>(rows.divisor);
+      for (int64_t column = 0; column < width; ++column) pooled[column] = rows.Divide(pooled[column]);
     }
   });
 }
@@ -99,17 +99,14 @@ void SequencePoolGrad(KernelContext& ctx) {
     if (type == PoolType::kMax) {
       for (int64_t column = 0; column < width; ++column) {
         const int64_t row = indices[sequence * width + column];
-        SCULL_CHECK(row >= begin && row < end,
-                    "MaxIndex holds row {} for sequence {}, which has the rows [{}, {})", row, sequence,
-                    begin, end);
+        SCULL_CHECK(row >= begin && row < end, kMaxIndexOutsideSequence, row, sequence, begin, end);
         x_grad[row * width + column] = grad[column];
       }
       return;
     }
     const PooledRows rows(type, begin, end);
     for (int64_t row = rows.begin; row < rows.end; ++row) {
-      std::transform(grad, grad + width, x_grad + row * width,
-                     [&](T value) { return value / static_cast<T>(rows.divisor); });
+      std::transform(grad, grad + width, x_grad + row * width, [&](T value) { return rows.Divide(value); });
     }
   });
 }

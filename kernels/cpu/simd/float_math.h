@@ -4,11 +4,9 @@
 
 #include "kernels/axis_split.h"
 #include "kernels/cpu/simd/sums.h"
+#include "kernels/softmax_range.h"
 
 namespace scull::cpu {
-
-// As in Paddle, softmax counts an element as at most this far below its lane's largest.
-inline constexpr double kSoftmaxRange = 64;
 
 // Functions of float or double arrays, in the best instruction set.
 template <typename T>

@@ -1,14 +1,14 @@
 #include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/copies.h"
+#include "kernels/sort_key.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
 
 int64_t Checked(int64_t index, int64_t length) {
-  SCULL_CHECK(static_cast<uint64_t>(index) < static_cast<uint64_t>(length),
-              "Indices holds {}, which is outside a lane of length {}", index, length);
+  SCULL_CHECK(static_cast<uint64_t>(index) < static_cast<uint64_t>(length), kIndexOutsideLane, index, length);
   return index;
 }
 

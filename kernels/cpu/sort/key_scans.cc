@@ -17,12 +17,12 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <typename T>
-using KeyTag = hn::ScalableTag<Key<T>>;
+using KeyTag = hn::ScalableTag<SortKey<T>>;
 
 template <typename T>
 constexpr int64_t kStep = hn::MaxLanes(KeyTag<T>());
 
-// ToKey, a vector at a time.
+// ToSortKey, a vector at a time.
 template <typename T>
 HWY_INLINE hn::Vec<KeyTag<T>> LoadKeys(const T* values, bool descending) {
   const KeyTag<T> d;
@@ -47,7 +47,7 @@ bool InOrder(const T* values, int64_t count, bool descending) {
     if (!hn::AllFalse(KeyTag<T>(), falls)) return false;
   }
   for (; i < count; ++i) {
-    if (ToKey(values[i], descending) < ToKey(values[i - 1], descending)) return false;
+    if (ToSortKey(values[i], descending) < ToSortKey(values[i - 1], descending)) return false;
   }
   return true;
 }
@@ -71,7 +71,7 @@ KeyRange<T> FindRange(const T* values, int64_t count, bool descending) {
   }
   range = {hn::GetLane(hn::MinOfLanes(d, low)), hn::GetLane(hn::MaxOfLanes(d, high)),
            hn::GetLane(hn::MinOfLanes(d, gap))};
-  for (int64_t i = 0; i < tail; ++i) range.Include(ToKey(values[i], descending));
+  for (int64_t i = 0; i < tail; ++i) range.Include(ToSortKey(values[i], descending));
   return range;
 }
 
@@ -81,7 +81,7 @@ void ToDigits(const T* values, int64_t count, bool descending, DigitScale<T> sca
   const hn::RebindToUnsigned<KeyTag<T>> du;
   const hn::Rebind<uint32_t, KeyTag<T>> d32;
   const int64_t tail = count % kStep<T>;
-  for (int64_t i = 0; i < tail; ++i) digits[i] = scale.Digit(ToKey(values[i], descending));
+  for (int64_t i = 0; i < tail; ++i) digits[i] = scale.Digit(ToSortKey(values[i], descending));
   for (int64_t i = tail; i < count; i += kStep<T>) {
     auto keys = LoadKeys(values + i, descending);
     if constexpr (std::floating_point<T>) {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "kernels/cpu/sort/key_range.h"
 #include "kernels/cpu/sort/operands.h"
-#include "kernels/cpu/sort/sort_key.h"
 
 namespace scull::cpu::sort {
 

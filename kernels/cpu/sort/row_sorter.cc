@@ -91,9 +91,9 @@ void RowSorter<T>::SortByInsertion(Target<T> run, int64_t count) const {
   for (int64_t next = 1; next < count; ++next) {
     const T value = run.values[next];
     const int64_t index = run.indices[next];
-    const Key<T> key = ToKey(value, descending_);
+    const SortKey<T> key = ToSortKey(value, descending_);
     int64_t place = next;
-    for (; place > 0 && key < ToKey(run.values[place - 1], descending_); --place) {
+    for (; place > 0 && key < ToSortKey(run.values[place - 1], descending_); --place) {
       run.values[place] = run.values[place - 1];
       run.indices[place] = run.indices[place - 1];
     }

@@ -2,50 +2,17 @@
 
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/copies.h"
+#include "kernels/joined_layout.h"
 #include "scull/kernel.h"
 
-// Both ops see the joined tensor as rows, one for each index of the axes in front of `axis`. Each piece holds
-// a stretch of every row. concat copies the pieces in, and concat_grad copies them out.
 namespace scull::cpu {
 namespace {
 
-struct Piece {
-  std::byte* data;  // Null if this slice of the gradient is not wanted.
-  int64_t offset;   // In bytes, within a joined row.
-  int64_t width;
-};
-
-struct Layout {
-  std::byte* joined;
-  int64_t rows;
-  int64_t width;
-  std::span<const Piece> pieces;
-};
-
-enum class Way : uint8_t { kJoin, kSplit };
-
-template <Way kWay>
-Layout ReadLayout(const KernelContext& ctx) {
-  const auto inputs = ctx.Inputs("X");
-  const std::span<const Tensor* const> holders =
-      kWay == Way::kJoin ? inputs : std::span<const Tensor* const>(ctx.Outputs("X@GRAD"));
-  const Tensor& joined = kWay == Way::kJoin ? ctx.Output("Out") : ctx.Input("Out@GRAD");
-  const int axis = joined.shape().ResolveAxis(ctx.Int("axis"));
-  const int64_t step =
-      joined.shape().Count(axis + 1, joined.rank()) * static_cast<int64_t>(SizeOf(joined.dtype()));
-  const std::span pieces(ctx.cpu().Scratch<Piece>(std::ssize(inputs)), inputs.size());
-  int64_t width = 0;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    pieces[i] = {holders[i] ? const_cast<std::byte*>(holders[i]->bytes()) : nullptr, width,
-                 inputs[i]->shape()[axis] * step};
-    width += pieces[i].width;
-  }
-  return {const_cast<std::byte*>(joined.bytes()), joined.shape().Count(0, axis), width, pieces};
-}
+std::byte* BytesOf(const Tensor& tensor) { return const_cast<std::byte*>(tensor.bytes()); }
 
 template <Way kWay>
 void ReferenceMove(KernelContext& ctx) {
-  const Layout layout = ReadLayout<kWay>(ctx);
+  const JoinedLayout layout = ReadJoinedLayout<kWay>(ctx, BytesOf);
   for (const Piece& piece : layout.pieces) {
     if (piece.data == nullptr || piece.width == 0) continue;
     for (int64_t row = 0; row < layout.rows; ++row) {
@@ -58,7 +25,7 @@ void ReferenceMove(KernelContext& ctx) {
 
 // Moves the bytes [left, right) of the rows [top, bottom).
 template <Way kWay>
-void MoveRectangle(const Layout& layout, int64_t top, int64_t bottom, int64_t left, int64_t right) {
+void MoveRectangle(const JoinedLayout& layout, int64_t top, int64_t bottom, int64_t left, int64_t right) {
   // Every piece visits a band of rows in turn, so a band should stay in the first-level cache.
   constexpr int64_t kBandBytes = 16 << 10;
   constexpr int64_t kLeastBandRows = 16;
@@ -84,7 +51,7 @@ void MoveRectangle(const Layout& layout, int64_t top, int64_t bottom, int64_t le
 template <Way kWay>
 void Move(KernelContext& ctx) {
   constexpr int64_t kRowsToShareEvenly = 8;
-  const Layout layout = ReadLayout<kWay>(ctx);
+  const JoinedLayout layout = ReadJoinedLayout<kWay>(ctx, BytesOf);
   CpuContext& cpu = ctx.cpu();
   if (layout.rows >= kRowsToShareEvenly * cpu.threads()) {
     cpu.ParallelFor(layout.rows, GrainForBytes(layout.width), [&](const Part& part) {

@@ -1,4 +1,6 @@
-#include "executor/passes/passes.h"
+#include "executor/graph.h"
+
+#include <algorithm>
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
 
@@ -7,14 +9,16 @@ namespace scull::internal {
 Graph::Graph(Program& program, const std::vector<size_t>& positions, const TensorMap& parameters)
     : program_(program), parameters_(parameters) {
   for (const size_t position : positions) {
-    Op* op = ops_.emplace_back(&program.blocks[0].ops[position]);
-    ForEachVariable(op->inputs, [&](const std::string& name) { readers_[name].push_back(op); });
+    Op& op = program.blocks[0].ops[position];
+    std::string origin = NameOp(position, op.type);
+    Node& node = nodes_.emplace_back(Node{std::move(op), std::move(origin)});
+    ForEachVariable(node.inputs, [&](const std::string& name) { readers_[name].push_back(&node); });
   }
   for (const std::string& name : program.fetches) readers_.erase(name);
 }
 
-const std::vector<Op*>& Graph::ReadersToRewrite(const std::string& name) const {
-  static const std::vector<Op*> none;
+const std::vector<Node*>& Graph::ReadersToRewrite(const std::string& name) const {
+  static const std::vector<Node*> none;
   const auto found = readers_.find(name);
   return found == readers_.end() ? none : found->second;
 }

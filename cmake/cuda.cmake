@@ -1,0 +1,33 @@
+# The CUDA backend is a library of its own, which libscull loads from its own folder when a GPU is asked for.
+file(GLOB_RECURSE SCULL_CUDA_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
+set_target_properties(scull PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
+
+function(scull_add_backend library)
+  add_library(${library} SHARED ${ARGN})
+  scull_use_headers(${library} framework kernels)
+  target_link_libraries(${library} PRIVATE scull)
+  scull_export_only_own_symbols(${library})
+endfunction()
+
+if(SCULL_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  find_package(CUDAToolkit 12.2 QUIET)
+endif()
+if(NOT (SCULL_CUDA AND CMAKE_CUDA_COMPILER AND CUDAToolkit_FOUND))
+  message(STATUS "Building without the CUDA backend")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)  # Newer GPUs compile the PTX of the last.
+endif()
+enable_language(CUDA)
+set(CMAKE_CUDA_EXTENSIONS OFF)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows this only from 3.25.2 on.
+scull_add_backend(scull_cuda ${SCULL_CUDA_SOURCES})
+target_link_libraries(scull_cuda PRIVATE CUDA::cublas)
+set_target_properties(scull_cuda PROPERTIES INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
+target_compile_options(scull_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr
+                       -Xcompiler=-Wall $<$<BOOL:${SCULL_WERROR}>:--Werror=all-warnings>)
+install(TARGETS scull_cuda)

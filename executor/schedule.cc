@@ -1,0 +1,41 @@
+#include "executor/schedule.h"
+
+#include <algorithm>
+
+#include "framework/dataflow.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+
+Schedule TrimToDemand(const Graph& graph) {
+  const std::vector<std::string>& fetches = graph.program().fetches;
+  Schedule schedule{.ops = {}, .read = {fetches.begin(), fetches.end()}};
+  std::unordered_set<std::string>& read = schedule.read;
+  std::unordered_set<std::string> elements_read = read;
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    bool is_needed = false;
+    bool runs_kernel = false;
+    ForEachVariable(node->outputs, [&](const std::string& name) {
+      is_needed |= read.contains(name);
+      runs_kernel |= elements_read.contains(name);
+    });
+    if (!is_needed) continue;
+
+    CheckedOp op = Concerning(node->origin, [&] { return CheckOp(*node); });
+    for (size_t slot = 0; slot < op.outputs.size(); ++slot) {
+      for (std::string& name : op.outputs[slot]) {
+        if (op.info->outputs[slot].Has(kOptional) && !read.contains(name)) name = kNoVariable;
+      }
+    }
+    for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
+      read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
+      if (op.info->inputs[slot].NeedsElements(runs_kernel))
+        elements_read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
+    }
+    schedule.ops.push_back({node->origin, std::move(op), runs_kernel});
+  }
+  std::ranges::reverse(schedule.ops);
+  return schedule;
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,38 @@
+#include "framework/broadcasting.h"
+#include "kernels/cuda/broadcast.h"
+#include "kernels/cuda/reduction.h"
+
+namespace scull::cuda {
+namespace {
+
+std::array<Shape, 2> OperandShapes(const KernelContext& ctx) {
+  return AlignOperands(ctx.Input("X").shape(), ctx.Input("Y").shape(), ctx.Int("axis"));
+}
+
+template <typename T>
+void Add(KernelContext& ctx) {
+  const Shape& shape = ctx.Output("Out").shape();
+  const BroadcastIndex in_x(shape, OperandShapes(ctx)[0]);
+  const BroadcastIndex in_y(shape, OperandShapes(ctx)[1]);
+  const T* x = In<T>(ctx, "X");
+  const T* y = In<T>(ctx, "Y");
+  T* out = Out<T>(ctx, "Out");
+  ForEach(StreamOf(ctx), shape.Count(),
+          [=] __device__(int64_t i) { out[i] = WrappingAdd(x[in_x(i)], y[in_y(i)]); });
+}
+
+template <typename T>
+void AddGrad(KernelContext& ctx) {
+  const auto sum_back = [&](T* grad, const Shape& shape) {
+    if (grad != nullptr)
+      SumToShape(StreamOf(ctx), In<T>(ctx, "Out@GRAD"), ctx.Input("Out@GRAD").shape(), shape, grad);
+  };
+  sum_back(Out<T>(ctx, "X@GRAD"), OperandShapes(ctx)[0]);
+  sum_back(Out<T>(ctx, "Y@GRAD"), OperandShapes(ctx)[1]);
+}
+
+SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCuda, Add, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_add_grad, Device::kCuda, AddGrad, float, double, int32_t, int64_t);
+
+}  // namespace
+}  // namespace scull::cuda

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <vector>
+
+#include "framework/device_stream.h"
+#include "kernels/cuda/runtime/fault.h"
+#include "scull/op_context.h"
+
+struct cublasContext;
+
+namespace scull::cuda {
+
+// Throws Error, saying what was being done, unless the call succeeded.
+void Check(cudaError_t status, const char* doing);
+
+class Stream final : public internal::DeviceStream {
+ public:
+  explicit Stream(const internal::StreamOptions& options);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() override;
+
+  cudaStream_t stream() const override { return stream_; }
+  void* Allocate(size_t bytes) override;
+  void Release(void* memory) noexcept override;
+  void Copy(void* to, Device to_device, const void* from, Device from_device, size_t bytes) override;
+  void Synchronize() override;
+  void BeginStep(size_t step) override;
+  void Trim() override;
+  std::string DeviceName() const override;
+
+  void Zero(void* memory, size_t bytes);
+  cublasContext* blas();
+  // `pattern` is a string literal, as for Format.
+  FaultSite ExpectFault(const char* pattern);
+
+ private:
+  struct Block {
+    void* memory = nullptr;
+    size_t bytes = 0;
+  };
+
+  void* TakeScratch(int64_t count, size_t element_size) override;
+  void CopyToDevice(void* to, const void* from, size_t bytes) override;
+  void ReleaseScratch();
+
+  const bool allow_tf32_;
+  cudaStream_t stream_ = nullptr;
+  size_t step_ = 0;
+  std::vector<Block> scratch_;
+  size_t scratch_taken_ = 0;
+  // These are made when first needed.
+  cublasContext* blas_ = nullptr;
+  FaultRecord* fault_ = nullptr;
+  bool fault_is_possible_ = false;
+  std::byte* staging_ = nullptr;
+  size_t staging_taken_ = 0;
+};
+
+inline Stream& StreamOf(const KernelContext& ctx) { return static_cast<Stream&>(ctx.cuda()); }
+
+}  // namespace scull::cuda

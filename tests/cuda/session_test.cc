@@ -1,0 +1,196 @@
+// Sessions on the CUDA device: where tensors lie, and what becomes of errors.
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+#include <thread>
+
+#include "scull/kernel.h"
+#include "scull/op_schema.h"
+#include "scull/tensor_io.h"
+#include "tests/support/op_cases.h"
+#include "tests/support/tensors.h"
+#include "tests/support/text_model.h"
+
+namespace scull::testing {
+namespace {
+
+using enum DType;
+
+const PlanOptions kOnCuda{.device = Device::kCuda};
+
+void RunningSum(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  std::partial_sum(x.data<float>(), x.data<float>() + x.size(), ctx.Output("Out").data<float>());
+}
+
+SCULL_REGISTER_OP(cpu_only).Input("X").Output("Out").InferShape([](ShapeContext& ctx) {
+  ctx.SetOutput("Out", ctx.Input("X").type());
+});
+SCULL_REGISTER_KERNEL(cpu_only, Device::kCpu, RunningSum);
+
+void ExpectSame(const TensorMap& got, const TensorMap& want) {
+  ASSERT_EQ(got.size(), want.size());
+  for (const auto& [name, tensor] : want)
+    EXPECT_TRUE(Matches(got.at(name).To(Device::kCpu), tensor, 1e-5)) << name;
+}
+
+TEST(CudaSession, FollowsChangingShapes) {
+  Draw draw(0);
+  Session session(Plan(TextModel(), kOnCuda));
+  for (const int words : {30, 500, 0, 30, 30, 2000}) {
+    const TensorMap feeds = DrawText(draw, words);
+    ExpectSame(session.Run(feeds), RunOnce(TextModel(), feeds));
+    if (words == 500) session.Trim();
+  }
+}
+
+TEST(CudaSession, TakesAndGivesTensorsOnEitherDevice) {
+  Draw draw(0);
+  Model model = TextModel();
+  model.program.fetches.insert(model.program.fetches.end(), {"words", "table"});
+  const TensorMap feeds = DrawText(draw, 40);
+  const TensorMap want = RunOnce(model, feeds);
+  for (const Device computes : {Device::kCpu, Device::kCuda}) {
+    for (const Device fetch_to : {Device::kCpu, Device::kCuda}) {
+      Session session(Plan(model, {.device = computes}), {.fetch_to = fetch_to});
+      for (const Device fed_on : {Device::kCuda, Device::kCpu, Device::kCuda}) {
+        const TensorMap got = session.Run({{"words", feeds.at("words").To(fed_on)}});
+        for (const auto& [name, tensor] : got) EXPECT_EQ(tensor.device(), fetch_to) << name;
+        ExpectSame(got, want);
+      }
+    }
+  }
+}
+
+TEST(CudaSession, ResultsOnTheDeviceOutliveLaterRunsAndTheSession) {
+  Draw draw(0);
+  std::vector<TensorMap> feeds;
+  std::vector<TensorMap> results;
+  {
+    Session session(Plan(TextModel(), kOnCuda), {.fetch_to = Device::kCuda});
+    for (int run = 0; run < 4; ++run) results.push_back(session.Run(feeds.emplace_back(DrawText(draw, 20))));
+  }
+  for (size_t run = 0; run < feeds.size(); ++run) ExpectSame(results[run], RunOnce(TextModel(), feeds[run]));
+
+  const auto file = std::filesystem::path(::testing::TempDir()) / Format("scull-cuda-{}.npz", getpid());
+  SaveNpz(results[0], file);
+  ExpectSame(results[0], LoadNpz(file));
+  std::filesystem::remove(file);
+}
+
+TEST(CudaSession, ConvertsAFeedThatLiesOnTheDevice) {
+  const Lod lod{{0, 3}};
+  ExpectSame(RunOnce(TextModel(), {{"words", Tensor::From<int32_t>({4, 2, 7}, {3}, lod).To(Device::kCuda)}},
+                     kOnCuda),
+             RunOnce(TextModel(), {{"words", Tensor::From<int64_t>({4, 2, 7}, {3}, lod)}}));
+}
+
+TEST(CudaSession, TakesDeviceMemoryThatIsOnlyAlignedForItsDType) {
+  Draw draw(0);
+  const Tensor whole = draw.Values({kFloat32, {33}});
+  Tensor on_device = whole.To(Device::kCuda);
+  const TensorType type{kFloat32, {4, 8}};
+  const Tensor x = Tensor::Wrap(type, const_cast<float*>(whole.data<float>()) + 1);
+  for (const OpCase& op_case : std::vector<OpCase>{
+           {"concat", {{"X", {x}}}}, {"expand_v2", {{"X", {x}}}, {{"shape", std::vector{2, 4, 8}}}}}) {
+    const Trial trial = MakeTrial(op_case);
+    const Tensor shifted = Tensor::Wrap(type, on_device.data<float>() + 1, nullptr, Device::kCuda);
+    ExpectSame(RunOnce(trial.model, {{"X0", shifted}}, kOnCuda), RunOnce(trial.model, trial.feeds));
+  }
+}
+
+TEST(CudaSession, RunsAnOpWithoutAKernelOnTheCpuAndReadsComputedSizesThere) {
+  ProgramBuilder builder;
+  const auto doubled = builder.Call("scale", {{"X", {builder.Feed("x", kFloat32, {3})}}}, {{"scale", 2.0F}});
+  const auto summed = builder.Call("cpu_only", {{"X", {doubled}}});
+  const auto both = builder.Call("elementwise_add", {{"X", {summed}}, {"Y", {doubled}}});
+  const auto shape = builder.Call("scale", {{"X", {builder.Feed("shape", kInt64, {2})}}}, {{"bias", 1.0F}});
+  builder.Fetch(builder.Call("expand_v2", {{"X", {both}}, {"Shape", {shape}}}, {}, "out"));
+  const TensorMap feeds{{"x", Tensor::From<float>({1, 2, 3}, {3})},
+                        {"shape", Tensor::From<int64_t>({1, 2}, {2})}};
+  EXPECT_EQ(RunOnce(builder.Build(), feeds, kOnCuda).at("out").ToVector<float>(),
+            (Floats{4, 10, 18, 4, 10, 18}));
+}
+
+TEST(CudaSession, NamesAnIdOutsideItsTableAndThenStillWorks) {
+  Draw draw(0);
+  const TensorMap good = DrawText(draw, 10);
+  for (const Device fetch_to : {Device::kCpu, Device::kCuda}) {
+    Session session(Plan(TextModel(), kOnCuda), {.fetch_to = fetch_to});
+    for (const int64_t id : {int64_t{kVocabulary}, int64_t{-1}, int64_t{1} << 40}) {
+      const TensorMap bad{{"words", Tensor::From<int64_t>({1, id, 3}, {3}, {{0, 3}})}};
+      EXPECT_EQ(ErrorOf([&] { session.Run(bad); }), ErrorOf([&] { RunOnce(TextModel(), bad); }));
+      EXPECT_ERROR(session.Run(bad), Format("op 0 (lookup_table_v2): element 1 of Ids is {}", id));
+      ExpectSame(session.Run(good), RunOnce(TextModel(), good));
+    }
+  }
+}
+
+TEST(CudaSession, RefusesBadElementsAsTheCpuDoes) {
+  const Tensor three = Tensor::From<float>({1, 2, 3}, {3, 1}, {{0, 3}});
+  const Tensor one = Tensor::From<float>({1}, {1, 1});
+  for (const OpCase& op_case : std::vector<OpCase>{
+           {"argsort_grad",
+            {{"X", {three}}, {"Indices", {Tensor::From<int64_t>({0, 3, 1}, {3, 1})}}, {"Out@GRAD", {three}}},
+            {{"axis", 0}}},
+           {"sequence_pool_grad",
+            {{"X", {three}}, {"MaxIndex", {Tensor::From<int32_t>({3}, {1, 1})}}, {"Out@GRAD", {one}}},
+            {{"pooltype", "MAX"}}},
+       }) {
+    const Trial trial = MakeTrial(op_case);
+    EXPECT_ERROR(RunOnce(trial.model, trial.feeds, kOnCuda), " 3");
+    EXPECT_EQ(ErrorOf([&] { RunOnce(trial.model, trial.feeds, kOnCuda); }),
+              ErrorOf([&] { RunOnce(trial.model, trial.feeds); }));
+  }
+  const Trial mask =
+      MakeTrial({"sequence_mask", {{"X", {Tensor::From<float>({2, NAN, 5}, {3})}}}, {{"out_dtype", 0}}});
+  EXPECT_ERROR(RunOnce(mask.model, mask.feeds, kOnCuda), "op 0 (sequence_mask): X holds the length nan");
+}
+
+TEST(CudaSession, SurvivesRunningOutOfDeviceMemory) {
+  const auto target = [](int64_t side) { return Tensor::From<int64_t>({side, side}, {2}); };
+  Trial trial =
+      MakeTrial({"expand_v2", {{"X", {Tensor::From<float>({7}, {1})}}, {"Shape", {target(1 << 21)}}}});
+  Session session(Plan(trial.model, kOnCuda));
+  EXPECT_ERROR(session.Run(trial.feeds), "op 0 (expand_v2): out of device memory");
+  trial.feeds["Shape0"] = target(2);
+  EXPECT_EQ(session.Run(trial.feeds).at("out").ToVector<float>(), Floats(4, 7));
+}
+
+TEST(CudaSession, RoundsProductsToTf32OnlyIfAllowed) {
+  Draw draw(0);
+  const Trial trial = MakeTrial(
+      {"matmul_v2",
+       {{"X", {draw.Values({kFloat32, {128, 128}})}}, {"Y", {draw.Values({kFloat32, {128, 128}})}}}});
+  const Tensor want = RunOnce(trial.model, trial.feeds).at("out");
+  const Plan plan(trial.model, kOnCuda);
+  EXPECT_TRUE(Matches(Session(plan).Run(trial.feeds).at("out"), want, 3e-6));
+  const Tensor rounded = Session(plan, {.allow_tf32 = true}).Run(trial.feeds).at("out");
+  EXPECT_FALSE(Matches(rounded, want, 3e-6));
+  EXPECT_TRUE(Matches(rounded, want, 3e-3));
+}
+
+TEST(CudaSession, DropsTheSameElementsAsTheCpuForASeed) {
+  Draw draw(0);
+  const Trial trial = MakeTrial({"dropout", {{"X", {draw.Values({kFloat32, {1000}})}}}});
+  ExpectSame(Session(Plan(trial.model, kOnCuda), {.seed = 5}).Run(trial.feeds),
+             Session(Plan(trial.model), {.seed = 5}).Run(trial.feeds));
+}
+
+TEST(CudaSession, ThreadsShareOnePlan) {
+  const Model model = TextModel();
+  const Plan plan(model, kOnCuda);
+  std::vector<std::jthread> threads(4);
+  for (int seed = 0; std::jthread & thread : threads) {
+    thread = std::jthread([&, draw = Draw(seed++)]() mutable {
+      Session session(plan);
+      for (int run = 0; run < 10; ++run) {
+        const TensorMap feeds = DrawText(draw, draw.Between(1, 90));
+        ExpectSame(session.Run(feeds), RunOnce(model, feeds));
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace scull::testing

@@ -1,0 +1,92 @@
+// What a run asks of the device, as the host stand-in counts it.
+#include "tests/host_device/counters.h"
+#include "tests/support/op_cases.h"
+#include "tests/support/tensors.h"
+#include "tests/support/text_model.h"
+
+namespace scull::testing {
+namespace {
+
+struct Traffic {
+  int kernels;
+  int allocations;
+  int waits;
+  size_t uploaded;
+  size_t downloaded;
+};
+
+// That of a run after one like it.
+Traffic Measure(const Model& model, const TensorMap& feeds, Device fetch_to = Device::kCpu) {
+  Session session(Plan(model, {.device = Device::kCuda}), {.fetch_to = fetch_to});
+  session.Run(feeds);
+  DeviceCounters& counters = HostDeviceCounters();
+  counters.kernels = counters.allocations = counters.waits = 0;
+  counters.bytes_uploaded = counters.bytes_downloaded = 0;
+  session.Run(feeds);
+  return {counters.kernels, counters.allocations, counters.waits, counters.bytes_uploaded,
+          counters.bytes_downloaded};
+}
+
+constexpr size_t kSmallTables = 500;
+
+TEST(CudaTraffic, ATextModelWaitsOnceAndAllocatesNothing) {
+  Draw draw(0);
+  const Tensor words = draw.Values({DType::kInt64, {1000}, {{0, 400, 1000}}}, 0, kVocabulary - 1);
+  const Traffic copied = Measure(TextModel(), {{"words", words}});
+  EXPECT_GT(copied.kernels, 10);
+  EXPECT_EQ(copied.allocations, 0);
+  EXPECT_EQ(copied.waits, 1);
+  EXPECT_THAT(copied.uploaded - words.byte_size(), ::testing::Lt(kSmallTables));
+  EXPECT_LT(copied.downloaded, kSmallTables);
+
+  const Traffic resident = Measure(TextModel(), {{"words", words.To(Device::kCuda)}}, Device::kCuda);
+  EXPECT_EQ(resident.waits, 1);
+  EXPECT_EQ(resident.uploaded, copied.uploaded - words.byte_size());
+  EXPECT_EQ(resident.downloaded, copied.downloaded - size_t{2} * 5 * (sizeof(float) + sizeof(int64_t)));
+}
+
+TEST(CudaTraffic, ConcatAndItsGradientAreOneLaunchEach) {
+  Draw draw(0);
+  const std::vector pieces(500, draw.Values({DType::kFloat32, {2, 3}}));
+  const Trial concat = MakeTrial({"concat", {{"X", pieces}}, {{"axis", 1}}});
+  EXPECT_EQ(Measure(concat.model, concat.feeds).kernels, 1);
+
+  Trial split = concat;
+  Op& op = split.model.program.blocks[0].ops[0];
+  std::vector<std::string> slices = op.inputs["X"];
+  for (std::string& name : slices) name += "@GRAD";
+  split.model.program.blocks[0].ops.push_back(
+      {"concat_grad", {{"X", op.inputs["X"]}, {"Out@GRAD", {"out"}}}, {{"X@GRAD", slices}}, op.attrs});
+  split.model.program.fetches = slices;
+  EXPECT_EQ(Measure(split.model, split.feeds).kernels, 2);
+}
+
+TEST(CudaTraffic, AMaskWaitsOnlyForAWidthThatDependsOnTheLengths) {
+  Draw draw(0);
+  const TensorMap feeds{{"x", draw.Values({DType::kInt64, {1000}}, 0, 9)}};
+  for (const int maxlen : {12, -1}) {
+    ProgramBuilder builder;
+    const auto lengths = builder.Call("scale", {{"X", {builder.Feed("x", DType::kInt64, {-1})}}});
+    builder.Fetch(builder.Call("sequence_mask", {{"X", {lengths}}}, {{"maxlen", maxlen}, {"out_dtype", 0}}));
+    const Traffic traffic = Measure(builder.Build(), feeds, Device::kCuda);
+    EXPECT_EQ(traffic.waits, maxlen > 0 ? 1 : 2);
+    EXPECT_EQ(traffic.downloaded, 0);
+  }
+}
+
+TEST(CudaTraffic, AllDeviceMemoryIsGivenBack) {
+  const std::atomic<size_t>& in_use = HostDeviceCounters().bytes_in_use;
+  {
+    Draw draw(0);
+    Session session(Plan(TextModel(), {.device = Device::kCuda}));
+    const size_t weights = in_use;
+    session.Run(DrawText(draw, 1000));
+    EXPECT_GT(in_use, weights + 100'000);
+    session.Trim();
+    EXPECT_LT(in_use, weights + kSmallTables);
+  }
+  EXPECT_EQ(in_use, 0);
+}
+
+}  // namespace
+}  // namespace scull::testing

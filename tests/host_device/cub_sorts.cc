@@ -1,0 +1,47 @@
+#include "kernels/cuda/sort/cub_sorts.h"
+
+#include <limits>
+
+namespace scull::cuda {
+namespace {
+
+template <typename Key>
+void Sort(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_t rows, int64_t length) {
+  for (const KeyedRows<Key>& side : {from, to}) {
+    SCULL_CHECK(rows > 0 && host_device::IsOnDevice(side.keys, rows * length * sizeof(Key)) &&
+                    host_device::IsOnDevice(side.positions, rows * length * sizeof(uint32_t)),
+                "CUB was given no rows, or rows outside the device's memory");
+  }
+  host_device::EnqueueKernel({dim3(), dim3(), stream.stream()}, [=] {
+    std::vector<std::pair<Key, uint32_t>> row(length);
+    for (int64_t first = 0; first < rows * length; first += length) {
+      for (int64_t i = 0; i < length; ++i) row[i] = {from.keys[first + i], from.positions[first + i]};
+      std::ranges::stable_sort(row, {}, &std::pair<Key, uint32_t>::first);
+      for (int64_t i = 0; i < length; ++i) std::tie(to.keys[first + i], to.positions[first + i]) = row[i];
+    }
+  });
+}
+
+}  // namespace
+
+template <typename Key>
+void SortInBlocks(Stream& stream, KeyedRows<Key> in_place, int64_t rows, int64_t length) {
+  SCULL_CHECK(length <= kLongestBlockSort, "a row of {} keys does not fit a block", length);
+  Sort(stream, in_place, in_place, rows, length);
+}
+
+template <typename Key>
+void SortSegments(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_t rows, int64_t length) {
+  SCULL_CHECK(rows * length <= std::numeric_limits<int>::max(), "CUB cannot count {} keys", rows * length);
+  Sort(stream, from, to, rows, length);
+}
+
+template <typename Key>
+void SortOneByOne(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_t rows, int64_t length) {
+  Sort(stream, from, to, rows, length);
+}
+
+SCULL_INSTANTIATE_CUB_SORTS(int32_t)
+SCULL_INSTANTIATE_CUB_SORTS(int64_t)
+
+}  // namespace scull::cuda

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+// Stands in for the part of the CUDA runtime that the backend uses. See docs/cuda.md.
+
+// NOLINTBEGIN(bugprone-reserved-identifier,performance-enum-size): these names are CUDA's.
+#define __device__
+#define __global__
+#define __grid_constant__
+#define CUDART_VERSION 13000
+
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorInvalidValue,
+  cudaErrorMemoryAllocation,
+  cudaErrorInsufficientDriver,
+  cudaErrorStubLibrary,
+  cudaErrorNoDevice,
+};
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
+// NOLINTEND(bugprone-reserved-identifier,performance-enum-size)
+
+using cudaStream_t = struct CUstream_st*;
+inline constexpr unsigned cudaStreamNonBlocking = 1;
+
+struct cudaDeviceProp {
+  const char* name;
+};
+
+struct dim3 {
+  constexpr dim3() = default;
+  explicit constexpr dim3(unsigned size) : x(size) {}
+  unsigned x = 1;
+};
+
+struct cudaLaunchConfig_t {
+  dim3 gridDim;
+  dim3 blockDim;
+  cudaStream_t stream;
+};
+
+cudaError_t cudaGetLastError();
+const char* cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetDeviceCount(int* count);
+cudaError_t cudaGetDevice(int* device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaMallocAsync(void** memory, size_t bytes, cudaStream_t stream);
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream);
+cudaError_t cudaMallocHost(void** memory, size_t bytes);
+cudaError_t cudaFreeHost(void* memory);
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream);
+cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream);
+
+namespace host_device {
+
+// Work is only done when the host waits for its stream.
+void Enqueue(cudaStream_t stream, std::function<void()> work);
+void EnqueueKernel(const cudaLaunchConfig_t& launch, std::function<void()> thread);
+// Whether these bytes lie within one allocation of the device.
+bool IsOnDevice(const void* memory, size_t bytes);
+
+}  // namespace host_device
+
+inline thread_local constinit dim3 gridDim, blockDim, blockIdx, threadIdx;
+
+template <typename... Parameters, typename... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* launch, void (*kernel)(Parameters...),
+                               const Arguments&... arguments) {
+  static_assert((sizeof(Parameters) + ...) <= 4096 && (std::is_trivially_copyable_v<Parameters> && ...));
+  if (launch->gridDim.x == 0 || launch->blockDim.x == 0 || launch->blockDim.x > 1024)
+    return cudaErrorInvalidValue;
+  host_device::EnqueueKernel(*launch, [=] { kernel(arguments...); });
+  return cudaSuccess;
+}
+
+// A stream's threads take turns, so nothing else is needed to make these atomic.
+template <typename T>
+T atomicCAS(T* word, T expected, T desired) {
+  return std::exchange(*word, *word == expected ? desired : *word);
+}
+
+template <typename T>
+T atomicMax(T* word, T value) {
+  return std::exchange(*word, T{std::max(*word, value)});
+}
