@@ -31,6 +31,7 @@ scull_add_layer(formats USES framework LIBRARIES scull_proto PkgConfig::zip PREC
 scull_add_layer(operators USES framework)
 scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)
 scull_add_layer(executor USES framework)
+target_compile_options(scull_kernels PRIVATE -fno-math-errno)  # Or no loop with a square root is vectorized.
 # Only kernels gain from -O3. The rest builds faster, and smaller, without it.
 foreach(layer framework formats operators executor)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)

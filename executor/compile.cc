@@ -24,7 +24,11 @@ void CheckOps(const Block& block, const std::vector<size_t>& positions, const Wa
 void RunPasses(Graph& graph, const PlanOptions& options) {
   if (options.device == Device::kCuda) {
     MeasureMasksOnDevice(graph);
-  } else if (!options.reference_kernels) {
+  } else {
+    KeepTableGradientsSparse(graph, /*only_if_lazy=*/options.reference_kernels);
+  }
+  RefuseLazyUpdates(graph);
+  if (options.device == Device::kCpu && !options.reference_kernels) {
     ShareRepeatedRows(graph);
     FuseEpilogues(graph);
   }
@@ -47,6 +51,7 @@ std::shared_ptr<const CompiledPlan> Compile(const Model& model, const PlanOption
   AssignOnce(program);
   Graph graph(program, positions, model.parameters);
   RunPasses(graph, options);
+  if (!states.empty()) GuardUpdates(graph);
 
   const auto plan = std::make_shared<CompiledPlan>();
   try {

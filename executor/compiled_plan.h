@@ -71,7 +71,8 @@ struct CompiledPlan {
   Tensor FitFeed(size_t index, const Tensor& tensor, const WarningHandler& on_warning) const;
 };
 
-// `states` names parameters, in the order that CompiledPlan::states then has.
+// For training, `states` names parameters, in the order that CompiledPlan::states then has. The first fetch
+// is then the loss.
 std::shared_ptr<const CompiledPlan> Compile(const Model& model, const PlanOptions& options,
                                             const std::vector<std::string>& states = {});
 

@@ -10,7 +10,8 @@
 namespace scull::internal {
 
 struct Node : Op {
-  std::string origin;  // For messages: the position and type of the op that the user wrote.
+  std::string origin;     // For messages: the position and type of the op that the user wrote.
+  bool is_guard = false;  // It runs though nothing reads it, and no state changes before it has passed.
 };
 
 // The checked ops that a plan will run, with every variable assigned once, and who reads what among them.
@@ -41,5 +42,7 @@ inline bool HasInput(const Op& op, std::string_view slot) {
   const auto found = op.inputs.find(slot);
   return found != op.inputs.end() && !found->second.empty();
 }
+
+inline bool IsOptimizer(const Op& op) { return HasInput(op, "Grad") && op.outputs.contains("ParamOut"); }
 
 }  // namespace scull::internal

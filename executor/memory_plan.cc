@@ -74,6 +74,7 @@ class MemoryPlanner {
 
   void Visit(size_t index) {
     Step& step = plan_.steps[index];
+    is_past_guard_ |= step.is_guard;
     for (size_t slot = 0; step.runs_kernel && slot < step.bound.outputs().size(); ++slot) {
       for (const Tensor* output : step.bound.outputs()[slot].tensors) {
         if (output != nullptr) step.homes.push_back(FindHome(index, step.op.info->outputs[slot], *output));
@@ -90,7 +91,7 @@ class MemoryPlanner {
     if (const auto fetched = fetch_buffers_.find(value); fetched != fetch_buffers_.end())
       return {value, Home::Kind::kFetched, fetched->second};
     if (const auto state = state_before_.find(value);
-        state != state_before_.end() && slot.updated_input >= 0) {
+        state != state_before_.end() && slot.updated_input >= 0 && is_past_guard_) {
       const ValueId updated = plan_.IdOf(plan_.steps[index].bound.inputs()[slot.updated_input].tensors[0]);
       if (updated == state->second && last_use_[updated] == index)
         return {value, Home::Kind::kInPlace, updated};
@@ -106,6 +107,7 @@ class MemoryPlanner {
   std::map<ValueId, ValueId> state_before_;
   std::array<BufferPool, 2> pools_;
   std::vector<std::vector<size_t>> released_after_;
+  bool is_past_guard_ = false;
 };
 
 }  // namespace

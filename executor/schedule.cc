@@ -13,8 +13,8 @@ Schedule TrimToDemand(const Graph& graph) {
   std::unordered_set<std::string>& read = schedule.read;
   std::unordered_set<std::string> elements_read = read;
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    bool is_needed = false;
-    bool runs_kernel = false;
+    bool is_needed = node->is_guard;
+    bool runs_kernel = node->is_guard;
     ForEachVariable(node->outputs, [&](const std::string& name) {
       is_needed |= read.contains(name);
       runs_kernel |= elements_read.contains(name);
@@ -32,7 +32,7 @@ Schedule TrimToDemand(const Graph& graph) {
       if (op.info->inputs[slot].NeedsElements(runs_kernel))
         elements_read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
     }
-    schedule.ops.push_back({node->origin, std::move(op), runs_kernel});
+    schedule.ops.push_back({node->origin, std::move(op), runs_kernel, node->is_guard});
   }
   std::ranges::reverse(schedule.ops);
   return schedule;

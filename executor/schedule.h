@@ -14,6 +14,7 @@ struct ScheduledOp {
   CheckedOp op;
   // False if later ops need only the outputs' types, which the shape rule gives.
   bool runs_kernel = false;
+  bool is_guard = false;
 };
 
 struct Schedule {

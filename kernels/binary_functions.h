@@ -6,6 +6,13 @@
 // the result's gradient.
 namespace scull::binary {
 
+struct Add {
+  template <typename T>
+  static constexpr T Of(T x, T y) {
+    return WrappingAdd(x, y);
+  }
+};
+
 struct Sub {
   template <typename T>
   static constexpr T Of(T x, T y) {

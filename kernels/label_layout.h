@@ -1,12 +1,21 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "kernels/axis_split.h"
-#include "scull/error.h"
 
 namespace scull {
 
-// As in Paddle, an infinite logarithm counts as this much, so that a soft label of 0 cancels it.
-inline constexpr double kLargestLog = 1e20;
+inline constexpr char kLabelOutsideClasses[] =
+    "element {} of Label is {}, but there are {} classes, and ignore_index is {}";
+inline constexpr char kNegativeLabel[] = "element {} of Label is {}, but no class is negative";
+
+// As in Paddle, an infinite logarithm counts as 1e20, so that a soft label of 0 cancels it.
+template <typename T>
+constexpr T BoundedLog(T probability) {
+  return std::clamp<T>(std::log(probability), -1e20, 1e20);
+}
 
 // How the labels of a cross entropy go with its scores. Each lane of scores has one loss, and either one hard
 // label or a lane of soft ones.
@@ -14,11 +23,6 @@ struct LabelLayout {
   AxisSplit scores;
   bool soft;
   int64_t ignore_index;  // For hard labels.
-
-  [[noreturn]] void RefuseLabel(int64_t label, int64_t position) const {
-    Fail("element {} of Label is {}, but there are {} classes, and ignore_index is {}", position, label,
-         scores.length, ignore_index);
-  }
 };
 
 }  // namespace scull

@@ -9,8 +9,8 @@ inline constexpr char kIdOutsideTable[] = "element {} of Ids is {}, but the tabl
 
 // What the ids of a lookup may be.
 struct TableIds {
-  explicit TableIds(const OpContext& ctx)
-      : rows(ctx.Input("W").shape()[0]), padding_id(ctx.Int("padding_idx")) {}
+  TableIds(const OpContext& ctx, Name table)
+      : rows(ctx.Input(table).shape()[0]), padding_id(ctx.Int("padding_idx")) {}
 
   constexpr bool IsPadding(int64_t id) const { return id == padding_id && padding_id != -1; }
   constexpr bool Holds(int64_t id) const { return id >= 0 && id < rows; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+
 #include "executor/graph.h"
 
 // Rewrites that turn ops into private ones. The ops that this leaves unread are pruned afterwards.
@@ -13,5 +15,17 @@ void FuseEpilogues(Graph& graph);
 
 // The lengths of a sequence_mask stay on the GPU. Only the largest comes to the host, if it sets the width.
 void MeasureMasksOnDevice(Graph& graph);
+
+// An optimizer that alone reads the gradient of a lookup's table takes the ids and their rows instead. If
+// `only_if_lazy`, that is done only where the result depends on it.
+void KeepTableGradientsSparse(Graph& graph, bool only_if_lazy);
+// Throws Error for a lazy adam that the pass above has not given its rows.
+void RefuseLazyUpdates(const Graph& graph);
+
+// Thrown by a run, in place of Error, if the guard below finds something.
+struct NotFinite : std::exception {};
+
+// Checks the loss, which is the first fetch, and the gradients before the first optimizer runs.
+void GuardUpdates(Graph& graph);
 
 }  // namespace scull::internal

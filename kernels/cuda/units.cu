@@ -1,7 +1,5 @@
 #include "kernels/cuda/units.h"
 
-#include "framework/elements.h"
-
 namespace scull::cuda {
 namespace {
 
@@ -20,7 +18,7 @@ void GatherUnits(Stream& stream, const std::byte* const* rows, int64_t count, in
 
 }  // namespace
 
-uint64_t PatternOfNumber(double value, DType dtype) {
+uint64_t PatternOfNumber(Number value, DType dtype) {
   uint64_t element = 0;
   StoreNumber(value, dtype, &element);
   for (size_t bits = 8 * SizeOf(dtype); bits < 64; bits *= 2) element |= element << bits;

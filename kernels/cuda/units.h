@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "framework/elements.h"
 #include "kernels/cuda/launch.h"
 
 // Ops that only move bytes do so in the widest units that their sizes and addresses allow.
@@ -49,7 +50,7 @@ constexpr Unit UnitOf(uint64_t pattern, int64_t bytes = sizeof(Unit)) {
 }
 
 // The pattern of a number in a dtype. Throws Error if it has no room there.
-uint64_t PatternOfNumber(double value, DType dtype);
+uint64_t PatternOfNumber(Number value, DType dtype);
 
 void Fill(Stream& stream, const Tensor& tensor, uint64_t pattern);
 

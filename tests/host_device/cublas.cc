@@ -46,9 +46,9 @@ cublasStatus_t Gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   if (std::min({m, n, k, count}) < 1 || !left.IsValid(count) || !right.IsValid(count) || !out.IsValid(count))
     return CUBLAS_STATUS_INVALID_VALUE;
   const T scale = *alpha;
- const T kept = *beta;
- const cublasMath_t mode = handle->mode;
- EnqueueKernel({dim3(), dim3(), handle->stream}, [=] {
+  const T kept = *beta;
+  const cublasMath_t mode = handle->mode;
+  EnqueueKernel({dim3(), dim3(), handle->stream}, [=] {
     for (int64_t i = 0; i < count * n * m; ++i) {
       const int64_t entry = i / m / n;
       const int64_t column = i / m % n;

@@ -1,5 +1,6 @@
 #include "framework/elements.h"
 #include "kernels/cpu/integers.h"
+#include "kernels/label_layout.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -12,7 +13,7 @@ void Accuracy(KernelContext& ctx) {
   const int64_t width = ctx.Input("Indices").shape()[1];
   int64_t correct = 0;
   for (int64_t row = 0; row < rows; ++row) {
-    SCULL_CHECK(labels[row] >= 0, "element {} of Label is {}, but no class is negative", row, labels[row]);
+    SCULL_CHECK(labels[row] >= 0, kNegativeLabel, row, labels[row]);
     bool found = false;
     for (int64_t i = 0; i < width; ++i) found |= guesses[row * width + i] == labels[row];
     correct += found ? 1 : 0;

@@ -22,7 +22,8 @@ void ForEachHardLabel(const KernelContext& ctx, const LabelLayout& layout, const
   for (int64_t lane = 0; lane < layout.scores.lanes(); ++lane) {
     const int64_t label = labels[lane];
     const bool is_ignored = label == layout.ignore_index;
-    if (!is_ignored && (label < 0 || label >= layout.scores.length)) layout.RefuseLabel(label, lane);
+    SCULL_CHECK(is_ignored || (label >= 0 && label < layout.scores.length), kLabelOutsideClasses, lane, label,
+                layout.scores.length, layout.ignore_index);
     visit(lane, is_ignored ? kIgnored : layout.scores.LaneStart(lane) + label * layout.scores.inner);
   }
 }
@@ -34,11 +35,6 @@ void ForEachScore(const AxisSplit& scores, const Visitor& visit) {
     const int64_t start = scores.LaneStart(lane);
     for (int64_t i = 0; i < scores.length; ++i) visit(lane, start + i * scores.inner);
   }
-}
-
-template <typename T>
-T BoundedLog(T probability) {
-  return std::clamp<T>(std::log(probability), -kLargestLog, kLargestLog);
 }
 
 template <typename T>

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/integers.h"
 #include "kernels/table_ids.h"
 #include "scull/kernel.h"
 
@@ -10,21 +11,22 @@ namespace {
 
 class TableRows {
  public:
-  explicit TableRows(const KernelContext& ctx) : ids_(ctx.Input("Ids")), table_(ctx) {}
+  explicit TableRows(const KernelContext& ctx)
+      : ids_(ctx.Input("Ids")), size_(ctx.Input("Ids").size()), table_(ctx, "W") {}
 
-  int64_t size() const { return ids_.size(); }
+  int64_t size() const { return size_; }
 
   // The row of the table that this element of Ids names, or kPaddingRow.
   int64_t operator[](int64_t index) const {
-    const int64_t id =
-        ids_.dtype() == DType::kInt64 ? ids_.data<int64_t>()[index] : ids_.data<int32_t>()[index];
+    const int64_t id = ids_[index];
     if (table_.IsPadding(id)) return kPaddingRow;
     SCULL_CHECK(table_.Holds(id), kIdOutsideTable, index, id, table_.rows - 1);
     return id;
   }
 
  private:
-  const Tensor& ids_;
+  Integers ids_;
+  int64_t size_;
   TableIds table_;
 };
 

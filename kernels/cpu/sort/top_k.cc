@@ -1,6 +1,6 @@
 #include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
-#include "kernels/cpu/sort/sort_key.h"
+#include "kernels/sort_key.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -21,7 +21,7 @@ void SelectFromLanes(KernelContext& ctx, int64_t axis, bool largest) {
     for (int64_t lane = part.begin; lane < part.end; ++lane) {
       const T* values = x + from.LaneStart(lane);
       for (int64_t i = 0; i < from.length; ++i)
-        candidates[i] = {sort::ToKey(values[i * from.inner], largest), i};
+        candidates[i] = {ToSortKey(values[i * from.inner], largest), i};
       std::partial_sort(candidates, candidates + to.length, candidates + from.length);
       for (int64_t i = 0, at = to.LaneStart(lane); i < to.length; ++i, at += to.inner) {
         indices[at] = candidates[i].second;

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <random>
 
+#include "framework/split_mix.h"
 #include "kernels/cpu/grain.h"
 #include "scull/kernel.h"
 
@@ -14,14 +15,11 @@ std::mt19937_64 Generator(KernelContext& ctx) {
   return std::mt19937_64(ctx.Int("seed") != 0 ? ctx.Int("seed") : ctx.NextSeed());
 }
 
-// In [0, 1). This is SplitMix64, in which each number follows from its index, so threads can share a stream.
+// In [0, 1). Each number follows from its index, so threads can share a stream.
 template <typename T>
 T FractionAt(uint64_t seed, uint64_t index) {
   constexpr int kDigits = std::numeric_limits<T>::digits;
-  uint64_t bits = seed + index * 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return static_cast<T>(static_cast<int64_t>((bits ^ (bits >> 31)) >> (64 - kDigits))) /
+  return static_cast<T>(static_cast<int64_t>(SplitMix(seed, index) >> (64 - kDigits))) /
          static_cast<T>(int64_t{1} << kDigits);
 }
 

@@ -1,4 +1,5 @@
 #include "framework/broadcasting.h"
+#include "kernels/binary_functions.h"
 #include "kernels/cuda/broadcast.h"
 #include "kernels/cuda/reduction.h"
 
@@ -9,17 +10,20 @@ std::array<Shape, 2> OperandShapes(const KernelContext& ctx) {
   return AlignOperands(ctx.Input("X").shape(), ctx.Input("Y").shape(), ctx.Int("axis"));
 }
 
-template <typename T>
-void Add(KernelContext& ctx) {
-  const Shape& shape = ctx.Output("Out").shape();
-  const BroadcastIndex in_x(shape, OperandShapes(ctx)[0]);
-  const BroadcastIndex in_y(shape, OperandShapes(ctx)[1]);
-  const T* x = In<T>(ctx, "X");
-  const T* y = In<T>(ctx, "Y");
-  T* out = Out<T>(ctx, "Out");
-  ForEach(StreamOf(ctx), shape.Count(),
-          [=] __device__(int64_t i) { out[i] = WrappingAdd(x[in_x(i)], y[in_y(i)]); });
-}
+template <typename Function>
+struct Member {
+  template <typename T>
+  static void Forward(KernelContext& ctx) {
+    const Shape& shape = ctx.Output("Out").shape();
+    const BroadcastIndex in_x(shape, OperandShapes(ctx)[0]);
+    const BroadcastIndex in_y(shape, OperandShapes(ctx)[1]);
+    const T* x = In<T>(ctx, "X");
+    const T* y = In<T>(ctx, "Y");
+    T* out = Out<T>(ctx, "Out");
+    ForEach(StreamOf(ctx), shape.Count(),
+            [=] __device__(int64_t i) { out[i] = Function::Of(x[in_x(i)], y[in_y(i)]); });
+  }
+};
 
 template <typename T>
 void AddGrad(KernelContext& ctx) {
@@ -31,8 +35,14 @@ void AddGrad(KernelContext& ctx) {
   sum_back(Out<T>(ctx, "Y@GRAD"), OperandShapes(ctx)[1]);
 }
 
-SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCuda, Add, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCuda, Member<binary::Add>::Forward, float, double,
+                            int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(elementwise_add_grad, Device::kCuda, AddGrad, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_sub, Device::kCuda, Member<binary::Sub>::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_mul, Device::kCuda, Member<binary::Mul>::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_div, Device::kCuda, Member<binary::Div>::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_max, Device::kCuda, Member<binary::Max>::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_min, Device::kCuda, Member<binary::Min>::Forward, float, double);
 
 }  // namespace
 }  // namespace scull::cuda

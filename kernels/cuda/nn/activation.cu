@@ -25,10 +25,16 @@ void TanhGrad(KernelContext& ctx) {
   MapGradient<T>(ctx, In<T>(ctx, "Out"), [] __device__(T grad, T out) { return grad * (1 - out * out); });
 }
 
+template <typename T>
+void Sqrt(KernelContext& ctx) {
+  MapElements<T>(ctx, [] __device__(T x) { return std::sqrt(x); });
+}
+
 SCULL_REGISTER_TYPED_KERNEL(relu, Device::kCuda, Relu, float, double);
 SCULL_REGISTER_TYPED_KERNEL(relu_grad, Device::kCuda, ReluGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(tanh, Device::kCuda, Tanh, float, double);
 SCULL_REGISTER_TYPED_KERNEL(tanh_grad, Device::kCuda, TanhGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(sqrt, Device::kCuda, Sqrt, float, double);
 
 }  // namespace
 }  // namespace scull::cuda

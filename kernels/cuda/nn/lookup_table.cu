@@ -8,7 +8,7 @@ namespace {
 class TableRows {
  public:
   explicit TableRows(const KernelContext& ctx)
-      : ids_(ctx.Input("Ids")), table_(ctx), fault_(StreamOf(ctx).ExpectFault(kIdOutsideTable)) {}
+      : ids_(ctx.Input("Ids")), table_(ctx, "W"), fault_(StreamOf(ctx).ExpectFault(kIdOutsideTable)) {}
 
   // The row of the table that this element of Ids names. It is kPaddingRow after a fault too.
   __device__ int64_t operator[](int64_t index) const {

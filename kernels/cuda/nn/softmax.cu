@@ -1,14 +1,32 @@
 #include "kernels/cuda/nn/softmax.h"
 
+#include <cmath>
+
+#include "kernels/softmax_range.h"
+
 namespace scull::cuda {
+
+template <typename T>
+void SoftmaxLanes(Stream& stream, const T* x, const AxisSplit split, T* out) {
+  T* largest = stream.Scratch<T>(split.lanes());
+  T* sums = stream.Scratch<T>(split.lanes());
+  const auto exponential = [=] __device__(int64_t i) {
+    return out[i] = std::exp(std::max<T>(x[i] - largest[split.LaneOf(i)], -kSoftmaxRange));
+  };
+  Reduce<Max>(stream, split, Load<T>{x}, largest);
+  Reduce<Sum>(stream, split, exponential, sums);
+  ForEach(stream, split.size(), [=] __device__(int64_t i) { out[i] /= sums[split.LaneOf(i)]; });
+}
+
+template void SoftmaxLanes(Stream&, const float*, AxisSplit, float*);
+template void SoftmaxLanes(Stream&, const double*, AxisSplit, double*);
+
 namespace {
 
 template <typename T>
 void Softmax(KernelContext& ctx) {
-  const AxisSplit split = SplitAt(ctx.Input("X").shape(), ctx.Int("axis"));
-  const SoftmaxLanes<T> lanes = MeasureLanes(StreamOf(ctx), In<T>(ctx, "X"), split);
-  T* out = Out<T>(ctx, "Out");
-  ForEach(StreamOf(ctx), split.size(), [=] __device__(int64_t i) { out[i] = lanes.Probability(i); });
+  SoftmaxLanes(StreamOf(ctx), In<T>(ctx, "X"), SplitAt(ctx.Input("X").shape(), ctx.Int("axis")),
+               Out<T>(ctx, "Out"));
 }
 
 template <typename T>

@@ -5,11 +5,13 @@
 namespace scull::cuda {
 namespace {
 
+// The lanes of X, and those of the outputs, which hold their first elements in sorted order.
 template <typename T>
 struct Lanes {
-  explicit Lanes(const KernelContext& ctx)
-      : split(SplitAt(ctx.Input("X").shape(), ctx.Int("axis"))),
-        descending(ctx.Bool("descending")),
+  Lanes(const KernelContext& ctx, int64_t axis, bool is_descending)
+      : split(SplitAt(ctx.Input("X").shape(), axis)),
+        kept(SplitAt(ctx.Output("Out").shape(), axis)),
+        descending(is_descending),
         x(In<T>(ctx, "X")),
         out(Out<T>(ctx, "Out")),
         indices(Out<int64_t>(ctx, "Indices")) {}
@@ -18,12 +20,14 @@ struct Lanes {
   __device__ SortKey<T> KeyAt(int64_t start, int64_t position) const {
     return ToSortKey(x[start + position * split.inner], descending);
   }
-  __device__ void Place(int64_t start, int64_t position, int64_t rank) const {
-    out[start + rank * split.inner] = x[start + position * split.inner];
-    indices[start + rank * split.inner] = position;
+  __device__ void Place(int64_t lane, int64_t position, int64_t rank) const {
+    const int64_t at = kept.LaneStart(lane) + rank * split.inner;
+    out[at] = x[split.LaneStart(lane) + position * split.inner];
+    indices[at] = position;
   }
 
   AxisSplit split;
+  AxisSplit kept;
   bool descending;
   const T* x;
   T* out;
@@ -42,7 +46,7 @@ void SortByCounting(Stream& stream, const Lanes<T> lanes) {
       const SortKey<T> other_key = lanes.KeyAt(start, other);
       rank += other_key < key || (other_key == key && other < position);
     }
-    lanes.Place(start, position, rank);
+    if (rank < lanes.kept.length) lanes.Place(lanes.split.LaneOf(i), position, rank);
   });
 }
 
@@ -53,18 +57,33 @@ void SortByRadix(Stream& stream, const Lanes<T> lanes) {
     return lanes.KeyAt(split.LaneStart(lane), position);
   };
   const uint32_t* order = SortRows<SortKey<T>>(stream, split.lanes(), split.length, key_of).positions;
-  ForEach(stream, split.size(), [=] __device__(int64_t i) {
-    const int64_t rank = split.PositionOf(i);
-    lanes.Place(i - rank * split.inner, order[split.LaneOf(i) * split.length + rank], rank);
+  ForEach(stream, lanes.kept.size(), [=] __device__(int64_t i) {
+    const int64_t lane = lanes.kept.LaneOf(i);
+    const int64_t rank = lanes.kept.PositionOf(i);
+    lanes.Place(lane, order[lane * split.length + rank], rank);
   });
 }
 
 template <typename T>
-void Argsort(KernelContext& ctx) {
+void Sort(Stream& stream, const Lanes<T>& lanes) {
   constexpr int64_t kLongestToCount = 64;
-  const Lanes<T> lanes(ctx);
-  if (lanes.split.length <= kLongestToCount) return SortByCounting(StreamOf(ctx), lanes);
-  SortByRadix(StreamOf(ctx), lanes);
+  if (lanes.split.length <= kLongestToCount) return SortByCounting(stream, lanes);
+  SortByRadix(stream, lanes);
+}
+
+template <typename T>
+void Argsort(KernelContext& ctx) {
+  Sort(StreamOf(ctx), Lanes<T>(ctx, ctx.Int("axis"), ctx.Bool("descending")));
+}
+
+template <typename T>
+void TopKV2(KernelContext& ctx) {
+  Sort(StreamOf(ctx), Lanes<T>(ctx, ctx.Int("axis"), ctx.Bool("largest")));
+}
+
+template <typename T>
+void TopK(KernelContext& ctx) {
+  Sort(StreamOf(ctx), Lanes<T>(ctx, -1, /*is_descending=*/true));
 }
 
 // Fed indices need not be a permutation. So that results repeat, the last that names a place claims it.
@@ -90,6 +109,8 @@ void ArgsortGrad(KernelContext& ctx) {
 
 SCULL_REGISTER_TYPED_KERNEL(argsort, Device::kCuda, Argsort, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(argsort_grad, Device::kCuda, ArgsortGrad, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k_v2, Device::kCuda, TopKV2, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k, Device::kCuda, TopK, float, double, int32_t, int64_t);
 
 }  // namespace
 }  // namespace scull::cuda

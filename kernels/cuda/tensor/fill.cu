@@ -1,3 +1,4 @@
+#include "framework/constants.h"
 #include "kernels/cuda/units.h"
 
 namespace scull::cuda {
@@ -8,6 +9,12 @@ void FillAnyLike(KernelContext& ctx) {
   Fill(StreamOf(ctx), out, PatternOfNumber(ctx.Float("value"), out.dtype()));
 }
 
+void FillConstant(KernelContext& ctx) {
+  const Tensor& out = ctx.Output("Out");
+  Fill(StreamOf(ctx), out, PatternOfNumber(ReadFillValue(ctx), out.dtype()));
+}
+
+SCULL_REGISTER_KERNEL(fill_constant, Device::kCuda, FillConstant);
 SCULL_REGISTER_KERNEL(fill_any_like, Device::kCuda, FillAnyLike);
 
 }  // namespace

@@ -1,0 +1,38 @@
+#include "kernels/cuda/launch.h"
+#include "kernels/update_rules.h"
+
+namespace scull::cuda {
+namespace {
+
+template <typename Rule>
+void Finish(Stream& stream, const Rule rule) {
+  ForEach(stream, 1, [=] __device__(int64_t /*only*/) { rule.Finish(); });
+}
+
+template <template <typename> typename Rule>
+struct Kernels {
+  template <typename T>
+  static void Update(KernelContext& ctx) {
+    Stream& stream = StreamOf(ctx);
+    const Rule<T> rule(ctx);
+    const update::Arrays<T> arrays = update::CarryOver<Rule<T>>(ctx, [&](const Tensor& from, Tensor& to) {
+      stream.Copy(to.bytes(), Device::kCuda, from.bytes(), Device::kCuda, from.byte_size());
+    });
+    const T* grads = In<T>(ctx, "Grad");
+    ForEach(stream, rule.is_skipped ? 0 : ctx.Input("Param").size(), [=] __device__(int64_t i) {
+      Rule<T> begun = rule;
+      begun.Begin();
+      begun(arrays, i, grads[i]);
+    });
+    if constexpr (requires { rule.Finish(); }) Finish(stream, rule);
+  }
+};
+
+SCULL_REGISTER_TYPED_KERNEL(sgd, Device::kCuda, Kernels<update::Sgd>::Update, float, double);
+SCULL_REGISTER_TYPED_KERNEL(momentum, Device::kCuda, Kernels<update::Momentum>::Update, float, double);
+SCULL_REGISTER_TYPED_KERNEL(adagrad, Device::kCuda, Kernels<update::Adagrad>::Update, float, double);
+SCULL_REGISTER_TYPED_KERNEL(adadelta, Device::kCuda, Kernels<update::Adadelta>::Update, float, double);
+SCULL_REGISTER_TYPED_KERNEL(adam, Device::kCuda, Kernels<update::Adam>::Update, float, double);
+
+}  // namespace
+}  // namespace scull::cuda
