@@ -26,6 +26,10 @@ class Arena:
     numpy: PeerProcess
     onnxruntime: PeerProcess
 
+    @property
+    def caption(self) -> str:
+        return f"{self.threads} thread{'s' if self.threads > 1 else ''}"
+
     def require_agreement(self, case: Path, scratch: Path) -> None:
         """Raises unless scull gives the outputs that Paddle left in `scratch`."""
         got, want = scratch / "scull.npz", scratch / "paddle.npz"

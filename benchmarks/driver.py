@@ -3,6 +3,8 @@
 
 The contenders take short turns, and each one's fastest run counts. scull must reproduce Paddle's outputs on a
 workload before it is timed: the exit status is 1 if it does not, and 0 even if a target is missed.
+
+In training a turn is a number of steps, whose mean counts, and scull's loss must follow Paddle's.
 """
 
 import argparse
@@ -15,11 +17,18 @@ from typing import Any
 import chain_benchmark
 import model_benchmark
 import operator_benchmark
+import training_benchmark
 from arena import open_arena
 from machine import describe_machine
 from peer_process import ISA_LIMITS, PeerError
 
 WORKLOADS = Path(__file__).with_name("workloads.json")
+TABLES = {
+    "operators": operator_benchmark.TABLE,
+    "chains": chain_benchmark.TABLE,
+    "models": model_benchmark.TABLE,
+    "training": training_benchmark.TABLE,
+}
 
 
 def thread_counts(text: str) -> list[int]:
@@ -49,10 +58,17 @@ def case_folder(text: str) -> Path:
     return existing(f"{text}/inputs.npz").resolve().parent
 
 
+def training_folder(text: str) -> Path:
+    for name in ("model.pdmodel", "startup.pdmodel", "train.npz"):
+        existing(f"{text}/{name}")
+    return Path(text).resolve()
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--set", choices=["main", "other", "all"], default="main", help="of workloads.json (default main)")
+    sets = ["main", "other", "training", "all"]
+    add("--set", choices=sets, default="main", help="of workloads.json (default main)")
     add("--only", type=pattern, default="", metavar="REGEX", help="the workloads whose names match")
     add(
         "--model",
@@ -68,22 +84,54 @@ def parse_options() -> argparse.Namespace:
     add("--isa", choices=ISA_LIMITS, help="limit scull, and the peers that allow it, to this instruction set")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
 
+    add = parser.add_argument_group("the training set").add_argument
+    add(
+        "--training-case",
+        type=training_folder,
+        metavar="DIR",
+        help="train this folder's model.pdmodel, startup.pdmodel and train.npz instead of made-up ones; "
+        "the network must be that of workloads.json, which PyTorch builds",
+    )
+    add("--steps", type=positive, default=30, metavar="N", help="the length of a turn (default 30)")
+    add(
+        "--early-step",
+        type=positive,
+        default=50,
+        metavar="N",
+        help="steps before the first turn (default 50)",
+    )
+    add(
+        "--late-step",
+        type=positive,
+        default=5000,
+        metavar="N",
+        help="before scull's late turns (default 5000)",
+    )
+
     add = parser.add_argument_group("programs, which benchmarks/run fills in").add_argument
     add("--scull", type=existing, required=True, help="the scull command")
     add("--limits", type=existing, required=True, help="the machine_limits command")
     add("--paddle", type=existing, required=True, help="a Python with requirements-paddle.txt")
     add("--torch", type=existing, required=True, help="a Python with requirements-torch.txt")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.training_case and options.set not in ("training", "all"):
+        parser.error("--training-case needs --set training or --set all")
+    return options
 
 
 def select_workloads(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
     """By kind, then by name."""
-    chosen: dict[str, dict[str, Any]] = {"operators": {}, "chains": {}, "models": {}}
+    chosen: dict[str, dict[str, Any]] = {kind: {} for kind in TABLES}
     for set_name, kinds in json.loads(WORKLOADS.read_text()).items():
         if options.set in (set_name, "all"):
             for kind, workloads in kinds.items():
                 chosen[kind] |= workloads
     chosen["models"] |= {folder.name: {"folder": str(folder)} for folder in options.model}
+    for workload in chosen["training"].values():
+        workload |= {key: getattr(options, key) for key in ("steps", "early_step", "late_step")}
+    if folder := options.training_case:
+        (workload,) = chosen["training"].values()
+        chosen["training"] = {folder.name: workload | {"folder": str(folder)}}
     return {
         kind: {name: workload for name, workload in workloads.items() if options.only.search(name)}
         for kind, workloads in chosen.items()
@@ -97,14 +145,18 @@ def main() -> int:
         sys.exit(f"no workload of --set {options.set} matches '{options.only.pattern}'")
 
     machine = describe_machine(options)
+    if workloads["training"]:
+        machine["Method of training"] = (
+            f"the mean step of the fastest of {options.rounds} interleaved turns of {options.steps} steps, "
+            f"after step {options.early_step}; late turns come after step {options.late_step}"
+        )
     for label, value in machine.items():
         print(f"- {label}: {value}")
     results: list[dict[str, Any]] = []
     for threads in options.threads:
         with open_arena(options, threads) as arena:
-            results += operator_benchmark.TABLE.fill(arena, workloads["operators"])
-            results += chain_benchmark.TABLE.fill(arena, workloads["chains"])
-            results += model_benchmark.TABLE.fill(arena, workloads["models"])
+            for kind, table in TABLES.items():
+                results += [{"threads": threads} | row for row in table.fill(arena, workloads[kind])]
 
     print(f"\n{sum(result['met'] for result in results)} of {len(results)} rows meet their targets.")
     if options.json:

@@ -45,6 +45,12 @@ def processor_name() -> str:
     return line[1] if line else platform.machine()
 
 
+def peak_bytes(pid: int) -> int:
+    """The most memory that a live process has had resident."""
+    words = Path(f"/proc/{pid}/status").read_text().split()
+    return int(words[words.index("VmHWM:") + 1]) * 1024
+
+
 def describe_machine(options: argparse.Namespace) -> dict[str, str]:
     peak = Limits(options.limits, 1, options.isa).fma_peak(options.rounds * options.seconds)
     paddle = output_of(options.paddle, "-c", PRINT_VERSIONS, "paddlepaddle")

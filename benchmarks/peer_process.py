@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from machine import peak_bytes
+
 # NumPy 1 and 2 name these differently, and each ignores the other's names.
 NUMPY_AVX512 = "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR"
 NUMPY_AVX = "X86_V3 AVX F16C FMA3 AVX2"
@@ -52,6 +54,7 @@ class PeerProcess:
     """Is stopped between requests: its threads may spin as they like, and still take no time from others."""
 
     def __init__(self, python: Path, environment: dict[str, str]) -> None:
+        self._python, self._environment = python, environment
         self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 - close() closes it.
         self._process = subprocess.Popen(
             [python, "-m", "peers.server"],
@@ -84,6 +87,13 @@ class PeerProcess:
 
     def fastest_us(self, seconds: float) -> float:
         return float(self.call("stopwatch.fastest_us", seconds=seconds))
+
+    def twin(self) -> "PeerProcess":
+        """A new process of the same kind, whose memory no earlier workload has swollen."""
+        return PeerProcess(self._python, self._environment)
+
+    def peak_bytes(self) -> int:
+        return peak_bytes(self._process.pid)
 
     def close(self) -> None:
         self._process.kill()

@@ -5,6 +5,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 class ScullError(Exception):
@@ -18,18 +19,26 @@ def execute(command: list[str]) -> subprocess.CompletedProcess[str]:
     return done
 
 
+def peak_bytes_of(command: list[str]) -> int:
+    # A child's ru_maxrss starts at its parent's size, so the parent must be far smaller than Python.
+    return int(execute(["time", "--format=%M", *command]).stderr.split()[-1]) * 1024
+
+
 @dataclass(frozen=True)
 class Scull:
     program: Path
     threads: int
     isa: str | None
+    device: str = "cpu"
 
     def write_outputs(self, case: Path, outputs: Path) -> None:
         execute(self._command("run", case, f"--out={outputs}"))
 
+    def bench(self, case: Path, seconds: float) -> Any:
+        return json.loads(execute(self._command("bench", case, f"--seconds={seconds}", "--json")).stdout)
+
     def fastest_us(self, case: Path, seconds: float) -> float:
-        report = execute(self._command("bench", case, f"--seconds={seconds}", "--json")).stdout
-        return float(json.loads(report)["min_us"])
+        return float(self.bench(case, seconds)["min_us"])
 
     def process_us(self, case: Path) -> float:
         """From the start of `scull run` to its exit."""
@@ -38,12 +47,13 @@ class Scull:
         return (time.perf_counter() - start) * 1e6
 
     def process_peak_bytes(self, case: Path) -> int:
-        # A child's ru_maxrss starts at its parent's size, so the parent must be far smaller than Python.
-        report = execute(["time", "--format=%M", *self._command("run", case)]).stderr
-        return int(report.split()[-1]) * 1024
+        return peak_bytes_of(self._command("run", case))
 
-    def _command(self, verb: str, case: Path, *flags: str) -> list[str]:
-        common = [f"--feed={case / 'inputs.npz'}", f"--threads={self.threads}"]
+    def command(self, verb: str, model: Path, *flags: str) -> list[str]:
+        common = [f"--threads={self.threads}", f"--device={self.device}"]
         if self.isa:
             common.append(f"--isa={self.isa}")
-        return [str(self.program), verb, str(case), *common, *flags]
+        return [str(self.program), verb, str(model), *common, *flags]
+
+    def _command(self, verb: str, case: Path, *flags: str) -> list[str]:
+        return self.command(verb, case, f"--feed={case / 'inputs.npz'}", *flags)

@@ -5,13 +5,26 @@ import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
-from arena import Arena
 from scull_command import ScullError
 
 Workload = dict[str, Any]  # An entry of workloads.json.
-Result = dict[str, Any]  # A row's figures, and "met": whether they reach the targets.
+Result = dict[str, Any]  # A row's figures, and "met": whether they reach the targets, if any apply.
+
+
+class Captioned(Protocol):
+    @property
+    def caption(self) -> str: ...
+
+
+Arena = TypeVar("Arena", bound=Captioned)
+
+
+def verdict(result: Result) -> str:
+    if "error" in result:
+        return "FAILED"
+    return "-" if "met" not in result else "yes" if result["met"] else "NO"
 
 
 @dataclass(frozen=True)
@@ -25,7 +38,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Generic[Arena]):
     title: str
     columns: list[Column]
     measure: Callable[[Arena, Workload, Path], Result]  # The path is an empty scratch folder.
@@ -41,14 +54,13 @@ class Table:
             padded = (cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
             print("|", " | ".join([name.ljust(name_width), *padded]), "|", flush=True)
 
-        print(f"\n### {self.title}, {arena.threads} thread{'s' if arena.threads > 1 else ''}\n")
+        print(f"\n### {self.title}, {arena.caption}\n")
         print_row("workload", headings)
         print_row("-" * name_width, (":".rjust(width, "-") for width in widths))
         results = []
         for name, workload in workloads.items():
-            result = {"workload": name, "threads": arena.threads} | self._try_measure(arena, workload)
-            verdict = "FAILED" if "error" in result else "yes" if result["met"] else "NO"
-            print_row(name, [*(column.cell(result) for column in self.columns), verdict])
+            result = {"workload": name} | self._try_measure(arena, workload)
+            print_row(name, [*(column.cell(result) for column in self.columns), verdict(result)])
             results.append(result)
         return results
 

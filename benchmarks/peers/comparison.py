@@ -14,10 +14,9 @@ def first_difference(got: Arrays, want: Arrays) -> str | None:
         actual = got[name]
         if (actual.dtype, actual.shape) != (wanted.dtype, wanted.shape):
             return f"{name} is {actual.dtype} {actual.shape}, not {wanted.dtype} {wanted.shape}"
-        if wanted.dtype.kind == "f":
+        same = actual == wanted
+        if wanted.dtype.kind == "f" and not same.all():
             same = np.abs(actual - wanted) <= TOLERANCE * np.abs(wanted).max(initial=0)
-        else:
-            same = actual == wanted
         if not same.all():
             return f"{name} differs in {np.count_nonzero(~same)} of {same.size} elements"
     return None

@@ -16,13 +16,16 @@ def save_arrays(path: Path, arrays: Arrays) -> None:
     np.savez(path, **arrays)
 
 
+def tensor_names(feeds: Arrays) -> list[str]:
+    return [name for name in feeds if ".lod" not in name]
+
+
 def lod_of(name: str, feeds: Arrays) -> list[list[int]]:
     return [feeds[key].tolist() for key in sorted(feeds) if key.startswith(f"{name}.lod")]
 
 
-def random_offsets(rng: np.random.Generator, sequences: int, mean_length: float) -> Array:
+def random_offsets(rng: np.random.Generator, sequences: int, mean_length: float, sigma: float = 0.6) -> Array:
     """Lengths are log-normal, like those of sentences."""
-    sigma = 0.6
     lengths = np.maximum(1, rng.lognormal(math.log(mean_length) - sigma**2 / 2, sigma, sequences).round())
     return np.array([0, *np.cumsum(lengths)], np.int64)
 

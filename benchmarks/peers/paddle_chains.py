@@ -4,7 +4,8 @@ import numpy as np
 
 from . import Workload
 from .chains import SCALE, Step, steps_of
-from .paddle_programs import Op, compute, save_case
+from .ops import Op
+from .paddle_programs import compute, save_case
 
 
 def paddle_op(step: Step) -> Op:

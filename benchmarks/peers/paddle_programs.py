@@ -1,6 +1,5 @@
 """Builds Paddle programs op by op, to run them in Paddle's executor and to save them for scull."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,27 +8,10 @@ import paddle
 from paddle.static.io import append_fetch_ops, prepend_feed_ops
 
 from . import Arrays
-from .feeds import lod_of, save_arrays
+from .feeds import lod_of, save_arrays, tensor_names
+from .ops import Op, names_in
 
 paddle.enable_static()
-
-Slots = dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class Op:
-    type: str
-    inputs: Slots
-    outputs: Slots
-    attributes: dict[str, Any]
-
-
-def names_in(slots: Slots) -> list[str]:
-    return [name for names in slots.values() for name in names]
-
-
-def tensor_names(feeds: Arrays) -> list[str]:
-    return [name for name in feeds if ".lod" not in name]
 
 
 def append_op(block: Any, op: Op) -> None:

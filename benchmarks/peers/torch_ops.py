@@ -26,7 +26,8 @@ def gap_layout(offsets: Array, context: int) -> tuple[Array, Array]:
 
 def sequence_conv(workload: Workload, feeds: Tensors) -> Forms:
     n, m, context = workload["n"], workload["m"], workload["context"]
-    source, rows = map(torch.from_numpy, gap_layout(feeds["x.lod0"].numpy(), context))
+    layout = gap_layout(feeds["x.lod0"].cpu().numpy(), context)
+    source, rows = (torch.from_numpy(indices).to(feeds["x"].device) for indices in layout)
 
     def by_convolution(x: Tensor, weights: Tensor) -> Tensor:
         image = x.index_select(0, source).view(1, 1, -1, n).permute(0, 3, 1, 2)
@@ -42,7 +43,7 @@ def sequence_conv(workload: Workload, feeds: Tensors) -> Forms:
         return y.index_select(0, rows)
 
     for form in (by_convolution, by_products):
-        inputs = [torch.cat([feeds["x"], torch.zeros(1, n)]), feeds["w"].clone()]
+        inputs = [torch.cat([feeds["x"], feeds["x"].new_zeros(1, n)]), feeds["w"].clone()]
         if workload.get("grad"):
             y = form(*(tensor.requires_grad_() for tensor in inputs))
             yield partial(torch.autograd.grad, y, inputs, feeds["g"], retain_graph=True)
@@ -67,8 +68,8 @@ def expand_v2(workload: Workload, feeds: Tensors) -> Forms:
 
 
 def sequence_mask(workload: Workload, feeds: Tensors) -> Forms:
-    out = torch.empty(workload["count"], workload["width"], dtype=getattr(torch, workload["dtype"]))
-    lengths, steps = feeds["x"].to(out.dtype)[:, None], torch.arange(workload["width"]).to(out.dtype)
+    out = feeds["x"].new_empty(workload["count"], workload["width"], dtype=getattr(torch, workload["dtype"]))
+    lengths, steps = feeds["x"].to(out.dtype)[:, None], torch.arange(workload["width"]).to(out)
     yield partial(torch.lt, steps, lengths, out=out)
 
 
