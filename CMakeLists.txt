@@ -31,9 +31,10 @@ scull_add_layer(formats USES framework LIBRARIES scull_proto PkgConfig::zip PREC
 scull_add_layer(operators USES framework)
 scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)
 scull_add_layer(executor USES framework)
+scull_add_layer(training USES framework formats executor)
 target_compile_options(scull_kernels PRIVATE -fno-math-errno)  # Or no loop with a square root is vectorized.
 # Only kernels gain from -O3. The rest builds faster, and smaller, without it.
-foreach(layer framework formats operators executor)
+foreach(layer framework formats operators executor training)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
 # Clang's optimizer takes more than six minutes over register tiles that are full of a sanitizer's checks.
@@ -41,7 +42,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-scull_link_layers(scull LAYERS framework formats operators kernels executor)
+scull_link_layers(scull LAYERS framework formats operators kernels executor training)
 target_link_libraries(scull PRIVATE scull_proto)
 include(cmake/cuda.cmake)
 

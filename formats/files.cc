@@ -87,6 +87,22 @@ bool IsFolder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
+void MakeFolder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  SCULL_CHECK(!error, "{}: cannot make this folder: {}", path.string(), error.message());
+  SCULL_CHECK(access(path.c_str(), W_OK) == 0, "{}: cannot write to this folder: {}", path.string(),
+              LastSystemError());
+}
+
+void RemoveDrafts(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(folder, ignored)) {
+    if (file.filename().string().starts_with(".scull-") && file.extension() == ".part")
+      fs::remove(file, ignored);
+  }
+}
+
 void WriteFile(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   Concerning(path.string(), [&] {
     SCULL_CHECK(!IsFolder(path), "this is a folder, not a file");

@@ -51,6 +51,11 @@ class FileSource final : public ByteSource {
 bool IsFile(const std::filesystem::path& path);
 bool IsFolder(const std::filesystem::path& path);
 
+// With those above it, unless it is there.
+void MakeFolder(const std::filesystem::path& path);
+// Removes what WriteFile left in a folder when its process was killed.
+void RemoveDrafts(const std::filesystem::path& folder);
+
 // Writes under another name, and moves the file into place once it is whole. The stream can seek.
 void WriteFile(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
 

@@ -99,17 +99,20 @@ TensorMap LoadParameters(const Program& program, const fs::path& program_file, c
   for (const auto& [name, type] : declared) {
     if (!IsFile(SeparateFile(folder, name))) missing.push_back(name);
   }
-  if (missing.empty()) {
+  if (!missing.empty()) {
+    for (const fs::path& file :
+         {folder / "params", folder / "__params__", Beside(program_file, ".pdparams")}) {
+      if (IsFile(file)) return ReadParameterFile(file, declared);
+    }
+  }
+  if (missing.empty() || !options.require_weights) {
     TensorMap values;
     for (const auto& parameter : declared) {
-      values.merge(ReadParameterFile(SeparateFile(folder, parameter.first), {parameter}));
+      const fs::path file = SeparateFile(folder, parameter.first);
+      if (IsFile(file)) values.merge(ReadParameterFile(file, {parameter}));
     }
     return values;
   }
-  for (const fs::path& file : {folder / "params", folder / "__params__", Beside(program_file, ".pdparams")}) {
-    if (IsFile(file)) return ReadParameterFile(file, declared);
-  }
-  if (!options.require_weights && missing.size() == declared.size()) return {};
   Fail(
       "{}: the weights are missing. There is no {}, params or __params__ beside it, and no separate file for "
       "{} of its {} parameters, such as '{}'",

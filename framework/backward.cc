@@ -1,3 +1,5 @@
+#include "framework/backward.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -18,17 +20,6 @@ using Names = std::vector<std::string>;
 Names Joined(Names first, const Names& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
-}
-
-// The variables in those slots that a gradient can flow through.
-Names Differentiable(const SlotMap& slots, const std::vector<internal::SlotInfo>& schema) {
-  Names names;
-  for (const internal::SlotInfo& slot : schema) {
-    const auto found = slots.find(slot.name);
-    if (found != slots.end() && slot.CarriesGradient()) names = Joined(std::move(names), found->second);
-  }
-  std::erase(names, kNoVariable);
-  return names;
 }
 
 bool InputWantsGradient(const Op& op, const GradientLedger& ledger) {
@@ -150,18 +141,33 @@ void UpdateInPlaceAgain(Block& block, const Update& update) {
 
 }  // namespace
 
+Names internal::Differentiable(const SlotMap& slots, const std::vector<SlotInfo>& schema) {
+  Names names;
+  for (const SlotInfo& slot : schema) {
+    const auto found = slots.find(slot.name);
+    if (found != slots.end() && slot.CarriesGradient()) names = Joined(std::move(names), found->second);
+  }
+  std::erase(names, kNoVariable);
+  return names;
+}
+
 Program AppendBackward(Program program, const Names& of, const Names& wrt) {
+  return internal::AppendBackward(std::move(program), of, wrt, internal::StopGradient::kIgnored);
+}
+
+Program internal::AppendBackward(Program program, const Names& of, const Names& wrt,
+                                 StopGradient stop_gradient) {
   SCULL_CHECK(!of.empty() && !wrt.empty(), "a gradient needs variables to be of, and to be with respect to");
   const Names fetches = program.fetches;
   const Names kept = Joined(Joined(fetches, of), wrt);
   program = Prune(std::move(program), kept);
-  internal::CheckSupported(program, internal::FindNeededOps(program));
-  if (program.feeds.empty()) program.feeds = internal::FindImpliedFeeds(program);
+  CheckSupported(program, FindNeededOps(program));
+  if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
 
   const std::vector<Update> updates = FindUpdates(program);
   // A target is a variable's last value. So is a source, unless it is fed or stored.
-  internal::AssignOnce(program);
-  internal::InferTypes(program, internal::FindNeededOps(program));
+  AssignOnce(program);
+  InferTypes(program, FindNeededOps(program));
   Names targets(program.fetches.begin() + std::ssize(fetches), program.fetches.end() - std::ssize(wrt));
   Names sources = wrt;
   const Names last_values(program.fetches.begin(), program.fetches.begin() + std::ssize(fetches));
@@ -176,8 +182,9 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
   for (const std::string& name : sources) ledger.Want(name);
   for (const Op& op : block.ops) {
     if (!InputWantsGradient(op, ledger)) continue;
-    for (const std::string& name : Differentiable(op.outputs, internal::GetOp(op.type).outputs))
-      ledger.Want(name);
+    for (const std::string& name : Differentiable(op.outputs, GetOp(op.type).outputs)) {
+      if (stop_gradient == StopGradient::kIgnored || !block.vars.at(name).stop_gradient) ledger.Want(name);
+    }
   }
 
   for (size_t i = 0; i < of.size(); ++i) {
@@ -186,13 +193,13 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt) {
   }
   for (size_t position = block.ops.size(); position-- > 0;) {
     Op& op = block.ops[position];
-    const internal::OpInfo& info = internal::GetOp(op.type);
+    const OpInfo& info = GetOp(op.type);
     const auto has_gradient = [&](const std::string& name) { return ledger.HasGradient(name); };
     if (!InputWantsGradient(op, ledger) ||
         std::ranges::none_of(Differentiable(op.outputs, info.outputs), has_gradient)) {
       continue;
     }
-    Concerning(internal::NameOp(position, op.type), [&] {
+    Concerning(NameOp(position, op.type), [&] {
       SCULL_CHECK(info.make_grad != nullptr, "the gradient of {} is not implemented", op.type);
       GradContext context(ledger, op);
       info.make_grad(context);

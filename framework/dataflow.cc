@@ -23,11 +23,6 @@ std::vector<int64_t> SubBlocks(const Op& op) {
   return blocks;
 }
 
-bool Writes(const Op& op, const std::string& name) {
-  return std::ranges::any_of(op.outputs,
-                             [&](const auto& slot) { return std::ranges::count(slot.second, name) > 0; });
-}
-
 std::string SuggestVariables(const Block& block, const std::string& part) {
   constexpr size_t kMostSuggestions = 6;
   std::vector<std::string> names;
@@ -38,6 +33,11 @@ std::string SuggestVariables(const Block& block, const std::string& part) {
 }
 
 }  // namespace
+
+bool Writes(const Op& op, const std::string& name) {
+  return std::ranges::any_of(op.outputs,
+                             [&](const auto& slot) { return std::ranges::count(slot.second, name) > 0; });
+}
 
 void CheckHasVariable(const Program& program, const std::string& name) {
   SCULL_CHECK(!program.blocks.empty(), "the program has no blocks");

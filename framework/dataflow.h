@@ -18,6 +18,8 @@ void ForEachVariable(Slots& slots, const Visitor& visit) {
   }
 }
 
+bool Writes(const Op& op, const std::string& name);
+
 // Throws Error unless the block declares, or an op writes, this variable.
 void CheckHasVariable(const Program& program, const std::string& name);
 

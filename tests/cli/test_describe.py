@@ -20,6 +20,7 @@ def test_inspect_needs_no_weights_and_infers_the_fetches():
         "fetches": [variable("scores", "float32", [-1, 3]), variable("embedded", "float32", [-1, 4], 1)],
         "ops": {"feed": 2, "fetch": 2, "lookup_table": 1, "sequence_pool": 1, "mul": 1, "elementwise_add": 1},
         "unsupported": [],
+        "on_cpu": {},
         "problems": [],
         "parameters": {"tensors": 2, "elements": 52},
     }

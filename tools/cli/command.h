@@ -27,6 +27,8 @@ struct Command {
 };
 
 Command RunCommand();
+Command TrainCommand();
+Command EvalCommand();
 Command InspectCommand();
 Command BenchCommand();
 Command GradCommand();

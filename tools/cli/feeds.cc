@@ -27,8 +27,7 @@ bool NamesAFile(const std::string& value) {
 
 class FeedReader {
  public:
-  explicit FeedReader(const LoadedModel& model)
-      : needed_(model.plan().feeds()), declared_(model.declared_feeds()) {}
+  FeedReader(std::string flag, const FeedNames& names) : flag_(std::move(flag)), names_(names) {}
 
   // What is read later replaces what was read earlier.
   void Read(const std::string& value) {
@@ -36,10 +35,10 @@ class FeedReader {
     if (equals != std::string::npos && !internal::IsFile(value)) {
       ReadNamed(value.substr(0, equals), value.substr(equals + 1));
     } else if (Concerning(value, [&] { return internal::KindOfFile(value); }) == internal::FileKind::kNpy) {
-      SCULL_CHECK(needed_.size() == 1,
+      SCULL_CHECK(names_.wanted.size() == 1,
                   "{} holds one array; say which feed it is, as NAME={}. The feeds are {}", value, value,
-                  Join(needed_));
-      ReadNamed(needed_[0], value);
+                  Join(names_.wanted));
+      ReadNamed(names_.wanted[0], value);
     } else {
       ReadArchive(value);
     }
@@ -47,46 +46,53 @@ class FeedReader {
 
   TensorMap Finish() {
     Names missing;
-    for (const std::string& name : needed_) {
+    for (const std::string& name : names_.required) {
       if (!arrays_.contains(name)) missing.push_back(Format("'{}'", name));
     }
     SCULL_CHECK(missing.empty(), "missing feed{}: {}. {}", missing.size() == 1 ? "" : "s", Join(missing),
-                other_keys_.empty() ? "Give feeds as --feed inputs.npz or --feed NAME=FILE.npy"
-                                    : "The keys that match no feed are " + Join(other_keys_));
+                other_keys_.empty()
+                    ? Format("Give feeds as --{} inputs.npz or --{} NAME=FILE.npy", flag_, flag_)
+                    : "The keys that match no feed are " + Join(other_keys_));
     return Concerning("feeds", [&] { return internal::AttachLods(std::move(arrays_)); });
   }
 
  private:
   void ReadNamed(const std::string& key, const std::string& path) {
-    if (IsKeyOf(needed_, key)) {
+    if (IsKeyOf(names_.wanted, key)) {
       arrays_[key] = LoadNpy(path);
     } else {
-      SCULL_CHECK(IsKeyOf(declared_, key), "the model has no feed '{}'; it takes {}", key, Join(needed_));
+      SCULL_CHECK(IsKeyOf(names_.declared, key), "the model has no feed '{}'; it takes {}", key,
+                  Join(names_.wanted));
     }
   }
 
   void ReadArchive(const std::string& path) {
     const auto wanted = [&](const std::string& key) {
-      if (!IsKeyOf(needed_, key)) other_keys_.push_back(key);
-      return IsKeyOf(needed_, key);
+      if (!IsKeyOf(names_.wanted, key)) other_keys_.push_back(key);
+      return IsKeyOf(names_.wanted, key);
     };
     for (auto& [key, array] : internal::ReadNpzArrays(path, wanted)) arrays_[key] = std::move(array);
   }
 
-  const Names& needed_;
-  const Names& declared_;
+  const std::string flag_;
+  const FeedNames& names_;
   TensorMap arrays_;
   Names other_keys_;
 };
 
 }  // namespace
 
-std::vector<Tensor> ReadFeeds(const LoadedModel& model) {
-  FeedReader reader(model);
-  for (const std::string& value : ValuesOf("feed")) {
+TensorMap ReadTensors(const std::string& flag, const FeedNames& names) {
+  FeedReader reader(flag, names);
+  for (const std::string& value : ValuesOf(flag)) {
     for (const std::string& item : NamesAFile(value) ? Names{value} : SplitAtCommas(value)) reader.Read(item);
   }
-  const TensorMap tensors = reader.Finish();
+  return reader.Finish();
+}
+
+std::vector<Tensor> ReadFeeds(const LoadedModel& model) {
+  const TensorMap tensors =
+      ReadTensors("feed", {model.plan().feeds(), model.plan().feeds(), model.declared_feeds()});
   std::vector<Tensor> feeds;
   for (const std::string& name : model.plan().feeds())
     feeds.push_back(model.plan().FitFeed(feeds.size(), tensors.at(name), Warn));

@@ -4,6 +4,15 @@
 
 namespace scull::cli {
 
+struct FeedNames {
+  std::vector<std::string> required{};
+  std::vector<std::string> wanted;    // Those, and any that are read if they are there.
+  std::vector<std::string> declared;  // Naming one of these is no mistake, even if it is not wanted.
+};
+
+// Reads the files that a flag names.
+TensorMap ReadTensors(const std::string& flag, const FeedNames& names);
+
 // Reads what --feed names, and returns the feeds in the plan's order and dtypes.
 std::vector<Tensor> ReadFeeds(const LoadedModel& model);
 

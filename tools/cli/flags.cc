@@ -9,24 +9,48 @@
 #include <sstream>
 #include <thread>
 
+#include "framework/text.h"
+
 // Each description starts with the placeholder for the flag's value, and a tab.
 DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of --expect (default 1e-5)");
+DEFINE_string(attach, "", "KIND\tadd a loss: cross_entropy or squared_error");
+DEFINE_int64(batch, 32, "N\texamples in a batch (default 32)");
+DEFINE_string(checkpoint, "", "DIR\tsave all that is needed to go on there, and resume from it");
+DEFINE_double(clip_norm, 0, "R\tscale the gradients down to this global norm");
+DEFINE_string(data, "", "FILE\tan .npz file of examples, or NAME=FILE.npy for one feed; may be repeated");
 DEFINE_string(device, "cpu", "NAME\tcpu (the default) or cuda");
+DEFINE_int64(epochs, 1, "N\tpasses over the data (default 1, or as many as --steps takes)");
+DEFINE_string(eval, "", "FILE\tscore the model on these examples after each epoch");
 DEFINE_string(expect, "", "FILE\tcompare the outputs with those in FILE; exit with 3 if they differ");
 DEFINE_string(feed, "", "FILE\tan .npz file of feeds, or NAME=FILE.npy for one; may be repeated");
 DEFINE_string(fetch, "", "A,B\tthese variables instead of the program's own fetches");
+DEFINE_string(freeze, "", "A*,B\tleave the parameters that match these shell patterns as they are");
 DEFINE_string(isa, "", "NAME\tuse this instruction set, such as avx2, instead of the best");
 DEFINE_bool(json, false, "\tprint JSON, for scripts");
+DEFINE_string(label, "label", "NAME\tthe key in the data that --attach compares with (default label)");
+DEFINE_string(log, "", "FILE\twrite a line of JSON for each step");
+DEFINE_string(loss, "", "VAR\tthe variable that holds the loss");
+DEFINE_double(lr, 0.001, "R\tthe learning rate (default 0.001; adagrad needs one)");
+DEFINE_double(lr_decay, 0.9, "R\tthe exponential schedule's factor for each epoch (default 0.9)");
 DEFINE_string(of, "", "Y,Z\tthe variables to differentiate");
+DEFINE_string(optimizer, "adam", "NAME\tsgd, momentum, adagrad, adadelta or adam (the default)");
 DEFINE_string(out, "", "PATH\twhere to write the result, replacing what is there");
 DEFINE_string(params, "", "FILE\tthe combined parameter file, if it has an unusual name");
 DEFINE_string(plugin, "", "LIBRARY\tload the ops of this shared library first; may be repeated");
 DEFINE_bool(reference, false, "\tuse the plain reference kernels instead of the tuned ones");
 DEFINE_double(rtol, 1e-4, "R\trelative tolerance of --expect (default 1e-4)");
+DEFINE_string(schedule, "constant",
+              "NAME\tof the learning rate: constant (the default), linear, cosine or exponential");
 DEFINE_double(seconds, 1, "S\thow long to go on timing (default 1)");
-DEFINE_uint64(seed, 0, "N\tthe seed of random ops (default 0)");
+DEFINE_uint64(seed, 0, "N\tfixes all randomness (default 0)");
+DEFINE_bool(shuffle, true, "\treorder the examples in each epoch, unless --shuffle=false");
+DEFINE_string(startup, "", "PROGRAM\tinitializes the parameters that have no stored values");
+DEFINE_int64(steps, 0, "N\tstop after this many steps");
 DEFINE_bool(tf32, false, "\tlet CUDA round the factors of float32 products to 11 bits, for speed");
 DEFINE_int32(threads, 0, "N\thow many threads compute (default: one for each processor)");
+DEFINE_string(to, "", "VAR\tthe output that --attach scores (default: the first fetch)");
+DEFINE_int64(warmup, 0, "N\traise the learning rate evenly over the first N steps");
+DEFINE_double(weight_decay, 0, "R\tadd R times each parameter to its gradient");
 DEFINE_string(wrt, "", "A,B\tthe variables to differentiate with respect to");
 
 namespace scull::cli {
@@ -46,10 +70,12 @@ std::vector<std::string_view> FlagsOf(const Command& command) {
 }
 
 void CheckValues() {
-  if (!ValuesOf("threads").empty() && (FLAGS_threads < 1 || FLAGS_threads > 1024)) {
+  if (IsGiven("threads") && (FLAGS_threads < 1 || FLAGS_threads > 1024)) {
     throw UsageError("--threads must be from 1 to 1024");
   }
-  if (FLAGS_device != "cpu" && FLAGS_device != "cuda") throw UsageError("--device must be cpu or cuda");
+  ChosenDevice();
+  if (FLAGS_batch < 1) throw UsageError("--batch must be at least 1");
+  if (FLAGS_epochs < 0 || FLAGS_steps < 0) throw UsageError("--epochs and --steps must not be negative");
   for (const double value : {FLAGS_seconds, FLAGS_rtol, FLAGS_atol}) {
     if (!std::isfinite(value) || value < 0)
       throw UsageError("--seconds, --rtol and --atol must be finite, and 0 or more");
@@ -116,15 +142,24 @@ std::vector<std::string> ListOf(const std::string& flag) {
   return list;
 }
 
-Device ChosenDevice() { return FLAGS_device == "cuda" ? Device::kCuda : Device::kCpu; }
+Device ChosenDevice() { return Choose<Device>("device", {{"cpu", Device::kCpu}, {"cuda", Device::kCuda}}); }
 
 int ChosenThreads() {
   return FLAGS_threads > 0 ? FLAGS_threads
                            : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+size_t IndexOfChoice(const std::string& flag, const std::vector<std::string_view>& names) {
+  const auto found =
+      std::ranges::find(names, gflags::GetCommandLineFlagInfoOrDie(flag.c_str()).current_value);
+  if (found == names.end())
+    throw UsageError(
+        Format("--{} must be {} or {}", flag, Join(std::span(names).first(names.size() - 1)), names.back()));
+  return found - names.begin();
+}
+
 void RequireFlag(const std::string& flag) {
-  if (ValuesOf(flag).empty()) throw UsageError(fmt::format("--{} is missing", flag));
+  if (!IsGiven(flag)) throw UsageError(fmt::format("--{} is missing", flag));
 }
 
 std::string HelpFor(const Command& command) {
@@ -134,7 +169,7 @@ std::string HelpFor(const Command& command) {
     const std::string description =
         gflags::GetCommandLineFlagInfoOrDie(std::string(name).c_str()).description;
     const size_t tab = description.find('\t');
-    help += fmt::format("  {:<18} {}\n", fmt::format("--{} {}", name, description.substr(0, tab)),
+    help += fmt::format("  {:<20} {}\n", fmt::format("--{} {}", name, description.substr(0, tab)),
                         description.substr(tab + 1));
   }
   return help + fmt::format("\nexample:\n  {}\n", command.example);

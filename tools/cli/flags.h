@@ -8,16 +8,33 @@
 #include "tools/cli/command.h"
 
 DECLARE_double(atol);
+DECLARE_string(attach);
+DECLARE_int64(batch);
+DECLARE_string(checkpoint);
+DECLARE_double(clip_norm);
+DECLARE_int64(epochs);
 DECLARE_string(expect);
 DECLARE_string(isa);
 DECLARE_bool(json);
+DECLARE_string(label);
+DECLARE_string(log);
+DECLARE_string(loss);
+DECLARE_double(lr);
+DECLARE_double(lr_decay);
+DECLARE_string(optimizer);
 DECLARE_string(out);
 DECLARE_string(params);
 DECLARE_bool(reference);
 DECLARE_double(rtol);
 DECLARE_double(seconds);
 DECLARE_uint64(seed);
+DECLARE_bool(shuffle);
+DECLARE_string(startup);
+DECLARE_int64(steps);
 DECLARE_bool(tf32);
+DECLARE_string(to);
+DECLARE_int64(warmup);
+DECLARE_double(weight_decay);
 
 namespace scull::cli {
 
@@ -29,6 +46,17 @@ const std::vector<std::string>& ValuesOf(const std::string& flag);
 // The same, with each value split at its commas.
 std::vector<std::string> ListOf(const std::string& flag);
 std::vector<std::string> SplitAtCommas(const std::string& text);
+
+inline bool IsGiven(const std::string& flag) { return !ValuesOf(flag).empty(); }
+
+// These throw UsageError unless the flag's value is one of the names.
+size_t IndexOfChoice(const std::string& flag, const std::vector<std::string_view>& names);
+template <typename T>
+T Choose(const std::string& flag, std::initializer_list<std::pair<std::string_view, T>> choices) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, value] : choices) names.push_back(name);
+  return choices.begin()[IndexOfChoice(flag, names)].second;
+}
 
 Device ChosenDevice();
 int ChosenThreads();

@@ -1,7 +1,6 @@
 #include "tools/cli/loaded_model.h"
 
 #include "framework/text.h"
-#include "kernels/cpu/simd/instruction_sets.h"
 #include "scull/model_io.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
@@ -10,7 +9,6 @@ namespace scull::cli {
 namespace {
 
 Plan MakePlan(const std::string& path, const Model& model) {
-  if (!FLAGS_isa.empty()) cpu::UseInstructionSet(FLAGS_isa);
   const PlanOptions options{.fetches = ListOf("fetch"),
                             .device = ChosenDevice(),
                             .reference_kernels = FLAGS_reference,

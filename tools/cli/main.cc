@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "kernels/cpu/simd/instruction_sets.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
 
@@ -13,7 +14,7 @@ namespace scull::cli {
 namespace {
 
 void PrintOverview(const std::vector<Command>& commands) {
-  Print("usage: scull COMMAND [FLAGS]\n\nRuns and differentiates the programs that PaddlePaddle saves.\n\n");
+  Print("usage: scull COMMAND [FLAGS]\n\nRuns and trains the programs that PaddlePaddle saves.\n\n");
   std::vector<std::vector<std::string>> rows;
   rows.reserve(commands.size());
   for (const Command& command : commands) {
@@ -37,8 +38,8 @@ void LoadPlugin(const std::string& library) {
 bool IsHelp(const std::string& word) { return word == "--help" || word == "-h"; }
 
 ExitStatus Dispatch(std::vector<std::string> words) {
-  const std::vector commands{RunCommand(),  InspectCommand(), BenchCommand(),
-                             GradCommand(), OpsCommand(),     ConvertCommand()};
+  const std::vector commands{RunCommand(),  InspectCommand(), BenchCommand(), TrainCommand(),
+                             EvalCommand(), GradCommand(),    OpsCommand(),   ConvertCommand()};
   if (words.empty()) throw UsageError("a command is missing; see `scull --help`");
   if (words[0] == "help") words = {words.size() > 1 ? words[1] : "--help", "--help"};
   if (IsHelp(words[0])) {
@@ -59,6 +60,7 @@ ExitStatus Dispatch(std::vector<std::string> words) {
   try {
     const Operands operands = ParseFlags(*command, std::span(words).subspan(1));
     std::ranges::for_each(ValuesOf("plugin"), LoadPlugin);
+    if (IsGiven("isa")) cpu::UseInstructionSet(FLAGS_isa);
     return command->run(operands);
   } catch (const UsageError& error) {
     throw UsageError(Format("{}; see `scull {} --help`", error.what(), command->name));

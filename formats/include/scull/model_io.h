@@ -9,7 +9,7 @@ namespace scull {
 struct LoadOptions {
   // The combined parameter file, if its name is none of those that Paddle uses.
   std::filesystem::path parameter_file{};
-  // If false, a program with no stored weights at all gives a model without parameter values.
+  // If false, parameters that no file holds are left without values.
   bool require_weights = true;
 };
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "scull/objective.h"
+#include "scull/program.h"
+
+namespace scull::internal {
+
+struct AttachedLoss {
+  std::string loss;
+  std::string accuracy{};  // Empty unless the criterion has one.
+};
+
+// Adds the criterion's ops, if there is one, and its feed, with the rank that the label has in `data`.
+AttachedLoss AttachLoss(Program& program, const Objective& objective, const TensorMap& data);
+
+}  // namespace scull::internal

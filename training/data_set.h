@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "executor/compiled_plan.h"
+
+namespace scull::internal {
+
+// The examples for a plan's feeds. A tensor of rank 0 is the same in every batch.
+class DataSet {
+ public:
+  // It takes the first `feed_count` feeds. Throws Error unless they hold equally many examples, and some.
+  DataSet(const CompiledPlan& plan, size_t feed_count, const TensorMap& data,
+          const WarningHandler& on_warning);
+
+  int64_t size() const { return size_; }
+  std::vector<Tensor> Gather(std::span<const int64_t> examples) const;
+
+ private:
+  std::vector<Tensor> tensors_;
+  int64_t size_ = 0;
+};
+
+}  // namespace scull::internal

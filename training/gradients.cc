@@ -1,0 +1,110 @@
+#include "training/gradients.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "framework/backward.h"
+#include "framework/dataflow.h"
+#include "framework/gradient_ledger.h"
+#include "framework/registry.h"
+#include "framework/text.h"
+#include "training/program_edits.h"
+
+namespace scull::internal {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// The parameters of floats that a gradient can flow to from the loss.
+Names FindReachedParameters(const Program& program, const std::string& loss) {
+  const Block& block = program.blocks[0];
+  std::set<std::string> reached;
+  const auto reach = [&](const std::string& name) {
+    const auto var = block.vars.find(name);
+    if (var == block.vars.end() || !var->second.stop_gradient) reached.insert(name);
+  };
+  reach(loss);
+  for (auto op = block.ops.rbegin(); op != block.ops.rend(); ++op) {
+    const OpInfo* info = FindOp(op->type);
+    if (info == nullptr) continue;  // The loss does not need it.
+    size_t passed = 0;
+    for (const std::string& name : Differentiable(op->outputs, info->outputs)) passed += reached.erase(name);
+    if (passed > 0) std::ranges::for_each(Differentiable(op->inputs, info->inputs), reach);
+  }
+  Names parameters;
+  std::ranges::copy_if(reached, std::back_inserter(parameters), [&](const std::string& name) {
+    const auto var = block.vars.find(name);
+    return var != block.vars.end() && var->second.is_parameter && IsFloat(var->second.type.dtype);
+  });
+  return parameters;
+}
+
+// Fetching these too keeps their ops, so that messages count the ops as the user's file does.
+Names FindRunnableFetches(Program program) {
+  Names runnable;
+  for (const std::string& name : std::exchange(program.fetches, {})) {
+    program.fetches = {name};
+    if (FindUnsupportedTypes(program, FindNeededOps(program)).empty()) runnable.push_back(name);
+  }
+  return runnable;
+}
+
+// The backward pass takes the gradient of the loss as a feed. It is 1.
+void SeedWithOne(Program& program, const std::string& loss) {
+  const std::string seed = GradName(loss);
+  std::erase(program.feeds, seed);
+  std::vector<Op>& ops = program.blocks[0].ops;
+  const auto last_writer =
+      std::find_if(ops.rbegin(), ops.rend(), [&](const Op& op) { return Writes(op, loss); });
+  const auto first_reader = std::find_if(last_writer.base(), ops.end(), [&](const Op& op) {
+    return std::ranges::any_of(op.inputs,
+                               [&](const auto& slot) { return std::ranges::count(slot.second, seed) > 0; });
+  });
+  ops.insert(first_reader, {"fill_any_like", {{"X", {loss}}}, {{"Out", {seed}}}, {{"value", 1.0F}}});
+}
+
+}  // namespace
+
+Names FindFrozen(const Program& program, const Names& patterns) {
+  constexpr size_t kMostListed = 12;
+  Names parameters;
+  for (const auto& [name, var] : program.blocks[0].vars) {
+    if (var.is_parameter) parameters.push_back(name);
+  }
+  Names frozen;
+  for (const std::string& pattern : patterns) {
+    const size_t before = frozen.size();
+    std::ranges::copy_if(parameters, std::back_inserter(frozen), [&](const std::string& name) {
+      return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    });
+    SCULL_CHECK(frozen.size() > before, "no parameter matches '{}', which is to be frozen. There are {}{}",
+                pattern, Join(std::span(parameters).first(std::min(parameters.size(), kMostListed))),
+                parameters.size() > kMostListed ? " and more" : "");
+  }
+  return frozen;
+}
+
+std::vector<Gradient> AppendParameterGradients(Program& program, const std::string& loss,
+                                               const Names& frozen) {
+  Names parameters = FindReachedParameters(program, loss);
+  SCULL_CHECK(
+      !parameters.empty(),
+      "no parameter reaches the loss '{}' through ops that have a gradient, so there is nothing to train",
+      loss);
+  std::erase_if(parameters, [&](const std::string& name) { return std::ranges::count(frozen, name) > 0; });
+  SCULL_CHECK(!parameters.empty(),
+              "every parameter that reaches the loss '{}' is frozen, so there is nothing to train", loss);
+
+  for (const std::string& name : FindAssignedParameters(program)) program.fetches.push_back(name);
+  program.fetches = FindRunnableFetches(program);
+  program = AppendBackward(std::move(program), {loss}, parameters, StopGradient::kHeeded);
+  SeedWithOne(program, loss);
+  std::vector<Gradient> gradients;
+  for (const std::string& name : parameters) gradients.push_back({name, GradName(name)});
+  return gradients;
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,106 @@
+#include "training/identity.h"
+
+#include "framework/split_mix.h"
+#include "framework/text.h"
+#include "scull/op_context.h"
+
+namespace scull::internal {
+namespace {
+
+class Hash {
+ public:
+  std::string text() const { return std::to_string(value_); }
+
+  void Add(uint64_t number) { value_ = SplitMix(value_, number); }
+  void Add(std::string_view text) { Add(HashName(text)); }
+  template <typename T>
+  void AddBytes(const T* elements, size_t count) {
+    Add(std::string_view(reinterpret_cast<const char*>(elements), count * sizeof(T)));
+  }
+
+  void AddElement(const Attribute::Element& element) {
+    std::visit(
+        [this]<typename T>(const T& value) {
+          if constexpr (std::is_same_v<T, std::string>) {
+            Add(value);
+          } else {
+            AddBytes(&value, 1);
+          }
+        },
+        element);
+  }
+
+ private:
+  uint64_t value_ = 0;
+};
+
+std::string HashProgram(const Program& program) {
+  Hash hash;
+  for (const Block& block : program.blocks) {
+    for (const Op& op : block.ops) {
+      hash.Add(op.type);
+      for (const SlotMap* slots : {&op.inputs, &op.outputs}) {
+        for (const auto& [slot, names] : *slots) {
+          for (const std::string& name : names) hash.Add(Format("{}={}", slot, name));
+        }
+      }
+      for (const auto& [name, attribute] : op.attrs) {
+        if (name.starts_with("op_")) continue;  // These tell where and how the program was written.
+        hash.Add(name);
+        for (const Attribute::Element& element : attribute.elements()) hash.AddElement(element);
+      }
+    }
+    for (const auto& [name, var] : block.vars) {
+      if (var.is_parameter) hash.AddBytes(var.type.shape.begin(), var.type.shape.rank());
+      if (var.stop_gradient) hash.Add(name);
+    }
+  }
+  return hash.text();
+}
+
+std::string HashTensors(const TensorMap& tensors) {
+  Hash hash;
+  for (const auto& [name, anywhere] : tensors) {
+    const Tensor tensor = anywhere.To(Device::kCpu);
+    hash.Add(name);
+    hash.AddBytes(tensor.shape().begin(), tensor.rank());
+    for (int level = 0; level < tensor.lod().levels(); ++level)
+      hash.AddBytes(tensor.lod()[level].data(), tensor.lod()[level].size());
+    hash.AddBytes(tensor.bytes(), tensor.byte_size());
+  }
+  return hash.text();
+}
+
+void IdentifyOptimizer(const OptimizerOptions& optimizer, const TrainerOptions& options, Identity& identity) {
+  constexpr std::array kSchedules{"constant", "linear", "cosine", "exponential"};
+  identity["optimizer"] = optimizer.name;
+  identity["learning rate"] = Format("{}", optimizer.learning_rate.value_or(0.001));
+  std::string& schedule = identity["schedule"] = kSchedules.at(static_cast<size_t>(optimizer.schedule));
+  if (optimizer.schedule == Schedule::kExponential) schedule += Format(" by {}", optimizer.decay);
+  if (optimizer.schedule == Schedule::kLinear || optimizer.schedule == Schedule::kCosine)
+    schedule += options.epochs ? Format(" over {} epochs", *options.epochs)
+                               : Format(" over {} steps", options.steps.value_or(0));
+  identity["warm-up"] = Format("{}", optimizer.warmup_steps);
+  identity["clipping norm"] = Format("{}", optimizer.clip_norm);
+  identity["weight decay"] = Format("{}", optimizer.weight_decay);
+  identity["frozen parameters"] = Format("[{}]", Join(optimizer.freeze));
+}
+
+}  // namespace
+
+Identity Identify(const Model& model, const TensorMap& data, const TrainerOptions& options) {
+  constexpr std::array kCriteria{"", "the cross entropy of ", "the squared error of "};
+  Identity identity{{std::string(kProgramKey), HashProgram(model.program)},
+                    {std::string(kWeightsKey),
+                     HashTensors(model.parameters) + (options.startup ? HashProgram(*options.startup) : "")},
+                    {std::string(kDataKey), HashTensors(data)},
+                    {"loss", Format("{}'{}'", kCriteria.at(static_cast<size_t>(options.objective.criterion)),
+                                    options.objective.variable)},
+                    {"batch", Format("{}", options.batch)},
+                    {"shuffle", options.shuffle ? "on" : "off"},
+                    {"seed", Format("{}", options.seed)}};
+  IdentifyOptimizer(options.optimizer.value_or(OptimizerOptions()), options, identity);
+  return identity;
+}
+
+}  // namespace scull::internal

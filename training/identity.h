@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "scull/trainer.h"
+
+namespace scull::internal {
+
+// All that decides the course of a training run, as named lines of text. A checkpoint serves only a run with
+// the same. The names, the wording and the hashes are part of its format.
+using Identity = std::map<std::string, std::string>;
+
+inline constexpr std::string_view kProgramKey = "program";
+inline constexpr std::string_view kWeightsKey = "weights";
+inline constexpr std::string_view kDataKey = "data";
+
+// `model` is as the user gave it, before any startup program has run.
+Identity Identify(const Model& model, const TensorMap& data, const TrainerOptions& options);
+
+}  // namespace scull::internal

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "scull/objective.h"
+#include "scull/program.h"
+
+namespace scull {
+
+struct EvaluateOptions {
+  Objective objective{};  // May stay empty.
+  int64_t batch = 32;
+  int threads = 1;
+  Device device = Device::kCpu;
+  bool allow_tf32 = false;
+  WarningHandler on_warning{};
+};
+
+using Scores = std::map<std::string, double>;
+
+// Runs the model in test mode over data as a Trainer takes them. It scores the objective and each fetch that
+// is one number: a mean, an accuracy or a sum is that of all the data, and anything else is averaged over the
+// examples. A criterion is scored as "loss", and the cross entropy of a matrix also as "accuracy".
+Scores Evaluate(const Model& model, const TensorMap& data, const EvaluateOptions& options = {});
+
+}  // namespace scull

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scull/objective.h"
+#include "scull/program.h"
+
+namespace scull {
+
+// How the learning rate falls over the epochs. Linear and cosine end at 0.
+enum class Schedule : uint8_t { kConstant, kLinear, kCosine, kExponential };
+
+struct OptimizerOptions {
+  std::string name = "adam";  // Or sgd, momentum, adagrad or adadelta, each with Paddle's defaults.
+  std::optional<double> learning_rate{};  // 0.001 if not given, except that adagrad needs one.
+  Schedule schedule = Schedule::kConstant;
+  double decay = 0.9;  // For kExponential: the factor for each epoch.
+  int64_t warmup_steps = 0;
+  double clip_norm = 0;     // If positive, the gradients together are scaled down to this norm.
+  double weight_decay = 0;  // This times each parameter is added to its gradient, after clipping.
+  std::vector<std::string>
+      freeze{};  // Shell patterns, such as "embedding*", of parameters that stay as they are.
+};
+
+struct TrainerOptions {
+  Objective objective{};
+  // Not for a program that has update ops of its own. Any other gets the defaults if this is empty.
+  std::optional<OptimizerOptions> optimizer{};
+  std::optional<Program> startup{};  // Initializes the parameters that the model has no values for.
+
+  int64_t batch = 32;
+  // Training ends with whichever of these comes first, or after one epoch if neither is given.
+  std::optional<int64_t> epochs{};
+  std::optional<int64_t> steps{};
+  bool shuffle = true;
+  uint64_t seed = 0;
+  // A folder that gets a checkpoint after each epoch and when training stops. One that is there is resumed.
+  std::filesystem::path checkpoint{};
+
+  int threads = 1;
+  Device device = Device::kCpu;
+  bool allow_tf32 = false;
+  WarningHandler on_warning{};
+};
+
+struct StepReport {
+  int64_t step;  // These two count from 1.
+  int64_t epoch;
+  int64_t examples;
+  double loss;  // Before the update.
+  bool ends_epoch;
+};
+
+// Trains a copy of a model. In `data`, an example is one outermost sequence of each tensor that has a LoD,
+// and one row of each that has none. The same arguments give the same weights, bit for bit, however often
+// training is stopped and resumed.
+class Trainer {
+ public:
+  Trainer(const Model& model, const TensorMap& data, const TrainerOptions& options);
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  // Goes on to the end, or until `on_step` returns false. A step that fails, or whose loss or gradients are
+  // not finite, throws Error and changes nothing.
+  void Train(const std::function<bool(const StepReport&)>& on_step = {});
+
+  int64_t steps_done() const;
+  int64_t total_steps() const;
+
+  // The forward program in test mode, with the model's feeds and fetches and a copy of the current weights.
+  Model Export() const;
+
+ private:
+  class State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace scull

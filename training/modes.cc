@@ -1,0 +1,54 @@
+#include "training/modes.h"
+
+#include <algorithm>
+
+#include "executor/graph.h"
+
+namespace scull::internal {
+namespace {
+
+bool HasModes(const Op& op) { return op.type == "dropout" || op.type == "batch_norm"; }
+
+// Other ops only save work in test mode, as a max pool does by not noting where the maxima were.
+void SetIsTest(Op& op, bool is_test) {
+  if (HasModes(op) || op.attrs.contains("is_test")) op.attrs.insert_or_assign("is_test", is_test);
+}
+
+}  // namespace
+
+void SwitchToTestMode(Program& program) {
+  for (Block& block : program.blocks) {
+    for (Op& op : block.ops) {
+      SetIsTest(op, true);
+      if (op.type == "batch_norm") op.attrs.insert_or_assign("trainable_statistics", false);
+    }
+  }
+}
+
+bool IsInTestMode(const Program& program) {
+  const std::vector<Op>& ops = program.blocks[0].ops;
+  return std::ranges::any_of(ops, HasModes) && std::ranges::all_of(ops, [](const Op& op) {
+           return !HasModes(op) || AttrOf(op, "is_test") == true;
+         });
+}
+
+void SwitchToTrainingMode(Program& program) {
+  for (Op& op : program.blocks[0].ops) {
+    if (op.type == "batch_norm" && AttrOf(op, "is_test") == true) {
+      op.attrs.insert_or_assign("use_global_stats", false);
+      op.outputs["MeanOut"] = op.inputs.at("Mean");
+      op.outputs["VarianceOut"] = op.inputs.at("Variance");
+    }
+    SetIsTest(op, false);
+  }
+}
+
+void FreezeStatistics(Program& program, const std::vector<std::string>& frozen) {
+  for (Op& op : program.blocks[0].ops) {
+    if (op.type == "batch_norm" && HasInput(op, "Mean") &&
+        std::ranges::count(frozen, op.inputs.at("Mean")[0]) > 0)
+      op.attrs.insert_or_assign("use_global_stats", true);
+  }
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,127 @@
+#include "training/optimizer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "framework/dataflow.h"
+#include "framework/elements.h"
+#include "training/gradients.h"
+#include "training/program_edits.h"
+
+namespace scull::internal {
+namespace {
+
+struct Recipe {
+  std::vector<std::string> moments;                     // These start as zeros, with the parameter's type.
+  std::vector<std::pair<std::string, float>> powers{};  // These are one number, and start so.
+  AttributeMap attrs{};
+};
+
+const std::map<std::string, Recipe>& Recipes() {
+  static const std::map<std::string, Recipe> recipes{
+      {"sgd", {}},
+      {"momentum", {{"Velocity"}, {}, {{"mu", 0.9F}}}},
+      {"adagrad", {{"Moment"}}},
+      {"adadelta", {{"AvgSquaredGrad", "AvgSquaredUpdate"}}},
+      {"adam", {{"Moment1", "Moment2"}, {{"Beta1Pow", 0.9F}, {"Beta2Pow", 0.999F}}}},
+  };
+  return recipes;
+}
+
+void ClipByGlobalNorm(Program& program, std::vector<Gradient>& gradients, double limit) {
+  std::vector<std::string> squares;
+  squares.reserve(gradients.size());
+  for (const Gradient& gradient : gradients)
+    squares.push_back(Call(program, "squared_l2_norm", {{"X", {gradient.name}}}));
+  const std::string norm = Call(program, "sqrt", {{"X", {Call(program, "sum", {{"X", squares}})}}});
+  const std::string most = Call(program, "fill_any_like", {{"X", {norm}}}, {{"value", limit}});
+  const std::string larger = Call(program, "elementwise_max", {{"X", {most}}, {"Y", {norm}}});
+  const std::string factor = Call(program, "elementwise_div", {{"X", {most}}, {"Y", {larger}}});
+  const std::string scalar =
+      Call(program, "mean", {{"X", {factor}}});  // Of rank 0, so that no gradient gains an axis.
+  for (Gradient& gradient : gradients)
+    gradient.name = Call(program, "elementwise_mul", {{"X", {gradient.name}}, {"Y", {scalar}}});
+}
+
+void AddWeightDecay(Program& program, Gradient& gradient, double decay) {
+  const std::string pull = Call(program, "scale", {{"X", {gradient.parameter}}}, {{"scale", decay}});
+  gradient.name = Call(program, "sum", {{"X", {gradient.name, pull}}});
+}
+
+// A checkpoint holds the state under the names that this gives it.
+void AppendUpdate(Model& model, const std::string& type, const Gradient& gradient, const std::string& rate) {
+  const Recipe& recipe = Recipes().at(type);
+  const TensorType like = model.parameters.at(gradient.parameter).type();
+  Block& block = model.program.blocks[0];
+  Op update{type,
+            {{"Param", {gradient.parameter}}, {"Grad", {gradient.name}}, {"LearningRate", {rate}}},
+            {{"ParamOut", {gradient.parameter}}},
+            recipe.attrs};
+  const auto add_state = [&](const std::string& slot, Tensor value) {
+    const std::string name = Format("{}@{}", gradient.parameter, slot);
+    SCULL_CHECK(block.vars.emplace(name, Var{value.type(), /*is_parameter=*/true}).second,
+                "the program has a variable '{}' already", name);
+    model.parameters[name] = std::move(value);
+    update.inputs[slot] = update.outputs[slot + "Out"] = {name};
+  };
+  for (const std::string& slot : recipe.moments) add_state(slot, Tensor::Zeros({like.dtype, like.shape}));
+  for (const auto& [slot, start] : recipe.powers)
+    add_state(slot, ConvertTensor(Tensor::From<float>({start}, {1}), like.dtype));
+  block.ops.push_back(std::move(update));
+}
+
+}  // namespace
+
+void CheckOptions(const OptimizerOptions& options) {
+  SCULL_CHECK(Recipes().contains(options.name),
+              "there is no optimizer '{}'; there are sgd, momentum, adagrad, adadelta and adam",
+              options.name);
+  SCULL_CHECK(options.learning_rate || options.name != "adagrad",
+              "adagrad has no default learning rate; give one");
+  for (const auto& [what, value] : {std::pair{"learning rate", options.learning_rate.value_or(0)},
+                                    {"learning rate's decay", options.decay},
+                                    {"number of warm-up steps", static_cast<double>(options.warmup_steps)},
+                                    {"norm to clip to", options.clip_norm},
+                                    {"weight decay", options.weight_decay}}) {
+    SCULL_CHECK(std::isfinite(value) && value >= 0, "the {} must be finite and 0 or more, but is {}", what,
+                value);
+  }
+}
+
+void AppendOptimizer(Model& model, const std::string& loss, const OptimizerOptions& options) {
+  Program& program = model.program;
+  std::vector<Gradient> gradients =
+      AppendParameterGradients(program, loss, FindFrozen(program, options.freeze));
+  if (options.clip_norm > 0) ClipByGlobalNorm(program, gradients, options.clip_norm);
+  for (Gradient& gradient : gradients) {
+    if (options.weight_decay > 0) AddWeightDecay(program, gradient, options.weight_decay);
+  }
+
+  const std::string rate = program.feeds.emplace_back(DeclareNew(program.blocks[0], "@LEARNING_RATE"));
+  program.blocks[0].vars[rate].type = {DType::kFloat64, {1}};
+  const std::string narrow_rate = Call(
+      program, "cast", {{"X", {rate}}},
+      {{"in_dtype", static_cast<int>(DType::kFloat64)}, {"out_dtype", static_cast<int>(DType::kFloat32)}});
+  for (const Gradient& gradient : gradients) {
+    const bool is_wide = model.parameters.at(gradient.parameter).dtype() == DType::kFloat64;
+    AppendUpdate(model, options.name, gradient, is_wide ? rate : narrow_rate);
+  }
+}
+
+double LearningRateAt(const OptimizerOptions& options, int64_t step, int64_t steps_per_epoch,
+                      int64_t horizon) {
+  const double rate = options.learning_rate.value_or(0.001);
+  const int64_t warmup = options.warmup_steps;
+  if (step < warmup) return rate * static_cast<double>(step + 1) / static_cast<double>(warmup);
+  const double progress = static_cast<double>(step - warmup) / static_cast<double>(horizon - warmup);
+  const int64_t epochs_done = step / steps_per_epoch;
+  switch (options.schedule) {
+    case Schedule::kLinear: return rate * (1 - progress);
+    case Schedule::kCosine: return rate * (1 + std::cos(std::numbers::pi * progress)) / 2;
+    case Schedule::kExponential: return rate * std::pow(options.decay, epochs_done);
+    default: return rate;
+  }
+}
+
+}  // namespace scull::internal

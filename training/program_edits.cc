@@ -1,0 +1,92 @@
+#include "training/program_edits.h"
+
+#include <algorithm>
+#include <set>
+
+#include "executor/graph.h"
+#include "framework/dataflow.h"
+#include "scull/transforms.h"
+
+namespace scull::internal {
+namespace {
+
+bool IsCopy(const Op& op) {
+  return op.type == "assign" || (op.type == "scale" && AttrOf(op, "scale") == 1.0F &&
+                                 AttrOf(op, "bias") == 0.0F && !HasInput(op, "ScaleTensor"));
+}
+
+// Paddle marks such ops. Those that scull wrote are known by their slots.
+bool IsBackwardOrUpdate(const Op& op) {
+  constexpr int64_t kBackwardOrOptimizer = 1 | 2;
+  const auto role = op.attrs.find("op_role");
+  return IsOptimizer(op) ||
+         (role != op.attrs.end() &&
+          (std::get<int64_t>(role->second.As(AttrType::kLong).elements()[0]) & kBackwardOrOptimizer) != 0);
+}
+
+}  // namespace
+
+std::string Call(Program& program, const std::string& type, SlotMap inputs, AttributeMap attrs,
+                 const std::string& slot) {
+  Block& block = program.blocks[0];
+  std::string result = DeclareNew(block, Format("{}@{}", type, slot));
+  block.ops.push_back({type, std::move(inputs), {{slot, {result}}}, std::move(attrs)});
+  return result;
+}
+
+const Op* FindSource(const Program& program, const std::string& name) {
+  const std::string* wanted = &name;
+  const std::vector<Op>& ops = program.blocks[0].ops;
+  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+    if (!Writes(*op, *wanted)) continue;
+    if (!IsCopy(*op)) return &*op;
+    wanted = op->inputs.at("X").data();
+  }
+  return nullptr;
+}
+
+TensorType InferTypeOf(const Program& program, const std::string& name) {
+  Program inferred = program;
+  inferred.fetches = {name};
+  const std::vector<size_t> positions = FindNeededOps(inferred);
+  CheckSupported(inferred, positions);
+  AssignOnce(inferred);
+  InferTypes(inferred, positions);
+  return inferred.blocks[0].vars[inferred.fetches[0]].type;
+}
+
+bool HasUpdateOps(const Program& program) { return std::ranges::any_of(program.blocks[0].ops, IsOptimizer); }
+
+std::vector<std::string> FindAssignedParameters(const Program& program) {
+  const Block& block = program.blocks[0];
+  std::set<std::string> names;
+  for (const Op& op : block.ops) {
+    ForEachVariable(op.outputs, [&](const std::string& name) {
+      if (const auto var = block.vars.find(name); var != block.vars.end() && var->second.is_parameter)
+        names.insert(name);
+    });
+  }
+  return {names.begin(), names.end()};
+}
+
+Program ForwardPart(Program program, const std::string& fallback) {
+  if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
+  if (program.fetches.empty() && !fallback.empty()) program.fetches = {fallback};
+  if (!HasUpdateOps(program)) return program;
+
+  std::vector<Op>& ops = program.blocks[0].ops;
+  std::erase_if(ops, IsBackwardOrUpdate);
+  std::vector<std::string> fetches = program.fetches;
+  std::erase_if(fetches, [&](const std::string& name) {
+    return std::ranges::none_of(ops, [&](const Op& op) { return Writes(op, name); });
+  });
+  if (!fallback.empty() && fetches.empty()) fetches = {fallback};
+  std::vector<std::string> kept = fetches;
+  kept.insert(kept.end(), program.feeds.begin(), program.feeds.end());
+  if (!fallback.empty()) kept.push_back(fallback);
+  program = Prune(std::move(program), kept);
+  program.fetches = std::move(fetches);
+  return program;
+}
+
+}  // namespace scull::internal

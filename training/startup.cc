@@ -1,0 +1,32 @@
+#include "training/startup.h"
+
+#include "formats/parameter_file.h"
+#include "framework/text.h"
+#include "scull/session.h"
+
+namespace scull::internal {
+
+void InitializeParameters(Model& model, const std::optional<Program>& startup, uint64_t seed,
+                          const WarningHandler& on_warning) {
+  const ParameterTypes declared = ListParameters(model.program);
+  std::vector<std::string> missing;
+  for (const auto& [name, type] : declared) {
+    if (!model.parameters.contains(name)) missing.push_back(name);
+  }
+  if (!missing.empty()) {
+    if (!startup) {
+      Fail(
+          "the weights are missing for {} of the {} parameters, such as '{}', and there is no startup "
+          "program to "
+          "initialize them",
+          missing.size(), declared.size(), missing[0]);
+    }
+    model.parameters.merge(Concerning("the startup program", [&] {
+      const Plan plan({*startup, model.parameters}, {.fetches = missing, .on_warning = on_warning});
+      return Session(plan, {.seed = seed}).Run({});
+    }));
+  }
+  CheckParameters(declared, model.parameters);
+}
+
+}  // namespace scull::internal
