@@ -39,7 +39,7 @@ def made_up_sentences(workload: Workload) -> Arrays:
     offsets = random_offsets(rng, workload["examples"], workload["length"], workload["length_sigma"])
     frequencies = 1 / np.arange(1, workload["vocabulary"] + 1)
     ranks = rng.choice(len(frequencies), offsets[-1], p=frequencies / frequencies.sum())
-    labels = rng.integers(0, workload["classes"], workload["examples"])
+    labels = rng.integers(0, workload["classes"], len(offsets) - 1)
     ranks[offsets[:-1]] = len(frequencies) - 1 - labels
     return {
         "words": rng.permutation(len(frequencies))[ranks],
