@@ -20,12 +20,12 @@ def keyed(name, array, lod):
     return {name: array} | {f"{name}.lod{i}": np.array(level, np.int64) for i, level in enumerate(lod)}
 
 
-def paddle_run(program, feeds, fetches, scope=None):
+def paddle_run(program, feeds, fetches, scope=None, executor=None):
     tensors = {name: core.LoDTensor() for name in feeds if ".lod" not in name}
     for name, tensor in tensors.items():
         tensor.set(feeds[name], paddle.CPUPlace())
         tensor.set_lod(lod_of(feeds, name))
-    executor = paddle.static.Executor(paddle.CPUPlace())
+    executor = executor or paddle.static.Executor(paddle.CPUPlace())
     results = executor.run(program, tensors, fetches, scope=scope or core.Scope(), return_numpy=False)
     arrays = {}
     for name, result in zip(fetches, results, strict=True):
