@@ -32,7 +32,8 @@ scull_add_layer(operators USES framework)
 scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)
 scull_add_layer(executor USES framework)
 scull_add_layer(training USES framework formats executor)
-target_compile_options(scull_kernels PRIVATE -fno-math-errno)  # Or no loop with a square root is vectorized.
+# Neither changes a value. Without them, no loop with a square root or a choice is vectorized.
+target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
 # Only kernels gain from -O3. The rest builds faster, and smaller, without it.
 foreach(layer framework formats operators executor training)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)

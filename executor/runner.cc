@@ -13,7 +13,7 @@ Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& o
       on_warning_(options.on_warning),
       fetch_to_(options.fetch_to),
       stream_(plan_->device == Device::kCuda || fetch_to_ == Device::kCuda
-                  ? OpenDeviceStream({.allow_tf32 = options.allow_tf32})
+                  ? OpenDeviceStream({.allow_tf32 = options.allow_tf32, .stages_copies = true})
                   : nullptr),
       cpu_(options.threads),
       random_state_(options.seed),
@@ -32,10 +32,15 @@ void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   // Until this run succeeds, the types in values_ may belong to two runs.
   bool types_changed = !std::exchange(types_are_current_, false);
   for (size_t i = 0; i < feeds.size(); ++i) types_changed |= Feed(i, feeds[i], types_changed);
-  RunSteps(types_changed);
-  types_are_current_ = true;
-  for (const Fetch& fetch : plan_->fetches) fetches.push_back(HandOut(fetch));
-  for (const State& state : plan_->states) WriteBack(state);
+  try {
+    RunSteps(types_changed);
+    types_are_current_ = true;
+    for (const Fetch& fetch : plan_->fetches) fetches.push_back(HandOut(fetch));
+    for (const State& state : plan_->states) WriteBack(state);
+  } catch (...) {
+    AwaitDevice();  // Queued work still reads the feeds, and may have met an earlier fault.
+    throw;
+  }
   AwaitDevice();
 }
 
@@ -74,7 +79,6 @@ void Runner::RunSteps(bool types_changed) {
   } catch (const DeviceFault& fault) {
     plan_->steps[fault.step].Blame(fault, steps_[fault.step].op);
   } catch (const Error& error) {
-    AwaitDevice();  // Queued work still reads the feeds, and may have met an earlier fault.
     plan_->steps[index].Blame(error, steps_[index].op);
   }
   AwaitDevice();

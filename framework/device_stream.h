@@ -41,6 +41,7 @@ class DeviceStream : public CudaContext {
 
 struct StreamOptions {
   bool allow_tf32 = false;
+  bool stages_copies = false;  // Pins some host memory, so that small copies to the device never wait.
 };
 
 // The backend calls this as it is loaded.

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED CONFIG)
 scull_add_headers(tests)
 
 function(scull_use_test_settings target)
-  scull_use_headers(${target} tests framework kernels executor)
+  scull_use_headers(${target} tests framework kernels executor training)
   target_link_libraries(${target} PRIVATE scull GTest::gmock_main Threads::Threads)
   # Tests are cheap to run and dear to compile.
   target_compile_options(${target} PRIVATE -O0)
@@ -24,7 +24,7 @@ function(scull_add_test_program name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
-foreach(folder framework formats operators kernels)
+foreach(folder framework formats operators kernels training)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   scull_add_test_program(${folder}_test ${sources})
 endforeach()

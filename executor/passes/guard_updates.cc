@@ -16,16 +16,16 @@ void Guard(KernelContext& ctx) {
   for (const Tensor* number : ctx.Inputs("X")) {
     if (!std::isfinite(ReadElement(*number, 0))) throw NotFinite();
   }
-  *ctx.Output("Passed").data<bool>() = true;
+  *ctx.Output("Out").data<bool>() = true;
 }
 
 void InferGuard(ShapeContext& ctx) {
   const Tensor& loss = ctx.Input("X");
   SCULL_CHECK(Agree(loss.size(), 1), "it must be one number, such as a mean, but has shape {}", loss.shape());
-  ctx.SetOutput("Passed", {DType::kBool});
+  ctx.SetOutput("Out", {DType::kBool});
 }
 
-SCULL_REGISTER_OP(private_guard).Input("X", kList).Output("Passed").InferShape(InferGuard);
+SCULL_REGISTER_OP(private_guard).Input("X", kList).Output("Out").InferShape(InferGuard);
 SCULL_REGISTER_KERNEL(private_guard, Device::kCpu, Guard);
 
 }  // namespace
@@ -38,16 +38,22 @@ void GuardUpdates(Graph& graph) {
   for (; place != nodes.end() && !(IsOptimizer(*place) && computed.contains(loss)); ++place)
     ForEachVariable(place->outputs, [&](const std::string& name) { computed.insert(name); });
 
-  std::vector<std::string> numbers{loss};
+  const auto insert = [&](const std::string& type, std::vector<std::string> inputs,
+                          const std::string& origin) {
+    std::string result = graph.NewVariable("@GUARD");
+    nodes.insert(place, {{type, {{"X", std::move(inputs)}}, {{"Out", {result}}}}, origin});
+    return result;
+  };
+  std::map<DType, std::vector<std::string>> norms;
   for (auto node = place; node != nodes.end(); ++node) {
     if (!IsOptimizer(*node) || !computed.contains(node->inputs.at("Grad")[0])) continue;
-    numbers.push_back(graph.NewVariable("@NORM"));
-    nodes.insert(place, {{"squared_l2_norm", {{"X", node->inputs.at("Grad")}}, {{"Out", {numbers.back()}}}},
-                         node->origin});
+    const DType dtype = graph.program().blocks[0].vars.at(node->inputs.at("Param")[0]).type.dtype;
+    norms[dtype].push_back(insert("squared_l2_norm", node->inputs.at("Grad"), node->origin));
   }
-  nodes.insert(
-      place,
-      {{"private_guard", {{"X", numbers}}, {{"Passed", {graph.NewVariable("@PASSED")}}}}, "the loss", true});
+  std::vector<std::string> numbers{loss};
+  for (const auto& [dtype, terms] : norms) numbers.push_back(insert("sum", terms, "the gradients"));
+  insert("private_guard", numbers, "the loss");
+  std::prev(place)->is_guard = true;
 }
 
 }  // namespace scull::internal

@@ -7,7 +7,8 @@
 // Rewrites that turn ops into private ones. The ops that this leaves unread are pruned afterwards.
 namespace scull::internal {
 
-// A lookup that only sequence_convs read fetches each distinct row once, and they share the work on it.
+// For the sequence_convs that read it, a lookup fetches each distinct row once, and they share the work on
+// it.
 void ShareRepeatedRows(Graph& graph);
 
 // A sequence_conv takes over the bias and the relu that follow it.

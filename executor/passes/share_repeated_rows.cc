@@ -5,22 +5,27 @@
 namespace scull::internal {
 
 void ShareRepeatedRows(Graph& graph) {
-  for (Op& lookup : graph.nodes()) {
-    if (lookup.type != "lookup_table" && lookup.type != "lookup_table_v2") continue;
-    const std::string& rows = lookup.outputs.at("Out")[0];
+  for (auto lookup = graph.nodes().begin(); lookup != graph.nodes().end(); ++lookup) {
+    if (lookup->type != "lookup_table" && lookup->type != "lookup_table_v2") continue;
+    const std::string rows = lookup->outputs.at("Out")[0];
     const std::vector<Node*>& readers = graph.ReadersToRewrite(rows);
-    const auto slides_over_rows = [&](const Op* op) {
+    std::vector<Node*> convs;
+    std::ranges::copy_if(readers, std::back_inserter(convs), [&](const Op* op) {
       return op->type == "sequence_conv" && op->inputs.at("X")[0] == rows &&
              op->inputs.at("Filter")[0] != rows && AttrOf(*op, "paddingTrainable") == false;
-    };
-    if (readers.empty() || !std::ranges::all_of(readers, slides_over_rows)) continue;
+    });
+    if (convs.empty()) continue;
 
-    const std::string index = graph.NewVariable(rows + "@INDEX");
-    lookup.type = "private_" + lookup.type;
-    lookup.outputs["Index"] = {index};
-    for (Op* conv : readers) {
+    // Other readers, such as the gradients, keep the plain lookup.
+    const bool has_others = convs.size() < readers.size();
+    Node& distinct = has_others ? *graph.nodes().insert(lookup, *lookup) : *lookup;
+    distinct.type = "private_" + distinct.type;
+    if (has_others) distinct.outputs["Out"] = {graph.NewVariable(rows + "@DISTINCT")};
+    distinct.outputs["Index"] = {graph.NewVariable(rows + "@INDEX")};
+    for (Op* conv : convs) {
       conv->type = "private_sequence_conv";
-      conv->inputs["Index"] = {index};
+      conv->inputs["X"] = distinct.outputs["Out"];
+      conv->inputs["Index"] = distinct.outputs["Index"];
     }
   }
 }

@@ -11,6 +11,7 @@ namespace scull::cuda {
 template <typename Body>
 __global__ void RunForEach(int64_t count, const __grid_constant__ Body body) {
   const int64_t threads = int64_t{gridDim.x} * blockDim.x;
+#pragma unroll 1  // It seldom turns twice, and unrolling would cost each thread a division.
   for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += threads) body(i);
 }
 

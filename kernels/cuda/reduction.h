@@ -39,7 +39,10 @@ void Reduce(Stream& stream, const AxisSplit& split, const Term& term, T* results
   ForEach(stream, split.outer * step, [=] __device__(int64_t i) {
     const int64_t begin = i / step * block;
     T result = Combine<T>::kNeutral;
-    for (int64_t at = i % step; at < block; at += step) result = Combine<T>()(result, term(begin + at));
+    // A fixed count lets several loads be on their way at once.
+#pragma unroll 8
+    for (int64_t taken = 0, at = i % step; taken < kTermsPerThread; ++taken, at += step)
+      result = Combine<T>()(result, at < block ? static_cast<T>(term(begin + at)) : Combine<T>::kNeutral);
     partial[i] = result;
   });
   if (shares > 1) Reduce<Combine>(stream, {split.outer, shares, split.inner}, Load<T>{partial}, results);

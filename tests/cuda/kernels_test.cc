@@ -17,9 +17,9 @@ void ExpectCudaMatchesCpu(const OpCase& op_case, Draw& draw) {
       op_case, draw.Flip() ? std::vector<std::string>{"Filter", "Y", "W"} : std::vector<std::string>{});
   if (!trial.differentiable.empty()) trial = WithGradients(trial, {"out"}, draw);
   const TensorMap want = RunOnce(trial.model, trial.feeds, {.reference_kernels = true});
-  const Plan plan(trial.model, {.device = Device::kCuda});
-  const TensorMap got = Session(plan).Run(trial.feeds);
-  const TensorMap again = Session(plan).Run(trial.feeds);
+  Session session(Plan(trial.model, {.device = Device::kCuda}));
+  const TensorMap got = session.Run(trial.feeds);
+  const TensorMap again = session.Run(trial.feeds);
   for (const auto& [name, tensor] : want) {
     const double tolerance = tensor.dtype() == kFloat32 ? 2e-4 : tensor.dtype() == kFloat64 ? 1e-11 : 0;
     EXPECT_TRUE(Matches(got.at(name), tensor, tolerance)) << name;
@@ -57,7 +57,8 @@ TEST(CudaKernelsOfTheCoreOps, ServeEveryDTypeThatTheCpuDoes) {
 TEST(CudaArgsort, IsStableAndOrdersNanAndZerosAsTheCpuDoes) {
   const Floats special{NAN, -NAN, INFINITY, -INFINITY, 0.0F, -0.0F, 1e-40F, 1, 1, -1};
   Draw draw(0);
-  for (const int64_t length : {64, 65, 256, 257, 1024, 1025, 4096, 4097, 40'000}) {
+  for (const int64_t length :
+       {64, 65, 128, 129, 256, 257, 512, 513, 1024, 1025, 2048, 2049, 4096, 4097, 40'000}) {
     for (const DType dtype : {kFloat32, kFloat64, kInt32, kInt64}) {
       const bool is_strided = draw.Flip();
       Tensor x = draw.Values({dtype, is_strided ? Shape{length, 3} : Shape{3, length}});
@@ -81,6 +82,8 @@ TEST(CudaKernelsAtSize, MatchTheCpu) {
   for (int i = 0; i < 700; ++i) many_pieces.inputs["X"].push_back(values({3, i % 5}));
   for (const OpCase& op_case : std::vector<OpCase>{
            many_pieces,
+           {"argsort", {{"X", {values({40, 5000})}}}},
+           {"argsort", {{"X", {values({9000}, kFloat64)}}}},
            {"concat", {{"X", {values({50, 8}), values({50, 0}), values({50, 64})}}}, {{"axis", 1}}},
            {"expand_v2", {{"X", {values({2, 1})}}}, {{"shape", std::vector{2, 40'000}}}},
            {"expand_v2", {{"X", {values({5, 1}, kBool)}}}, {{"shape", std::vector{3, 5, 48}}}},

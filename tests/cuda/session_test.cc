@@ -7,6 +7,7 @@
 #include "scull/kernel.h"
 #include "scull/op_schema.h"
 #include "scull/tensor_io.h"
+#include "scull/trainer.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
@@ -28,10 +29,10 @@ SCULL_REGISTER_OP(cpu_only).Input("X").Output("Out").InferShape([](ShapeContext&
 });
 SCULL_REGISTER_KERNEL(cpu_only, Device::kCpu, RunningSum);
 
-void ExpectSame(const TensorMap& got, const TensorMap& want) {
+void ExpectSame(const TensorMap& got, const TensorMap& want, double tolerance = 1e-5) {
   ASSERT_EQ(got.size(), want.size());
   for (const auto& [name, tensor] : want)
-    EXPECT_TRUE(Matches(got.at(name).To(Device::kCpu), tensor, 1e-5)) << name;
+    EXPECT_TRUE(Matches(got.at(name).To(Device::kCpu), tensor, tolerance)) << name;
 }
 
 TEST(CudaSession, FollowsChangingShapes) {
@@ -175,6 +176,27 @@ TEST(CudaSession, DropsTheSameElementsAsTheCpuForASeed) {
   const Trial trial = MakeTrial({"dropout", {{"X", {draw.Values({kFloat32, {1000}})}}}});
   ExpectSame(Session(Plan(trial.model, kOnCuda), {.seed = 5}).Run(trial.feeds),
              Session(Plan(trial.model), {.seed = 5}).Run(trial.feeds));
+}
+
+TEST(CudaTrainer, TakesTheStepsThatTheCpuDoes) {
+  Draw draw(0);
+  const TensorMap data{
+      {"words", draw.Values({kInt64, {40}, {{0, 3, 9, 10, 25, 31, 40}}}, 0, kVocabulary - 1)},
+      {"label", draw.Values({kInt64, {6}}, 0, 4)}};
+  for (const char* optimizer : {"sgd", "momentum", "adagrad", "adadelta", "adam"}) {
+    const auto train_on = [&](Device device) {
+      Trainer trainer(
+          TextModel(), data,
+          {.objective = {"probabilities", Criterion::kCrossEntropy},
+           .optimizer = {{.name = optimizer, .learning_rate = 0.01, .clip_norm = 5, .weight_decay = 0.1}},
+           .batch = 4,
+           .steps = 5,
+           .device = device});
+      trainer.Train();
+      return trainer.Export().parameters;
+    };
+    ExpectSame(train_on(Device::kCuda), train_on(Device::kCpu), 1e-3);
+  }
 }
 
 TEST(CudaSession, ThreadsShareOnePlan) {

@@ -80,12 +80,14 @@ TEST(CudaTraffic, AllDeviceMemoryIsGivenBack) {
     Draw draw(0);
     Session session(Plan(TextModel(), {.device = Device::kCuda}));
     const size_t weights = in_use;
+    EXPECT_EQ(HostDeviceCounters().bytes_pinned, 0) << "each weight holds on to pinned memory";
     session.Run(DrawText(draw, 1000));
     EXPECT_GT(in_use, weights + 100'000);
     session.Trim();
     EXPECT_LT(in_use, weights + kSmallTables);
   }
   EXPECT_EQ(in_use, 0);
+  EXPECT_EQ(HostDeviceCounters().bytes_pinned, 0);
 }
 
 }  // namespace

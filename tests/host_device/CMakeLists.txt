@@ -11,5 +11,5 @@ set_target_properties(scull_host_device PROPERTIES OUTPUT_NAME scull_cuda
 scull_use_headers(scull_host_device tests)
 target_include_directories(scull_host_device BEFORE PRIVATE include)
 target_compile_definitions(scull_host_device PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
-target_compile_options(scull_host_device PRIVATE -O1)
+target_compile_options(scull_host_device PRIVATE -O1 -Wno-unknown-pragmas)
 target_precompile_headers(scull_host_device PRIVATE ${SCULL_COMMON_HEADERS})

@@ -11,6 +11,7 @@ struct DeviceCounters {
   std::atomic<int> allocations;
   std::atomic<int> waits;  // Those with kernels to wait for.
   std::atomic<size_t> bytes_in_use;
+  std::atomic<size_t> bytes_pinned;
   std::atomic<size_t> bytes_uploaded;
   std::atomic<size_t> bytes_downloaded;
 };

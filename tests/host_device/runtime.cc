@@ -134,12 +134,13 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
 }
 
 cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  HostDeviceCounters().bytes_pinned += bytes;
   *memory = pinned_memory.Add(bytes);
   return cudaSuccess;
 }
 
 cudaError_t cudaFreeHost(void* memory) {
-  pinned_memory.Remove(memory);
+  HostDeviceCounters().bytes_pinned -= pinned_memory.Remove(memory);
   return cudaSuccess;
 }
 

@@ -23,6 +23,7 @@ struct SessionOptions {
 
 // One thread's state for running a Plan: buffers, the last run's shapes, a random stream and, for CUDA, a
 // stream of work. Feeds on the GPU must be complete when Run is called; results are when it returns.
+// Finish your own GPU work on a result before you let go of it, as its memory is then used again.
 // Fetched tensors belong to the caller: no later run overwrites them. After an Error, the session still
 // works.
 class Session {

@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "framework/product_shape.h"
 #include "kernels/cuda/broadcast.h"
 #include "kernels/cuda/product.h"
@@ -18,9 +16,9 @@ class Product {
         y(Stack(In<T>(ctx, "Y"), shape.y_batch, shape.depth, shape.columns, shape.transpose_y)) {}
 
   // The gradient of an operand, which is summed where that was broadcast and stored as that is.
-  void ComputeGrad(Matrices<T> left, Matrices<T> right, const Shape& batch, bool is_transposed,
+  void ComputeGrad(const Matrices<T>& left, const Matrices<T>& right, const Shape& batch, bool is_transposed,
                    T* grad) const {
-    if (is_transposed) left = std::exchange(right, left.Transposed()).Transposed();
+    if (is_transposed) return ComputeGrad(right.Transposed(), left.Transposed(), batch, false, grad);
     if (batch == shape.batch) return Multiply(stream, left, right, grad, batch.Count());
     const Shape all = Shape(shape.batch).Append(left.rows * right.columns);
     T* terms = stream.Scratch<T>(all.Count());

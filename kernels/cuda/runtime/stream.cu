@@ -37,7 +37,7 @@ void Check(cudaError_t status, const char* doing) {
   Fail("CUDA failed while {}: {}", doing, cudaGetErrorString(status));
 }
 
-Stream::Stream(const internal::StreamOptions& options) : allow_tf32_(options.allow_tf32) {
+Stream::Stream(const internal::StreamOptions& options) : options_(options) {
   CheckForGpu();
   Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "making a stream");
 }
@@ -45,10 +45,12 @@ Stream::Stream(const internal::StreamOptions& options) : allow_tf32_(options.all
 Stream::~Stream() {
   ReleaseScratch();
   Release(fault_);
-  cudaStreamSynchronize(stream_);
+  // A static Session may outlive CUDA itself, and cuBLAS would then crash.
+  if (cudaStreamSynchronize(stream_) == cudaErrorCudartUnloading) return;
   if (blas_ != nullptr) cublasDestroy(blas_);
   if (staging_ != nullptr) cudaFreeHost(staging_);
   cudaStreamDestroy(stream_);
+  cudaGetLastError();
 }
 
 void* Stream::Allocate(size_t bytes) {
@@ -63,7 +65,7 @@ void* Stream::Allocate(size_t bytes) {
 }
 
 void Stream::Release(void* memory) noexcept {
-  if (memory != nullptr) cudaFreeAsync(memory, stream_);
+  if (memory != nullptr && cudaFreeAsync(memory, stream_) != cudaSuccess) cudaGetLastError();
 }
 
 void Stream::Copy(void* to, Device to_device, const void* from, Device from_device, size_t bytes) {
@@ -71,7 +73,7 @@ void Stream::Copy(void* to, Device to_device, const void* from, Device from_devi
   const cudaMemcpyKind kind = from_device == Device::kCpu ? cudaMemcpyHostToDevice
                               : to_device == Device::kCpu ? cudaMemcpyDeviceToHost
                                                           : cudaMemcpyDeviceToDevice;
-  if (kind == cudaMemcpyHostToDevice && bytes <= kStagingBytes - staging_taken_) {
+  if (kind == cudaMemcpyHostToDevice && options_.stages_copies && bytes <= kStagingBytes - staging_taken_) {
     if (staging_ == nullptr)
       Check(cudaMallocHost(reinterpret_cast<void**>(&staging_), kStagingBytes), "pinning host memory");
     from = std::memcpy(staging_ + staging_taken_, from, bytes);
@@ -121,7 +123,7 @@ cublasContext* Stream::blas() {
   const cublasStatus_t status = cublasCreate(&handle);
   SCULL_CHECK(status == CUBLAS_STATUS_SUCCESS, "cannot start cuBLAS: {}", cublasGetStatusString(status));
   cublasSetStream(handle, stream_);
-  cublasSetMathMode(handle, allow_tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH);
+  cublasSetMathMode(handle, options_.allow_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH);
   return blas_ = handle;
 }
 

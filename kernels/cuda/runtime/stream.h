@@ -47,7 +47,7 @@ class Stream final : public internal::DeviceStream {
   void CopyToDevice(void* to, const void* from, size_t bytes) override;
   void ReleaseScratch();
 
-  const bool allow_tf32_;
+  const internal::StreamOptions options_;
   cudaStream_t stream_ = nullptr;
   size_t step_ = 0;
   std::vector<Block> scratch_;

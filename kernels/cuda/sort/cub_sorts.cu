@@ -42,8 +42,11 @@ void LaunchBlocks(Stream& stream, KeyedRows<Key> in_place, int64_t rows, int64_t
 
 template <typename Key>
 void SortInBlocks(Stream& stream, KeyedRows<Key> in_place, int64_t rows, int64_t length) {
+  if (length <= 128) return LaunchBlocks<32, 4>(stream, in_place, rows, length);
   if (length <= 256) return LaunchBlocks<32, 8>(stream, in_place, rows, length);
+  if (length <= 512) return LaunchBlocks<64, 8>(stream, in_place, rows, length);
   if (length <= 1024) return LaunchBlocks<64, 16>(stream, in_place, rows, length);
+  if (length <= 2048) return LaunchBlocks<128, 16>(stream, in_place, rows, length);
   LaunchBlocks<256, kLongestBlockSort / 256>(stream, in_place, rows, length);
 }
 

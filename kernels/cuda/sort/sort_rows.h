@@ -12,7 +12,7 @@ template <typename Key, typename KeyOf>
 KeyedRows<Key> SortRows(Stream& stream, int64_t rows, int64_t length, const KeyOf& key_of) {
   constexpr int64_t kMostKeysAtOnce = std::numeric_limits<int32_t>::max();
   constexpr int64_t kKeysWorthALaunch = 16384;
-  constexpr int64_t kRowsThatFillTheGpu = 32;
+  constexpr int64_t kRowsThatFillTheGpu = 256;
   SCULL_CHECK(length <= std::numeric_limits<uint32_t>::max(),
               "on CUDA, fewer than 2^32 elements can be sorted together, but there are {}", length);
   const auto allocate = [&] {

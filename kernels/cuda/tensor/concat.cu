@@ -20,7 +20,8 @@ void MoveUnits(Stream& stream, const JoinedLayout& layout) {
         pieces[FindLastStart(piece_count, offset, [&](int64_t at) { return pieces[at].offset; })];
     if (piece.data == nullptr) return;
     Unit& own = *reinterpret_cast<Unit*>(piece.data + row * piece.width + (offset - piece.offset));
-    (kWay == Way::kJoin ? joined[i] : own) = kWay == Way::kJoin ? own : joined[i];
+    if (kWay == Way::kJoin) joined[i] = own;
+    if (kWay == Way::kSplit) own = joined[i];
   });
 }
 

@@ -17,6 +17,7 @@ enum cudaError_t {
   cudaSuccess,
   cudaErrorInvalidValue,
   cudaErrorMemoryAllocation,
+  cudaErrorCudartUnloading,
   cudaErrorInsufficientDriver,
   cudaErrorStubLibrary,
   cudaErrorNoDevice,
