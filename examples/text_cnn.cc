@@ -69,6 +69,7 @@ scull::Scores Score(const scull::Model& model, const scull::TensorMap& data) {
 
 // As in the paper, a tenth of the examples is held out to choose the epoch to stop at.
 scull::Model Train(std::span<const Example> examples, const Lexicon& lexicon) {
+  SCULL_CHECK(lexicon.labels.size() > 1, "all examples have the same label");
   const size_t held_out = std::max<size_t>(examples.size() / 10, 1);
   const scull::TensorMap validation = lexicon.Encode(examples.first(held_out));
   scull::Trainer trainer(
@@ -100,6 +101,7 @@ std::vector<Example> ReadShuffled(const std::string& file, size_t least) {
 void TrainAndSave(const std::string& file, const std::filesystem::path& folder) {
   const std::vector<Example> examples = ReadShuffled(file, 2);
   const Lexicon lexicon = Lexicon::Of(examples, examples);
+  std::filesystem::create_directories(folder);  // If that fails, it is best known before training.
   scull::SaveModel(Train(examples, lexicon), folder);
   lexicon.Save(folder);
 }
@@ -141,6 +143,8 @@ int main(int argc, char** argv) try {
     Classify(words[1]);
   } else if (words.size() == 2 && words[0] == "validate") {
     CrossValidate(words[1]);
+  } else if (words.size() == 1 && words[0] == "--help") {
+    std::cout << kUsage;
   } else {
     std::cerr << kUsage;
     return 2;

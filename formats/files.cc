@@ -5,6 +5,8 @@
 #include <atomic>
 #include <bit>
 #include <cerrno>
+#include <cstdio>
+#include <memory>
 
 #include "framework/text.h"
 
@@ -30,6 +32,11 @@ void WriteStream(const fs::path& path, const std::function<void(std::ostream&)>&
   if (stream) write(stream);
   if (stream) stream.close();
   SCULL_CHECK(stream, "cannot write it: {}", LastSystemError());
+}
+
+void AwaitDisk(const fs::path& path) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "r"), std::fclose);
+  SCULL_CHECK(file != nullptr && fsync(fileno(file.get())) == 0, "cannot write it: {}", LastSystemError());
 }
 
 // A file that is removed when this ends, unless it was renamed.
@@ -103,7 +110,7 @@ void RemoveDrafts(const fs::path& folder) {
   }
 }
 
-void WriteFile(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+void WriteFile(const fs::path& path, const std::function<void(std::ostream&)>& write, Survives survives) {
   Concerning(path.string(), [&] {
     SCULL_CHECK(!IsFolder(path), "this is a folder, not a file");
     try {
@@ -114,6 +121,7 @@ void WriteFile(const fs::path& path, const std::function<void(std::ostream&)>& w
       fs::create_directories(folder);
       const Draft draft(folder);
       WriteStream(draft.path, write);
+      if (survives == Survives::kPowerCut) AwaitDisk(draft.path);
       if (!is_special) return fs::rename(draft.path, target);
       WriteStream(target,
                   [&](std::ostream& out) { out << std::ifstream(draft.path, std::ios::binary).rdbuf(); });

@@ -56,7 +56,11 @@ void MakeFolder(const std::filesystem::path& path);
 // Removes what WriteFile left in a folder when its process was killed.
 void RemoveDrafts(const std::filesystem::path& folder);
 
+// What a file must be whole after. Waiting for the disk costs milliseconds.
+enum class Survives : uint8_t { kKill, kPowerCut };
+
 // Writes under another name, and moves the file into place once it is whole. The stream can seek.
-void WriteFile(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
+void WriteFile(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write,
+               Survives survives = Survives::kKill);
 
 }  // namespace scull::internal

@@ -114,8 +114,8 @@ TensorMap ReadNpzArrays(const std::filesystem::path& path,
   });
 }
 
-void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path) {
-  WriteFile(path, [&](std::ostream& out) {
+void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path, Survives survives) {
+  const auto write = [&](std::ostream& out) {
     // libzip writes nothing for an empty archive, which is just its closing record.
     if (arrays.empty()) out << "PK\x05\x06" << std::string(18, '\0');
     std::deque<std::string> headers;
@@ -130,7 +130,8 @@ void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path) 
     } else {
       SCULL_CHECK(!out, "cannot write it: {}", zip_strerror(archive.get()));
     }
-  });
+  };
+  WriteFile(path, write, survives);
 }
 
 }  // namespace scull::internal

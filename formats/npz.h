@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "formats/files.h"
 #include "scull/tensor.h"
 
 // An .npz file as NumPy sees it: arrays by key, with no notion of a LoD.
@@ -12,6 +13,7 @@ namespace scull::internal {
 // Arrays that are not wanted are not even decoded, so they may be of any kind.
 TensorMap ReadNpzArrays(const std::filesystem::path& path,
                         const std::function<bool(const std::string& key)>& wanted);
-void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path);
+void WriteNpzArrays(const TensorMap& arrays, const std::filesystem::path& path,
+                    Survives survives = Survives::kKill);
 
 }  // namespace scull::internal

@@ -58,7 +58,7 @@ void SaveCheckpoint(const fs::path& folder, const Identity& identity, const Chec
     arrays[IdentityKey(name)] = Tensor::From<uint8_t>({text.begin(), text.end()}, {std::ssize(text)});
   for (const auto& [name, value] : checkpoint.parameters) arrays[ParameterKey(name)] = value.To(Device::kCpu);
   RemoveDrafts(folder);
-  WriteNpzArrays(arrays, folder / kFileName);
+  WriteNpzArrays(arrays, folder / kFileName, Survives::kPowerCut);
 }
 
 std::optional<Checkpoint> LoadCheckpoint(const fs::path& folder, const Identity& identity,

@@ -10,54 +10,73 @@
 namespace scull::internal {
 namespace {
 
-// A feed that the program has already, as one with a loss of its own does, serves as it is.
-std::string FeedLabel(Program& program, const std::string& name, const TensorMap& data, DType dtype) {
+// The label has the shape `expected`, or lacks a last axis of size 1. A feed that the program has already, as
+// one with a loss of its own does, serves as it is.
+std::string FeedLabel(Program& program, const std::string& name, const TensorMap& data,
+                      const TensorType& expected) {
   const auto label = data.find(name);
   SCULL_CHECK(label != data.end(), "the data have no '{}' to compare the output with", name);
+  Shape shape = label->second.shape();
+  if (shape.rank() == expected.shape.rank() - 1) shape.Append(1);
+  SCULL_CHECK(shape.rank() == expected.shape.rank() &&
+                  Agree(shape.Slice(1, shape.rank()), expected.shape.Slice(1, shape.rank())),
+              "the label '{}' has shape {}, but this loss needs {}", name, label->second.shape(),
+              expected.shape);
   if (std::ranges::count(program.feeds, name) > 0) return name;
-  const Var var{{dtype, Shape::Filled(label->second.rank(), kUnknownSize)}};
+  const Var var{{expected.dtype, Shape::Filled(label->second.rank(), kUnknownSize)}};
   SCULL_CHECK(program.blocks[0].vars.emplace(name, var).second,
               "the program has a variable '{}' already, so the label needs another name", name);
   program.feeds.push_back(name);
   return name;
 }
 
-bool IsSoftmaxOverLastAxis(const Op* op, int rank) {
-  return op != nullptr && op->type == "softmax" &&
-         (AttrOf(*op, "axis") == -1 || AttrOf(*op, "axis") == rank - 1);
+bool KeepsValues(const Op& op) {
+  constexpr auto kTypes =
+      std::to_array<std::string_view>({"cast", "dropout", "reshape2", "squeeze2", "unsqueeze2"});
+  return IsCopy(op) || std::ranges::count(kTypes, op.type) > 0;
 }
 
-bool HoldsProbabilities(const Program& program, const std::string& name) {
-  constexpr auto kRearranging = std::to_array<std::string_view>({"reshape2", "squeeze2", "unsqueeze2"});
-  const Op* source = FindSource(program, name);
-  for (const Op* last = nullptr;
-       source != nullptr && source != last && std::ranges::count(kRearranging, source->type) > 0;)
-    source = FindSource(program, (last = source)->inputs.at("X")[0]);
-  return source != nullptr && source->type == "softmax";
-}
+struct ClassScores {
+  std::string name;
+  bool are_logits;
+};
 
-AttachedLoss AttachCrossEntropy(Program& program, const std::string& output, int rank,
-                                const std::string& label) {
-  std::string scores = output;
-  bool are_logits = !HoldsProbabilities(program, output);
+ClassScores FindScores(const Program& program, const std::string& output, int rank) {
   // The gradient is more accurate from in front of the softmax.
-  if (const Op* source = FindSource(program, output);
-      IsSoftmaxOverLastAxis(source, rank) && !Writes(*source, source->inputs.at("X")[0])) {
-    scores = source->inputs.at("X")[0];
-    are_logits = true;
+  std::string name = output;
+  const Op* source = FindSource(program, name, IsCopy);
+  if (source != nullptr && source->type == "softmax" && source->inputs.at("X")[0] != name &&
+      (AttrOf(*source, "axis") == -1 || AttrOf(*source, "axis") == rank - 1)) {
+    return {source->inputs.at("X")[0], true};
   }
+  name = output;
+  source = FindSource(program, name, KeepsValues);
+  if (source == nullptr) return {output, true};
+  SCULL_CHECK(
+      source->type != "sigmoid",
+      "'{}' comes from a sigmoid, so it holds neither logits nor a distribution. Attach the cross entropy to "
+      "'{}' in front of it, or attach a squared error",
+      output, source->inputs.at("X")[0]);
+  const bool is_softmax = source->type == "softmax" || (source->type == "softmax_with_cross_entropy" &&
+                                                        source->outputs.at("Softmax")[0] == name);
+  return {output, !is_softmax};
+}
+
+AttachedLoss AttachCrossEntropy(Program& program, const ClassScores& scores, int rank,
+                                const std::string& label) {
   Block& block = program.blocks[0];
-  const std::string losses =
-      Call(program, "softmax_with_cross_entropy", {{"Logits", {scores}}, {"Label", {label}}},
-           {{"use_softmax", are_logits}, {"ignore_index", std::numeric_limits<int32_t>::min()}}, "Loss");
+  const std::string losses = Call(
+      program, "softmax_with_cross_entropy", {{"Logits", {scores.name}}, {"Label", {label}}},
+      {{"use_softmax", scores.are_logits}, {"ignore_index", std::numeric_limits<int32_t>::min()}}, "Loss");
   block.ops.back().outputs["Softmax"] = {DeclareNew(block, "@SOFTMAX")};
   AttachedLoss attached{Call(program, "mean", {{"X", {losses}}})};
   if (rank != 2) return attached;
 
-  const std::string guesses = Call(program, "top_k", {{"X", {scores}}}, {}, "Indices");
-  const std::vector best = block.ops.back().outputs["Out"] = {DeclareNew(block, "@BEST")};
-  attached.accuracy =
-      Call(program, "accuracy", {{"Out", best}, {"Indices", {guesses}}, {"Label", {label}}}, {}, "Accuracy");
+  const std::string best = Call(program, "top_k", {{"X", {scores.name}}});
+  const std::string guesses = DeclareNew(block, "@GUESSES");
+  block.ops.back().outputs["Indices"] = {guesses};
+  attached.accuracy = Call(program, "accuracy", {{"Out", {best}}, {"Indices", {guesses}}, {"Label", {label}}},
+                           {}, "Accuracy");
   return attached;
 }
 
@@ -81,10 +100,17 @@ AttachedLoss AttachLoss(Program& program, const Objective& objective, const Tens
   SCULL_CHECK(IsFloat(type.dtype) && type.shape.rank() > 0,
               "a loss needs an output of floats with a row for each example, but '{}' is {}", output, type);
   const int rank = type.shape.rank();
-  if (objective.criterion == Criterion::kCrossEntropy)
-    return AttachCrossEntropy(program, output, rank,
-                              FeedLabel(program, objective.label, data, DType::kInt64));
-  return {AttachSquaredError(program, output, rank, FeedLabel(program, objective.label, data, type.dtype))};
+  if (objective.criterion == Criterion::kSquaredError)
+    return {AttachSquaredError(program, output, rank, FeedLabel(program, objective.label, data, type))};
+
+  SCULL_CHECK(
+      rank >= 2 && type.shape.back() != 1,
+      "a cross entropy needs the scores of two or more classes on the last axis, but '{}' is {}. A squared "
+      "error suits a single score",
+      output, type);
+  const TensorType classes{DType::kInt64, type.shape.Slice(0, rank - 1).Append(1)};
+  const ClassScores scores = FindScores(program, output, rank);
+  return AttachCrossEntropy(program, scores, rank, FeedLabel(program, objective.label, data, classes));
 }
 
 }  // namespace scull::internal

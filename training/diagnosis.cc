@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "executor/graph.h"
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
+#include "framework/text.h"
 #include "scull/session.h"
 
 namespace scull::internal {
@@ -91,9 +93,18 @@ std::string ExplainNotFinite(Model model, const std::string& loss, const TensorM
   return symptom;
 }
 
-std::optional<std::string> BlameExample(const Model& model, const std::string& loss,
-                                        std::span<const int64_t> examples,
-                                        const std::function<TensorMap(int64_t example)>& feeds_of) {
+std::string PointAtNotFinite(std::span<const int64_t> examples, const ExampleFeeds& feeds_of) {
+  for (const int64_t example : examples) {
+    for (const auto& [name, tensor] : feeds_of(example)) {
+      if (!IsFinite(tensor))
+        return Format(". In example {} (counted from 0), '{}' is not finite", example, name);
+    }
+  }
+  return "";
+}
+
+std::string BlameExample(const Model& model, const std::string& loss, std::span<const int64_t> examples,
+                         const ExampleFeeds& feeds_of, const std::string& message) {
   std::optional<std::string> blame;
   bool one_passes = false;
   Session session(Plan(model, {.fetches = {loss}}));
@@ -104,9 +115,14 @@ std::optional<std::string> BlameExample(const Model& model, const std::string& l
     } catch (const Error& error) {
       if (!blame) blame = Format("example {} (counted from 0): {}", example, error.what());
     }
-    if (blame && one_passes) return blame;
+    if (blame && one_passes) return *blame;
   }
-  return std::nullopt;
+  constexpr size_t kMostListed = 8;
+  std::vector<std::string> listed;
+  for (const int64_t example : examples.first(std::min(examples.size(), kMostListed)))
+    listed.push_back(std::to_string(example));
+  return Format("example{} {}{} (counted from 0): {}", examples.size() == 1 ? "" : "s", Join(listed),
+                examples.size() > kMostListed ? " and more" : "", message);
 }
 
 }  // namespace scull::internal

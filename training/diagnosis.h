@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -16,9 +15,14 @@ bool IsFinite(const Tensor& tensor);
 // `seed` starts the step's random stream.
 std::string ExplainNotFinite(Model model, const std::string& loss, const TensorMap& feeds, uint64_t seed);
 
-// The first example that the forward program fails on, with its message. None if it runs on no other either.
-std::optional<std::string> BlameExample(const Model& model, const std::string& loss,
-                                        std::span<const int64_t> examples,
-                                        const std::function<TensorMap(int64_t example)>& feeds_of);
+using ExampleFeeds = std::function<TensorMap(int64_t example)>;
+
+// A sentence on the first example that holds NaN or an infinity, or nothing.
+std::string PointAtNotFinite(std::span<const int64_t> examples, const ExampleFeeds& feeds_of);
+
+// The message of the first example that the forward program fails on alone, if it runs on another. Or else
+// `message`, with the batch's examples.
+std::string BlameExample(const Model& model, const std::string& loss, std::span<const int64_t> examples,
+                         const ExampleFeeds& feeds_of, const std::string& message);
 
 }  // namespace scull::internal

@@ -1,6 +1,7 @@
 #include "scull/evaluate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "executor/runner.h"
@@ -14,17 +15,25 @@
 namespace scull {
 namespace {
 
+// A multiple of a sum adds up over the batches as the sum does, and likewise for a mean.
+bool IsMultiple(const Op& op) {
+  return internal::IsCopy(op) || (op.type == "scale" && internal::AttrOf(op, "bias") == 0.0F);
+}
+
 // How the batches' values of one variable make up that of all the data.
 struct Tally {
   Tally(const Program& program, std::string score, std::string variable)
       : name(std::move(score)), value(std::move(variable)), terms(value) {
-    const Op* source = internal::FindSource(program, value);
+    std::string result = value;
+    const Op* source = internal::FindSource(program, result, IsMultiple);
     if (source == nullptr) return;
     if (source->type == "mean" || source->type == "reduce_mean") {
       kind = Kind::kMeanOfTerms;
       terms = source->inputs.at("X")[0];
-    } else if (source->type == "accuracy" && internal::InferTypeOf(program, value).dtype == DType::kFloat32) {
+    } else if (source->type == "accuracy" && source->outputs.at("Accuracy")[0] == result) {
       kind = Kind::kMeanOfTerms;
+      std::string copied = value;
+      is_share = internal::FindSource(program, copied, internal::IsCopy) == source;
       terms = source->inputs.at("Label")[0];
     } else if (source->type == "accuracy" || source->type == "reduce_sum") {
       kind = Kind::kSum;
@@ -36,7 +45,8 @@ struct Tally {
     const int64_t weight = kind == Kind::kSum           ? 1
                            : kind == Kind::kMeanOfTerms ? batch_terms.size()
                                                         : examples;
-    if (weight > 0) total += static_cast<double>(ReadElement(batch_value, 0) * weight);
+    const auto sum = static_cast<double>(ReadElement(batch_value, 0) * weight);
+    if (weight > 0) total += is_share ? std::round(sum) : sum;
     weights += weight;
   }
 
@@ -48,6 +58,7 @@ struct Tally {
   std::string value;
   std::string terms;
   Kind kind = Kind::kMeanOfExamples;
+  bool is_share = false;  // Of examples, whose number is whole.
   double total = 0;
   int64_t weights = 0;
 };

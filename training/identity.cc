@@ -3,6 +3,7 @@
 #include "framework/split_mix.h"
 #include "framework/text.h"
 #include "scull/op_context.h"
+#include "training/optimizer.h"
 
 namespace scull::internal {
 namespace {
@@ -74,7 +75,7 @@ std::string HashTensors(const TensorMap& tensors) {
 void IdentifyOptimizer(const OptimizerOptions& optimizer, const TrainerOptions& options, Identity& identity) {
   constexpr std::array kSchedules{"constant", "linear", "cosine", "exponential"};
   identity["optimizer"] = optimizer.name;
-  identity["learning rate"] = Format("{}", optimizer.learning_rate.value_or(0.001));
+  identity["learning rate"] = Format("{}", optimizer.learning_rate.value_or(kDefaultLearningRate));
   std::string& schedule = identity["schedule"] = kSchedules.at(static_cast<size_t>(optimizer.schedule));
   if (optimizer.schedule == Schedule::kExponential) schedule += Format(" by {}", optimizer.decay);
   if (optimizer.schedule == Schedule::kLinear || optimizer.schedule == Schedule::kCosine)

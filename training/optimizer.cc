@@ -13,8 +13,8 @@ namespace scull::internal {
 namespace {
 
 struct Recipe {
-  std::vector<std::string> moments;                     // These start as zeros, with the parameter's type.
-  std::vector<std::pair<std::string, float>> powers{};  // These are one number, and start so.
+  std::vector<std::string> moments;                      // These start as zeros, with the parameter's type.
+  std::vector<std::pair<std::string, double>> powers{};  // These are one number, and start so.
   AttributeMap attrs{};
 };
 
@@ -24,7 +24,7 @@ const std::map<std::string, Recipe>& Recipes() {
       {"momentum", {{"Velocity"}, {}, {{"mu", 0.9F}}}},
       {"adagrad", {{"Moment"}}},
       {"adadelta", {{"AvgSquaredGrad", "AvgSquaredUpdate"}}},
-      {"adam", {{"Moment1", "Moment2"}, {{"Beta1Pow", 0.9F}, {"Beta2Pow", 0.999F}}}},
+      {"adam", {{"Moment1", "Moment2"}, {{"Beta1Pow", 0.9}, {"Beta2Pow", 0.999}}}},
   };
   return recipes;
 }
@@ -67,7 +67,7 @@ void AppendUpdate(Model& model, const std::string& type, const Gradient& gradien
   };
   for (const std::string& slot : recipe.moments) add_state(slot, Tensor::Zeros({like.dtype, like.shape}));
   for (const auto& [slot, start] : recipe.powers)
-    add_state(slot, ConvertTensor(Tensor::From<float>({start}, {1}), like.dtype));
+    add_state(slot, ConvertTensor(Tensor::From<double>({start}, {1}), like.dtype));
   block.ops.push_back(std::move(update));
 }
 
@@ -84,8 +84,8 @@ void CheckOptions(const OptimizerOptions& options) {
                                     {"number of warm-up steps", static_cast<double>(options.warmup_steps)},
                                     {"norm to clip to", options.clip_norm},
                                     {"weight decay", options.weight_decay}}) {
-    SCULL_CHECK(std::isfinite(value) && value >= 0, "the {} must be finite and 0 or more, but is {}", what,
-                value);
+    SCULL_CHECK(value == 0 || (value > 0 && std::isnormal(static_cast<float>(value))),
+                "the {} must be 0, or positive and within the range of float32, but is {}", what, value);
   }
 }
 
@@ -111,7 +111,7 @@ void AppendOptimizer(Model& model, const std::string& loss, const OptimizerOptio
 
 double LearningRateAt(const OptimizerOptions& options, int64_t step, int64_t steps_per_epoch,
                       int64_t horizon) {
-  const double rate = options.learning_rate.value_or(0.001);
+  const double rate = options.learning_rate.value_or(kDefaultLearningRate);
   const int64_t warmup = options.warmup_steps;
   if (step < warmup) return rate * static_cast<double>(step + 1) / static_cast<double>(warmup);
   const double progress = static_cast<double>(step - warmup) / static_cast<double>(horizon - warmup);

@@ -6,6 +6,8 @@
 
 namespace scull::internal {
 
+inline constexpr double kDefaultLearningRate = 0.001;
+
 // Throws Error for a value that makes no sense.
 void CheckOptions(const OptimizerOptions& options);
 

@@ -10,12 +10,7 @@
 namespace scull::internal {
 namespace {
 
-bool IsCopy(const Op& op) {
-  return op.type == "assign" || (op.type == "scale" && AttrOf(op, "scale") == 1.0F &&
-                                 AttrOf(op, "bias") == 0.0F && !HasInput(op, "ScaleTensor"));
-}
-
-// Paddle marks such ops. Those that scull wrote are known by their slots.
+// Paddle marks such ops with their role.
 bool IsBackwardOrUpdate(const Op& op) {
   constexpr int64_t kBackwardOrOptimizer = 1 | 2;
   const auto role = op.attrs.find("op_role");
@@ -34,13 +29,17 @@ std::string Call(Program& program, const std::string& type, SlotMap inputs, Attr
   return result;
 }
 
-const Op* FindSource(const Program& program, const std::string& name) {
-  const std::string* wanted = &name;
+bool IsCopy(const Op& op) {
+  return op.type == "assign" || (op.type == "scale" && AttrOf(op, "scale") == 1.0F &&
+                                 AttrOf(op, "bias") == 0.0F && !HasInput(op, "ScaleTensor"));
+}
+
+const Op* FindSource(const Program& program, std::string& name, bool (*is_passed)(const Op&)) {
   const std::vector<Op>& ops = program.blocks[0].ops;
   for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
-    if (!Writes(*op, *wanted)) continue;
-    if (!IsCopy(*op)) return &*op;
-    wanted = op->inputs.at("X").data();
+    if (!Writes(*op, name)) continue;
+    if (!is_passed(*op)) return &*op;
+    name = op->inputs.at("X")[0];
   }
   return nullptr;
 }

@@ -12,9 +12,11 @@ namespace scull::internal {
 std::string Call(Program& program, const std::string& type, SlotMap inputs, AttributeMap attrs = {},
                  const std::string& slot = "Out");
 
-// The last op that writes the variable, after going back over mere copies of it. Null for a feed or
-// parameter.
-const Op* FindSource(const Program& program, const std::string& name);
+// Whether the op's result is its input X.
+bool IsCopy(const Op& op);
+// The op that computes the variable, going back from each op that `is_passed` to its X. `name` follows along.
+// Null if that ends at a feed or a parameter.
+const Op* FindSource(const Program& program, std::string& name, bool (*is_passed)(const Op&));
 
 // What the shape rules make of the variable.
 TensorType InferTypeOf(const Program& program, const std::string& name);

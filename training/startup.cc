@@ -16,15 +16,15 @@ void InitializeParameters(Model& model, const std::optional<Program>& startup, u
   if (!missing.empty()) {
     if (!startup) {
       Fail(
-          "the weights are missing for {} of the {} parameters, such as '{}', and there is no startup "
-          "program to "
-          "initialize them",
+          "the weights are missing for {} of the {} parameters, such as '{}'. Give a startup program "
+          "(--startup)",
           missing.size(), declared.size(), missing[0]);
     }
-    model.parameters.merge(Concerning("the startup program", [&] {
+    Concerning("the startup program", [&] {
       const Plan plan({*startup, model.parameters}, {.fetches = missing, .on_warning = on_warning});
-      return Session(plan, {.seed = seed}).Run({});
-    }));
+      model.parameters.merge(Session(plan, {.seed = seed}).Run({}));
+      CheckParameters(declared, model.parameters);
+    });
   }
   CheckParameters(declared, model.parameters);
 }

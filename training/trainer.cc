@@ -77,6 +77,7 @@ class Trainer::State {
                 options.checkpoint.string(), steps_done_, total_steps());
   }
 
+  const std::vector<std::string>& trained_parameters() const { return program_.trained; }
   int64_t steps_done() const { return steps_done_; }
   int64_t total_steps() const { return std::min(horizon_, options_.steps.value_or(horizon_)); }
 
@@ -107,13 +108,19 @@ class Trainer::State {
     }
   }
 
+  std::string MentionCheckpoint() const {
+    return options_.checkpoint.empty() || steps_secured_ == 0
+               ? ""
+               : Format(". The checkpoint of step {} is kept", steps_secured_);
+  }
+
   // Checks the weights, which the last update may have spoiled, and saves them if there is a folder for that.
   void Secure() {
     if (steps_secured_ == steps_done_) return;
     for (const std::string& name : states_) {
       SCULL_CHECK(internal::IsFinite(program_.model.parameters.at(name)),
-                  "step {}: its update left NaN or an infinity in '{}'. The learning rate may be too high",
-                  steps_done_, name);
+                  "step {}: its update left NaN or an infinity in '{}'. The learning rate may be too high{}",
+                  steps_done_, name, MentionCheckpoint());
     }
     if (!options_.checkpoint.empty())
       internal::SaveCheckpoint(options_.checkpoint, identity_, {steps_done_, program_.model.parameters});
@@ -150,16 +157,17 @@ class Trainer::State {
   StepReport Step() {
     const std::span<const int64_t> examples = NextExamples();
     const uint64_t seed = StepSeed(options_.seed, steps_done_);
+    const auto feeds_of = [&](int64_t example) { return NamedFeedsFor({&example, 1}); };
     try {
       runner_->Seed(seed);
       runner_->Run(FeedsFor(examples), fetches_);
     } catch (const internal::NotFinite&) {
-      Fail("step {}: {}", steps_done_ + 1,
-           internal::ExplainNotFinite(program_.model, program_.loss, NamedFeedsFor(examples), seed));
+      Fail("step {}: {}{}{}", steps_done_ + 1,
+           internal::ExplainNotFinite(program_.model, program_.loss, NamedFeedsFor(examples), seed),
+           internal::PointAtNotFinite(examples, feeds_of), MentionCheckpoint());
     } catch (const Error& error) {
-      const auto feeds_of = [&](int64_t example) { return NamedFeedsFor({&example, 1}); };
       Fail("step {}: {}", steps_done_ + 1,
-           internal::BlameExample(program_.model, program_.loss, examples, feeds_of).value_or(error.what()));
+           internal::BlameExample(program_.model, program_.loss, examples, feeds_of, error.what()));
     }
     const int64_t epoch = steps_done_++ / steps_per_epoch_ + 1;
     return {steps_done_, epoch, std::ssize(examples), static_cast<double>(ReadElement(fetches_[0], 0)),
@@ -187,6 +195,7 @@ Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 void Trainer::Train(const std::function<bool(const StepReport&)>& on_step) { state_->Train(on_step); }
+const std::vector<std::string>& Trainer::trained_parameters() const { return state_->trained_parameters(); }
 int64_t Trainer::steps_done() const { return state_->steps_done(); }
 int64_t Trainer::total_steps() const { return state_->total_steps(); }
 Model Trainer::Export() const { return state_->Export(); }

@@ -1,5 +1,6 @@
 #include "training/training_program.h"
 
+#include "executor/graph.h"
 #include "framework/dataflow.h"
 #include "training/criteria.h"
 #include "training/gradients.h"
@@ -16,6 +17,16 @@ void CheckLoss(const Program& program, const std::string& loss) {
   SCULL_CHECK(!type.known() || (IsFloat(type.dtype) &&
                                 std::ranges::all_of(type.shape, [](int64_t size) { return Agree(size, 1); })),
               "the loss must be one float, such as a mean, but '{}' is {}", loss, type);
+}
+
+void ChooseModes(Program& program, bool is_fine_tuned, const std::vector<std::string>& freeze,
+                 const WarningHandler& on_warning) {
+  if (is_fine_tuned || IsInTestMode(program)) {
+    if (!is_fine_tuned && on_warning)
+      on_warning("the program is in test mode; its dropout and batch_norm are switched to training mode");
+    SwitchToTrainingMode(program);
+  }
+  FreezeStatistics(program, FindFrozen(program, freeze));
 }
 
 }  // namespace
@@ -44,16 +55,13 @@ TrainingProgram::TrainingProgram(const Model& given, const TensorMap& data, cons
   loss = AttachLoss(program, objective, data).loss;
   CheckLoss(program, loss);
   InitializeParameters(model, options.startup, options.seed, options.on_warning);
-  if (!optimizer) return;
-
-  if (attaches_loss || IsInTestMode(program)) {
-    if (!attaches_loss && options.on_warning)
-      options.on_warning(
-          "the program is in test mode; its dropout and batch_norm are switched to training mode");
-    SwitchToTrainingMode(program);
+  if (optimizer) {
+    ChooseModes(program, attaches_loss, optimizer->freeze, options.on_warning);
+    AppendOptimizer(model, loss, *optimizer);
   }
-  FreezeStatistics(program, FindFrozen(program, optimizer->freeze));
-  AppendOptimizer(model, loss, *optimizer);
+  for (const Op& op : program.blocks[0].ops) {
+    if (IsOptimizer(op) && HasInput(op, "Param")) trained.push_back(op.inputs.at("Param")[0]);
+  }
 }
 
 }  // namespace scull::internal

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "scull/trainer.h"
 
@@ -14,6 +15,7 @@ struct TrainingProgram {
   Program exported;  // The forward part, in test mode.
   Model model;
   std::string loss;
+  std::vector<std::string> trained;           // The parameters that have an update op.
   std::optional<OptimizerOptions> optimizer;  // Empty if the program brought its own updates.
 };
 

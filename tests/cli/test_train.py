@@ -197,3 +197,19 @@ def test_model_may_be_trained_in_place():
     scull("train", "out", *TRAIN[2:])
     assert len(trained_bytes()) == len(before)
     assert trained_bytes() != before
+
+
+def test_the_log_never_replaces_the_data():
+    assert_mentions(refusal(*TRAIN, "--log", "./train.npz", status=2), "--log", "--data")
+    scull(*TRAIN)
+
+
+def test_a_bad_example_is_named_when_it_is_the_whole_batch():
+    np.savez("train.npz", **DATA | {"label": np.where(np.arange(EXAMPLES) == 7, 3, 0)[:, None]})
+    assert_mentions(scull(*TRAIN, "--batch=1", status=1).stderr, "example 7 ", "Label is 3")
+
+
+def test_the_example_that_holds_nan_is_named():
+    write_linear(op("mean", "loss", X="product"))
+    np.savez("train.npz", x=np.where(np.arange(9) == 5, np.nan, 1)[:, None])
+    assert_mentions(scull(*TRAIN, status=1).stderr, "op 0 (mul)", "example 5 ", "'x'")

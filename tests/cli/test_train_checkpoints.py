@@ -100,7 +100,7 @@ def test_a_finished_run_writes_its_model_again_or_goes_on_for_more_epochs():
     assert_mentions(refusal(*TRAIN, *SAVING), "24 steps", "12 asked for")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_saves_the_last_step(stop):
     want = unbroken("--epochs=15")
     status, steps, message = stop_by(stop, 15, 0, "--epochs=15")

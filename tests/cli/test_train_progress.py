@@ -38,7 +38,8 @@ def on_a_terminal(columns, *words):
 
 
 def assert_tells_of_two_epochs(lines):
-    assert [re.fullmatch(STATUS, line).groups() for line in lines[:-1]] == [("1", "12"), ("2", "24")]
+    assert lines[0] == "training 2 parameters: table, weight"
+    assert [re.fullmatch(STATUS, line).groups() for line in lines[1:-1]] == [("1", "12"), ("2", "24")]
     assert lines[-1] == "wrote out/model.pdmodel"
 
 

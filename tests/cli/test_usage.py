@@ -11,6 +11,8 @@ COMMANDS = {
     "run": "--feed --fetch --out --expect --rtol --atol --reference",
     "inspect": "",
     "bench": "--feed --seconds",
+    "train": "--data --loss --attach --optimizer --lr --batch --epochs --checkpoint --out",
+    "eval": "--data --loss --attach",
     "grad": "--of --wrt --out",
     "ops": "",
     "convert": "--out --fetch",

@@ -17,9 +17,9 @@ void ExpectCudaMatchesCpu(const OpCase& op_case, Draw& draw) {
       op_case, draw.Flip() ? std::vector<std::string>{"Filter", "Y", "W"} : std::vector<std::string>{});
   if (!trial.differentiable.empty()) trial = WithGradients(trial, {"out"}, draw);
   const TensorMap want = RunOnce(trial.model, trial.feeds, {.reference_kernels = true});
-  Session session(Plan(trial.model, {.device = Device::kCuda}));
-  const TensorMap got = session.Run(trial.feeds);
-  const TensorMap again = session.Run(trial.feeds);
+  const Plan plan(trial.model, {.device = Device::kCuda});
+  const TensorMap got = Session(plan).Run(trial.feeds);
+  const TensorMap again = Session(plan).Run(trial.feeds);
   for (const auto& [name, tensor] : want) {
     const double tolerance = tensor.dtype() == kFloat32 ? 2e-4 : tensor.dtype() == kFloat64 ? 1e-11 : 0;
     EXPECT_TRUE(Matches(got.at(name), tensor, tolerance)) << name;

@@ -62,7 +62,7 @@ def test_convolution_batch_norm_and_pool():
     assert not compare(image_net, devices=BOTH_DEVICES)
 
 
-@pytest.mark.parametrize("optimizer", ["SGD", "Momentum", "Adagrad", "Adadelta"])
+@each_optimizer
 def test_float64(optimizer):
     # Paddle rounds some constants to float32.
     compare(regression, optimizer, tolerances=(1e-6, 1e-7), dtype="float64")

@@ -23,6 +23,7 @@ void StopGentlyOnSignals() {
   action.sa_handler = [](int /*signal*/) { is_interrupted = 1; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // Unless under nohup.
 }
 
 std::optional<OptimizerOptions> ChosenOptimizer() {
@@ -54,6 +55,12 @@ std::optional<OptimizerOptions> ChosenOptimizer() {
 TrainerOptions ChosenTraining() {
   RequireFlag("data");
   RequireFlag("out");
+  for (const char* flag : {"data", "eval"}) {
+    for (std::error_code absent; const std::string& file : ListOf(flag)) {
+      if (std::filesystem::equivalent(file, FLAGS_log, absent))
+        throw UsageError(Format("--log would replace the file of --{}", flag));
+    }
+  }
   if (!IsGiven("loss") && !IsGiven("attach"))
     throw UsageError("--loss is missing; or add a loss with --attach");
   return {.objective = ChosenObjective(),
@@ -97,6 +104,10 @@ class StepLog {
 };
 
 struct Job {
+  Scores Score() const {
+    return Concerning("--eval", [&] { return Evaluate(trainer.Export(), held_out, ChosenEvaluation()); });
+  }
+
   Trainer trainer;
   TensorMap held_out;
 };
@@ -104,37 +115,43 @@ struct Job {
 // The trainer has copies of what it changes, so the model need not stay in memory beside it.
 Job SetUp(const std::string& path) {
   const TrainerOptions options = ChosenTraining();
-  const Model model = LoadModel(path, {.parameter_file = FLAGS_params, .require_weights = !options.startup});
+  const Model model = LoadModel(path, {.parameter_file = FLAGS_params, .require_weights = false});
   const TensorMap data = ReadData("data", model.program, options.objective);
   TensorMap held_out = IsGiven("eval") ? ReadData("eval", model.program, options.objective) : TensorMap();
   return {Concerning(path, [&] { return Trainer(model, data, options); }), std::move(held_out)};
+}
+
+void ListParameters(const Trainer& trainer) {
+  constexpr size_t kMostListed = 12;
+  const std::span names = trainer.trained_parameters();
+  Print(Format("training {} parameter{}: {}{}\n", names.size(), names.size() == 1 ? "" : "s",
+               Join(names.first(std::min(names.size(), kMostListed))),
+               names.size() > kMostListed ? ", ..." : ""));
 }
 
 ExitStatus Train(const Operands& operands) {
   StopGentlyOnSignals();
   Job job = SetUp(ModelOperand(operands));
   Trainer& trainer = job.trainer;
+  // Better to find out now, and not after the work, that the scoring or the saving cannot be done.
+  Json summary{{"parameters", trainer.trained_parameters()}};
+  if (IsGiven("eval")) summary["eval"] = job.Score();
   const std::filesystem::path out = FLAGS_out;
-  // Better to find out now than after the last step.
-  internal::MakeFolder(
-      out.extension() == ".pdmodel" || out.extension() == ".pbtxt" ? absolute(out).parent_path() : out);
+  const bool names_a_file = out.extension() == ".pdmodel" || out.extension() == ".pbtxt";
+  internal::MakeFolder(names_a_file ? absolute(out).parent_path() : out);
   StepLog log(FLAGS_log);
-  if (trainer.steps_done() > 0 && !FLAGS_json)
-    Print(Format("resuming after step {}\n", trainer.steps_done()));
+  const int64_t resumed_after = trainer.steps_done();
+  if (resumed_after > 0 && !FLAGS_json) Print(Format("resuming after step {}\n", resumed_after));
 
-  Json summary = Json::object();
   Progress progress(trainer.steps_done(), trainer.total_steps(), /*prints_lines=*/!FLAGS_json);
   trainer.Train([&](const StepReport& step) {
     Json record{
         {"step", step.step}, {"epoch", step.epoch}, {"loss", step.loss}, {"seconds", progress.seconds()}};
+    if (step.step == resumed_after + 1 && !FLAGS_json) ListParameters(trainer);
     progress.Add(step);
     if (step.ends_epoch || step.step == trainer.total_steps()) {
-      Scores scores;
-      if (IsGiven("eval")) {
-        scores = Concerning("--eval",
-                            [&] { return Evaluate(trainer.Export(), job.held_out, ChosenEvaluation()); });
-        summary["eval"] = record["eval"] = scores;
-      }
+      const Scores scores = IsGiven("eval") ? job.Score() : Scores();
+      if (IsGiven("eval")) summary["eval"] = record["eval"] = scores;
       summary["loss"] = progress.loss();
       progress.EndEpoch(SpellScores(scores));
     }
@@ -157,11 +174,9 @@ ExitStatus Train(const Operands& operands) {
 Command TrainCommand() {
   return {"train",
           "MODEL --data FILE (--loss VAR | --attach KIND) --out DIR",
-          "Trains a model, and writes it in test mode.\nA program that has optimizer ops runs as it is. Any "
-          "other gets "
-          "the backward pass and an optimizer.",
-          "scull train cnn --startup startup.pdmodel --data train.npz --loss loss --batch 50 --epochs 5 "
-          "--out trained",
+          "Trains a model, and writes it in test mode.\n"
+          "A program that has optimizer ops runs as it is. Any other gets them from scull.",
+          "scull train cnn --data train.npz --loss loss --batch 50 --epochs 5 --out trained",
           {"data",     "out",        "loss",   "attach",    "to",           "label",     "startup",
            "batch",    "epochs",     "steps",  "shuffle",   "seed",         "optimizer", "lr",
            "schedule", "lr-decay",   "warmup", "clip-norm", "weight-decay", "freeze",    "eval",

@@ -71,6 +71,8 @@ class Trainer {
   // not finite, throws Error and changes nothing.
   void Train(const std::function<bool(const StepReport&)>& on_step = {});
 
+  // Those that an optimizer updates.
+  const std::vector<std::string>& trained_parameters() const;
   int64_t steps_done() const;
   int64_t total_steps() const;
 
