@@ -28,9 +28,11 @@ constexpr size_t kFolds = 10;
 
 const scull::Objective kObjective{"probabilities", scull::Criterion::kCrossEntropy, "label"};
 
+std::mt19937 Repeatable() { return std::mt19937(1); }  // NOLINT(*-generator-seed)
+
 scull::Model BuildNetwork(int64_t words, int64_t classes) {
   scull::ProgramBuilder net;
-  std::mt19937 random(1);
+  std::mt19937 random = Repeatable();
   const auto weights = [&](const std::string& name, const scull::Shape& shape, float bound) {
     std::vector<float> values(shape.Count());
     std::ranges::generate(values, [&] { return std::uniform_real_distribution(-bound, bound)(random); });
@@ -94,7 +96,7 @@ std::vector<Example> ReadShuffled(const std::string& file, size_t least) {
   std::vector<Example> examples = ReadExamples(file);
   SCULL_CHECK(examples.size() >= least, "{} needs at least {} examples, but has {}", file, least,
               examples.size());
-  std::ranges::shuffle(examples, std::mt19937(1));
+  std::ranges::shuffle(examples, Repeatable());
   return examples;
 }
 

@@ -68,9 +68,9 @@ std::string ExplainNotFinite(Model model, const std::string& loss, const TensorM
   const std::vector<size_t> positions = FetchEverything(model.program, loss);
   TensorMap values = Session(Plan(model), {.seed = seed}).Run(feeds);
   const Tensor& loss_value = values.at(model.program.fetches[0]);
-  const std::string symptom = IsFinite(loss_value)   ? "a gradient is NaN, or too large to square"
-                              : HoldsNan(loss_value) ? "the loss is NaN"
-                                                     : "the loss is infinite";
+  const char* symptom = IsFinite(loss_value)   ? "a gradient is NaN, or too large to square"
+                        : HoldsNan(loss_value) ? "the loss is NaN"
+                                               : "the loss is infinite";
   values.insert(feeds.begin(), feeds.end());
   values.insert(model.parameters.begin(), model.parameters.end());
 

@@ -66,7 +66,7 @@ SCULL_REGISTER_OP(private_sequence_mask)
 SCULL_REGISTER_OP(private_largest)
     .Doc("The largest of 0 and the elements of X, or NaN if one of those is.")
     .Input("X")
-    .Output("Out", kReadByShapeRule)
+    .Output("Out", kReadByShapeRule)  // So its kernel writes it on the host.
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {ctx.Input("X").dtype()}); });
 
 }  // namespace

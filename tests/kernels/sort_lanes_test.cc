@@ -151,7 +151,7 @@ class SortLanesTest : public ::testing::Test {
  private:
   CpuContext one_thread_{1};
   CpuContext three_threads_{3};
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_{1};  // NOLINT(*-generator-seed)
   bool descending_ = false;
 };
 

@@ -62,7 +62,8 @@ class Optimizers : public ::testing::TestWithParam<std::string> {};
 TEST_P(Optimizers, GiveTheSameWithASparseGradientAsWithADenseOne) {
   const TrainerOptions sparse = OptionsFor(GetParam());
   TrainerOptions dense = sparse;
-  dense.optimizer->clip_norm = 1e30;  // It changes no gradient, but reads them all.
+  // Clipping to such a norm changes no gradient, but reads them all.
+  dense.optimizer = {.name = GetParam(), .learning_rate = 0.01, .clip_norm = 1e30};
   EXPECT_THAT(TypesOf(*StepPlan(sparse)), Not(Contains("lookup_table_v2_grad")));
   EXPECT_THAT(TypesOf(*StepPlan(dense)), Contains("lookup_table_v2_grad"));
   const TensorMap want = Trained(TextModel(), dense);

@@ -30,9 +30,11 @@ Json DescribeAttrs(const OpInfo& op) {
       if (slot.overridden_attr == index)
         overrides.push_back(slot.name.starts_with('@') ? "a VAR attribute" : slot.name);
     }
+    Json spelled;
+    if (attr.default_value) spelled = ToString(*attr.default_value);
     described.push_back({{"name", attr.name},
                          {"type", ToString(attr.type)},
-                         {"default", attr.default_value ? Json(ToString(*attr.default_value)) : Json()},
+                         {"default", spelled},
                          {"overridden_by", overrides}});
     ++index;
   }
