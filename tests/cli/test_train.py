@@ -118,7 +118,7 @@ def test_value_out_of_range_names_its_example(name, value, device):
     spoiled = DATA[name].copy()
     spoiled[DATA["words.lod0"][5] if name == "words" else 5] = value
     np.savez("train.npz", **DATA | {name: spoiled})
-    message = refusal(*TRAIN, "--shuffle=false", "--device", device)
+    message = scull(*TRAIN, "--shuffle=false", "--device", device, status=1).stderr
     assert_mentions(
         message, "step 3", "example 5", str(value), "label" if name == "label" else "lookup_table"
     )
