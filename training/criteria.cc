@@ -31,8 +31,8 @@ std::string FeedLabel(Program& program, const std::string& name, const TensorMap
 }
 
 bool KeepsValues(const Op& op) {
-  constexpr auto kTypes =
-      std::to_array<std::string_view>({"cast", "dropout", "reshape2", "squeeze2", "unsqueeze2"});
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"cast", "dropout", "flatten_contiguous_range", "reshape2", "squeeze2", "unsqueeze2"});
   return IsCopy(op) || std::ranges::count(kTypes, op.type) > 0;
 }
 

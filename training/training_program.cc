@@ -6,6 +6,7 @@
 #include "training/gradients.h"
 #include "training/modes.h"
 #include "training/optimizer.h"
+#include "training/own_updates.h"
 #include "training/program_edits.h"
 #include "training/startup.h"
 
@@ -58,6 +59,9 @@ TrainingProgram::TrainingProgram(const Model& given, const TensorMap& data, cons
   if (optimizer) {
     ChooseModes(program, attaches_loss, optimizer->freeze, options.on_warning);
     AppendOptimizer(model, loss, *optimizer);
+  } else {
+    ModernizeUpdates(program, loss);
+    CheckLearningRates(model);
   }
   for (const Op& op : program.blocks[0].ops) {
     if (IsOptimizer(op) && HasInput(op, "Param")) trained.push_back(op.inputs.at("Param")[0]);

@@ -73,6 +73,15 @@ std::optional<Shape> Unsqueezed(const ShapeContext& ctx) {
   return shape;
 }
 
+std::optional<Shape> Flattened(const ShapeContext& ctx) {
+  const Shape& x = ctx.Input("X").shape();
+  if (x.rank() == 0) return Shape{1};
+  const int first = x.ResolveAxis(ctx.Int("start_axis"));
+  const int last = x.ResolveAxis(ctx.Int("stop_axis")) + 1;
+  SCULL_CHECK(first < last, "start_axis is axis {}, which lies behind stop_axis, axis {}", first, last - 1);
+  return x.Slice(0, first).Append(x.Count(first, last)).Append(x.Slice(last, x.rank()));
+}
+
 template <ResultRule kResult>
 void Infer(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
@@ -127,6 +136,8 @@ void DeclareNewAxes(OpSchema& schema) {
       .OverriddenBy("AxesTensor");
 }
 
+void DeclareMergedAxes(OpSchema& schema) { schema.Attr("start_axis", 1).Attr("stop_axis", 1); }
+
 SCULL_REGISTER_OP(reshape2)
     .Doc(
         "X's elements in another shape. One entry may be -1, for the size that fits. An entry of 0 keeps X's "
@@ -139,6 +150,7 @@ SCULL_REGISTER_OP(reshape2)
 SCULL_REGISTER_OP(reshape2_grad)
     .Doc("The gradient of reshape2.")
     .With(DeclareGrad)
+    .Input("ShapeTensor", kOptional | kList | kNoNeedBuffer)  // Paddle 1.x passes it on.
     .Attr("shape", std::vector<int32_t>());
 
 SCULL_REGISTER_OP(squeeze2)
@@ -154,6 +166,17 @@ SCULL_REGISTER_OP(unsqueeze2)
     .With(DeclareForward<Unsqueezed>)
     .With(DeclareNewAxes);
 SCULL_REGISTER_OP(unsqueeze2_grad).Doc("The gradient of unsqueeze2.").With(DeclareGrad).With(DeclareNewAxes);
+
+SCULL_REGISTER_OP(flatten_contiguous_range)
+    .Doc(
+        "Merges the axes from start_axis to stop_axis into one. Rank 0 becomes [1]. The LoD and XShape are "
+        "as in reshape2.")
+    .With(DeclareForward<Flattened>)
+    .With(DeclareMergedAxes);
+SCULL_REGISTER_OP(flatten_contiguous_range_grad)
+    .Doc("The gradient of flatten_contiguous_range.")
+    .With(DeclareGrad)
+    .With(DeclareMergedAxes);
 
 }  // namespace
 }  // namespace scull::operators

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import paddle
 import pytest
+from paddle.base.proto import framework_pb2
 
 from graph import paddle_run, through_executor
 from harness import assert_mentions, assert_same, refusal, run
@@ -145,3 +146,46 @@ def test_lazy_adam_leaves_alone_the_rows_that_a_batch_lacks():
             0.01 * mean[rows] / (1 - 0.9**step) / (np.sqrt(square[rows] / (1 - 0.999**step)) + 1e-8)
         )
     assert_same(network.train_in_scull("full"), {"losses": np.array(losses), name: table}, *TOLERANCES)
+
+
+def edit_ops(path, edit):
+    program = framework_pb2.ProgramDesc.FromString(Path(path).read_bytes())
+    edit(program.blocks[0].ops)
+    Path(path).write_bytes(program.SerializeToString())
+
+
+def test_a_loss_gradient_of_shape_one_as_before_paddle_2_5():
+    def root_of_regression(rng):
+        loss, *rest = regression(rng)
+        return paddle.sqrt(loss), *rest
+
+    def widen_seed(ops):
+        [seed] = [op for op in ops if op.type == "fill_constant"]
+        next(attr for attr in seed.attrs if attr.name == "shape").longs.append(1)
+
+    network = Network(root_of_regression, paddle.optimizer.SGD(0.25))
+    edit_ops("full.pdmodel", widen_seed)
+    assert_same(network.train_in_scull("full"), network.train_in_paddle(), *TOLERANCES)
+
+
+def test_adam_whose_powers_other_ops_advance_as_in_early_paddle():
+    def move_powers_out(ops):
+        for adam in [op for op in ops if op.type == "adam"]:
+            for slot in [slot for slot in adam.outputs if "Pow" in slot.parameter]:
+                scale = ops.add(type="scale")
+                scale.inputs.add(parameter="X", arguments=slot.arguments)
+                scale.outputs.add(parameter="Out", arguments=slot.arguments)
+                factor = 0.9 if "Beta1" in slot.parameter else 0.999
+                scale.attrs.add(name="scale", type=framework_pb2.FLOAT, f=factor)
+                adam.outputs.remove(slot)
+
+    network = Network(regression, paddle.optimizer.Adam(0.01))
+    edit_ops("full.pdmodel", move_powers_out)
+    assert_same(network.train_in_scull("full"), network.train_in_paddle(), *TOLERANCES)
+
+
+def test_a_warm_up_that_paddle_did_not_save_is_refused():
+    network = Network(regression, paddle.optimizer.SGD(paddle.optimizer.lr.LinearWarmup(0.1, 2, 0.0, 0.1)))
+    np.savez("train.npz", **pack(network.examples))
+    words = ["train", "full", "--data", "train.npz", "--loss", network.loss, "--out", "trained"]
+    assert_mentions(refusal(*words), "learning rate is 0", "scheduler")

@@ -93,6 +93,15 @@ OpCase Squeeze(CaseDraw& draw) {
   return squeeze;
 }
 
+OpCase Flatten(CaseDraw& draw) {
+  const Shape shape = draw.ShapeOfRank(1, 4);
+  const int start = draw.Between(0, shape.rank() - 1);
+  return {"",
+          {{"X", {draw.Input(shape)}}},
+          {{"start_axis", start}, {"stop_axis", draw.Between(start - shape.rank(), -1)}},
+          {"Out"}};
+}
+
 OpCase Unsqueeze(CaseDraw& draw) {
   OpCase unsqueeze = Unary(draw);
   unsqueeze.outputs = {"Out"};
@@ -126,6 +135,7 @@ const CaseRegistration kCases{
     {"expand_v2", Expand},
     {"fill_any_like", Unary},
     {"fill_constant", FillConstant},
+    {"flatten_contiguous_range", Flatten},
     {"gaussian_random", Created},
     {"get_tensor_from_selected_rows", Unary},
     {"merge_selected_rows", Unary},

@@ -149,3 +149,12 @@ def get_tensor_from_selected_rows(g, dtype):
     assert sparse.type == core.VarDesc.VarType.SELECTED_ROWS
     block.append_op(type="merge_selected_rows", inputs={"X": sparse}, outputs={"Out": merged})
     g.op("squared_l2_norm", {"X": g.op("get_tensor_from_selected_rows", {"X": merged})})
+
+
+@draws(*NUMBERS)
+def flatten_contiguous_range(g, dtype):
+    shape = g.shape(0, 4)
+    rank = max(len(shape), 1)
+    start, stop = sorted(g.integer(0, rank - 1) for _ in range(2))
+    attrs = {"start_axis": start, "stop_axis": g.pick(stop, stop - rank)}
+    g.op("flatten_contiguous_range", {"X": g.tensor(shape, dtype, levels=0)}, unchecked=["XShape"], **attrs)
