@@ -1,6 +1,8 @@
 #include "kernels/cuda/sort/cub_sorts.h"
 
 #include <limits>
+#include <tuple>
+#include <vector>
 
 namespace scull::cuda {
 namespace {
@@ -13,11 +15,12 @@ void Sort(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_t rows, 
                 "CUB was given no rows, or rows outside the device's memory");
   }
   host_device::EnqueueKernel({dim3(), dim3(), stream.stream()}, [=] {
-    std::vector<std::pair<Key, uint32_t>> row(length);
+    std::vector<std::tuple<Key, int64_t, uint32_t>> row(length);  // The middle one keeps ties in order.
     for (int64_t first = 0; first < rows * length; first += length) {
-      for (int64_t i = 0; i < length; ++i) row[i] = {from.keys[first + i], from.positions[first + i]};
-      std::ranges::stable_sort(row, {}, &std::pair<Key, uint32_t>::first);
-      for (int64_t i = 0; i < length; ++i) std::tie(to.keys[first + i], to.positions[first + i]) = row[i];
+      for (int64_t i = 0; i < length; ++i) row[i] = {from.keys[first + i], i, from.positions[first + i]};
+      std::ranges::sort(row);
+      for (int64_t i = 0; i < length; ++i)
+        std::tie(to.keys[first + i], std::ignore, to.positions[first + i]) = row[i];
     }
   });
 }
