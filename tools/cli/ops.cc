@@ -22,6 +22,8 @@ Json DescribeSlots(const std::vector<SlotInfo>& slots) {
   return described;
 }
 
+Json Spell(const std::optional<Attribute>& value) { return value ? Json(ToString(*value)) : Json(); }
+
 Json DescribeAttrs(const OpInfo& op) {
   Json described = Json::array();
   for (int index = 0; const internal::AttrInfo& attr : op.attrs) {
@@ -30,11 +32,9 @@ Json DescribeAttrs(const OpInfo& op) {
       if (slot.overridden_attr == index)
         overrides.push_back(slot.name.starts_with('@') ? "a VAR attribute" : slot.name);
     }
-    Json spelled;
-    if (attr.default_value) spelled = ToString(*attr.default_value);
     described.push_back({{"name", attr.name},
                          {"type", ToString(attr.type)},
-                         {"default", spelled},
+                         {"default", Spell(attr.default_value)},
                          {"overridden_by", overrides}});
     ++index;
   }
