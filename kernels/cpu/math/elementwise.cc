@@ -1,16 +1,12 @@
-#include "framework/broadcasting.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/simd/sums.h"
+#include "kernels/operand_shapes.h"
 #include "kernels/wrapping.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-std::array<Shape, 2> OperandShapes(const KernelContext& ctx) {
-  return AlignOperands(ctx.Input("X").shape(), ctx.Input("Y").shape(), ctx.Int("axis"));
-}
 
 template <typename T>
 void ReferenceAdd(KernelContext& ctx) {

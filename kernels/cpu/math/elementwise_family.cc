@@ -1,8 +1,8 @@
-#include "framework/broadcasting.h"
 #include "kernels/binary_functions.h"
 #include "kernels/cpu/broadcast_loop.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/reduction.h"
+#include "kernels/operand_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -24,10 +24,6 @@ void MapBlock(const BroadcastBlock block, const T* x, const T* y, T* out, const 
       for (int64_t i = 0; i < block.columns; ++i) out[at + i] = function(at + i, xs[i], ys[i]);
     }
   }
-}
-
-std::array<Shape, 2> OperandShapes(const KernelContext& ctx) {
-  return AlignOperands(ctx.Input("X").shape(), ctx.Input("Y").shape(), ctx.Int("axis"));
 }
 
 // Sets each element of `out` to function(index, x, y), with the elements of X and Y that broadcast to it.

@@ -1,14 +1,10 @@
-#include "framework/broadcasting.h"
 #include "kernels/binary_functions.h"
 #include "kernels/cuda/broadcast.h"
 #include "kernels/cuda/reduction.h"
+#include "kernels/operand_shapes.h"
 
 namespace scull::cuda {
 namespace {
-
-std::array<Shape, 2> OperandShapes(const KernelContext& ctx) {
-  return AlignOperands(ctx.Input("X").shape(), ctx.Input("Y").shape(), ctx.Int("axis"));
-}
 
 template <typename Function>
 struct Member {
