@@ -76,6 +76,7 @@ class MemoryPlanner {
     Step& step = plan_.steps[index];
     is_past_guard_ |= step.is_guard;
     for (size_t slot = 0; step.runs_kernel && slot < step.bound.outputs().size(); ++slot) {
+      if (step.bound.outputs()[slot].is_sized_by_kernel) continue;
       for (const Tensor* output : step.bound.outputs()[slot].tensors) {
         if (output != nullptr) step.homes.push_back(FindHome(index, step.op.info->outputs[slot], *output));
       }

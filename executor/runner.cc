@@ -97,6 +97,7 @@ bool Runner::RunStep(size_t index, bool types_changed) {
     const CpuContext::ScratchScope scope(cpu_);
     KernelContext context(state.op, step.prepared.get(), cpu_, stream_.get(), random_state_);
     state.kernel(context);
+    types_changed |= state.op.TakeOutputsChanged();
   }
   return types_changed;
 }
@@ -105,7 +106,8 @@ KernelFunction Runner::ChooseKernel(const Step& step, const BoundOp& op) const {
   if (!step.runs_kernel) return nullptr;
   const KernelFunction kernel = step.KernelFor(op.key_dtype()).FunctionFor(op.key_dtype());
   const auto has_elements = [&](const Home& home) { return values_[home.value].size() > 0; };
-  return std::ranges::any_of(step.homes, has_elements) ? kernel : nullptr;
+  return step.op.info->kernel_sizes_outputs() || std::ranges::any_of(step.homes, has_elements) ? kernel
+                                                                                               : nullptr;
 }
 
 const void* Runner::MemoryFor(const Home& home) {

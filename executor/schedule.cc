@@ -22,6 +22,7 @@ Schedule TrimToDemand(const Graph& graph) {
     if (!is_needed) continue;
 
     CheckedOp op = Concerning(node->origin, [&] { return CheckOp(*node); });
+    runs_kernel |= op.info->kernel_sizes_outputs();
     for (size_t slot = 0; slot < op.outputs.size(); ++slot) {
       for (std::string& name : op.outputs[slot]) {
         if (op.info->outputs[slot].Has(kOptional) && !read.contains(name)) name = kNoVariable;

@@ -12,7 +12,7 @@ std::vector<BoundSlot> BindSlots(const std::vector<SlotInfo>& slots,
                                  const BoundOp::TensorFinder& find) {
   std::vector<BoundSlot> bound;
   for (size_t slot = 0; slot < slots.size(); ++slot) {
-    bound.push_back({HashName(slots[slot].name), {}});
+    bound.push_back({HashName(slots[slot].name), {}, slots[slot].Has(kSizedByKernel)});
     for (const std::string& name : names[slot]) bound.back().tensors.push_back(find(slots[slot], name));
   }
   return bound;
@@ -99,6 +99,7 @@ BoundOp BoundOp::RebasedOnto(const Tensor* from, Tensor* to) const {
     }
   };
   BoundOp moved = *this;
+  moved.outputs_changed_ = false;
   for (BoundSlot& slot : moved.inputs_) move(slot.tensors);
   for (BoundSlot& slot : moved.outputs_) move(slot.tensors);
   for (BoundAttr& attr : moved.attrs_) move(attr.overriding_tensors);
@@ -123,7 +124,7 @@ bool BoundOp::InferAtRunTime(bool input_types_changed) {
   outputs_changed_ = false;
   ShapeContext context(*this, /*is_run_time=*/true);
   info_->infer_shape(context);
-  return outputs_changed_;
+  return TakeOutputsChanged();
 }
 
 bool BoundOp::ReadOverrides() {
@@ -142,6 +143,13 @@ bool BoundOp::ReadOverrides() {
 void BoundOp::SetOutputType(Tensor& output, TensorType type) {
   outputs_changed_ = outputs_changed_ || output.type() != type;
   TensorAccess::SetType(output, std::move(type));
+}
+
+void BoundOp::SizeOutput(Tensor& output, TensorType type) {
+  SetOutputType(output, Tensor::Wrap(std::move(type), nullptr).type());  // Wrap checks the sizes and the LoD.
+  std::shared_ptr<Buffer>& buffer = sized_buffers_[&output];
+  if (!buffer) buffer = std::make_shared<Buffer>();
+  TensorAccess::SetMemory(output, buffer->Reserve(output.byte_size()));
 }
 
 DType BoundOp::key_dtype() const {

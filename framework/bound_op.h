@@ -1,8 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "framework/buffer.h"
 
 #include "framework/checked_op.h"
 
@@ -11,6 +16,7 @@ namespace scull::internal {
 struct BoundSlot {
   uint64_t hash;
   std::vector<Tensor*> tensors;
+  bool is_sized_by_kernel;
 };
 
 struct BoundAttr {
@@ -41,6 +47,10 @@ class BoundOp {
   bool reads_elements_to_infer() const { return has_overrides_ || rule_reads_elements_; }
 
   void SetOutputType(Tensor& output, TensorType type);
+  // Also gives the output memory, which this op keeps.
+  void SizeOutput(Tensor& output, TensorType type);
+  // Whether an output got another type since the last call.
+  bool TakeOutputsChanged() { return std::exchange(outputs_changed_, false); }
 
   // The dtype that selects the kernel.
   DType key_dtype() const;
@@ -57,6 +67,7 @@ class BoundOp {
   std::vector<BoundSlot> inputs_;
   std::vector<BoundSlot> outputs_;
   std::vector<BoundAttr> attrs_;
+  std::map<const Tensor*, std::shared_ptr<Buffer>> sized_buffers_;
   const OpInfo* info_;
   bool has_overrides_ = false;
   bool rule_reads_elements_ = false;

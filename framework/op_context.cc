@@ -61,8 +61,10 @@ bool ShapeContext::IsKnown(Name attribute) const {
 size_t ShapeContext::CountOutputs(Name slot) const { return Find(op().outputs(), slot).tensors.size(); }
 
 void ShapeContext::SetOutput(Name slot, size_t index, TensorType type) {
-  const std::vector<Tensor*>& tensors = Find(op().outputs(), slot).tensors;
-  if (index >= tensors.size() || tensors[index] == nullptr) return;
+  const internal::BoundSlot& bound = Find(op().outputs(), slot);
+  const std::vector<Tensor*>& tensors = bound.tensors;
+  if (index >= tensors.size() || tensors[index] == nullptr || (is_run_time_ && bound.is_sized_by_kernel))
+    return;
   SCULL_CHECK(!is_run_time_ || (type.known() && type.shape.Count() >= 0), "the shape rule left {} unknown",
               slot.text());
   op().SetOutputType(*tensors[index], std::move(type));
@@ -78,6 +80,14 @@ Tensor* KernelContext::OptionalOutput(Name slot) const { return FirstOrNull(Find
 
 std::span<Tensor* const> KernelContext::Outputs(Name slot) const {
   return Find(op().outputs(), slot).tensors;
+}
+
+Tensor* KernelContext::SizeOutput(Name slot, TensorType type) const {
+  const internal::BoundSlot& bound = Find(op().outputs(), slot);
+  SCULL_CHECK(bound.is_sized_by_kernel, "output {} is not declared kSizedByKernel", slot.text());
+  Tensor* output = FirstOrNull(bound);
+  if (output != nullptr) op().SizeOutput(*output, std::move(type));
+  return output;
 }
 
 uint64_t KernelContext::NextSeed() {

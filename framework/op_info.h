@@ -52,6 +52,9 @@ struct OpInfo {
 
   // Whether the first input selects the kernel. If it only overrides an attribute, the first output does.
   bool has_key_input() const { return !inputs.empty() && inputs[0].overridden_attr < 0; }
+  bool kernel_sizes_outputs() const {
+    return std::ranges::any_of(outputs, [](const SlotInfo& slot) { return slot.Has(kSizedByKernel); });
+  }
 };
 
 }  // namespace scull::internal

@@ -91,6 +91,10 @@ class KernelContext : public OpContext {
   Tensor* OptionalOutput(Name slot) const;            // Null if not wanted.
   std::span<Tensor* const> Outputs(Name slot) const;  // Entries that are not wanted are null.
 
+  // Gives a kSizedByKernel output its sizes, its LoD and host memory; the shape rule tells only its dtype,
+  // its rank and its LoD's levels. Null if the output is not wanted. Such a kernel is called in every run.
+  Tensor* SizeOutput(Name slot, TensorType type) const;
+
   CpuContext& cpu() const { return cpu_; }
   CudaContext& cuda() const { return *cuda_; }  // For CUDA kernels only.
   // What the kernel's Prepare function returned, or null.

@@ -17,11 +17,12 @@ struct OpInfo;
 
 // Combine with |. Without any, a slot holds exactly one variable.
 enum SlotTraits : uint8_t {
-  kOptional = 1,         // An input that may be absent, or an output that is only computed if it is wanted.
-  kList = 2,             // Several variables.
-  kNoGradient = 4,       // No gradient flows through it.
-  kNoNeedBuffer = 8,     // The op reads this input's type only, so its elements may be gone.
-  kReadByShapeRule = 16  // The shape rule reads this input's elements at run time.
+  kOptional = 1,          // An input that may be absent, or an output that is only computed if it is wanted.
+  kList = 2,              // Several variables.
+  kNoGradient = 4,        // No gradient flows through it.
+  kNoNeedBuffer = 8,      // The op reads this input's type only, so its elements may be gone.
+  kReadByShapeRule = 16,  // The shape rule reads this input's elements at run time.
+  kSizedByKernel = 32,    // This output's size depends on the data. See KernelContext::SizeOutput.
 };
 
 using ShapeRule = void (*)(ShapeContext&);
