@@ -2,6 +2,7 @@
 
 import itertools
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import paddle
@@ -71,10 +72,17 @@ def save_program(program, feed_names, fetches, path):
     return path
 
 
+def append_unchecked(block, op_type, inputs, outputs, attrs):
+    """Skips Paddle's shape inference, so that a wrong op can be saved."""
+    with mock.patch.object(paddle.base.framework.Operator, "_has_kernel", return_value=False):
+        block.append_op(type=op_type, inputs=inputs, outputs=outputs, attrs=attrs)
+
+
 class Graph:
     """A Paddle program under construction, the values of its feeds, and the randomness that shapes both."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, is_checked=True):
+        self.is_checked = is_checked
         self.rng = np.random.default_rng(seed)
         self.program = paddle.static.Program()
         self.feeds = {}
@@ -146,7 +154,10 @@ class Graph:
         results = {
             slot: block.create_var(name=f"{slot.lower()}{len(block.ops)}") for slot in (*outputs, *unchecked)
         }
-        block.append_op(type=op_type, inputs=inputs, outputs=results, attrs=attrs)
+        if self.is_checked:
+            block.append_op(type=op_type, inputs=inputs, outputs=results, attrs=attrs)
+        else:
+            append_unchecked(block, op_type, inputs, results, attrs)
         self.outputs = [results[slot] for slot in outputs]
         return self.outputs[0]
 

@@ -6,11 +6,12 @@ $SCULL_DRAWS is the number of programs for each entry of DRAWS. A test's id is e
 import os
 import zlib
 
+import numpy as np
 import pytest
 
-from draws import DRAWS, FLOATS
+from draws import DRAWS, FLOATS, REFUSALS
 from graph import Graph, keyed, lod_of, through_executor
-from harness import KERNELS, assert_same, report, run, scull
+from harness import KERNELS, assert_mentions, assert_same, refusal, report, run, scull
 
 each_draw = pytest.mark.parametrize("number", range(int(os.environ.get("SCULL_DRAWS") or 4)))
 
@@ -41,6 +42,19 @@ def test_forward(name, number):
     model, want = graph.save(fetches, "model.pdmodel"), graph.run(fetches)
     for flags in KERNELS.values():
         assert_same(run(model, graph.feeds, *flags), want, *tolerances)
+
+
+@each_draw
+@pytest.mark.parametrize("name", REFUSALS)
+def test_refusal(name, number):
+    graph = Graph([zlib.crc32(name.encode()), number], is_checked=False)
+    REFUSALS[name](graph)
+    fetches = [variable.name for variable in graph.outputs]
+    model, op_type = graph.save(fetches, "model.pdmodel"), graph.program.global_block().ops[-1].type
+    with pytest.raises((ValueError, IndexError, RuntimeError, TypeError, OSError)):
+        graph.run(fetches)
+    np.savez("feeds.npz", **graph.feeds)
+    assert_mentions(refusal("run", model, "--feed", "feeds.npz"), f"({op_type})")
 
 
 def with_lods_of_variables(gradients, feeds):

@@ -25,6 +25,7 @@ class Draw(NamedTuple):
 
 
 DRAWS = {}
+REFUSALS = {}
 
 
 def draws(*dtypes, gradient=True, name=None, **variants):
@@ -41,6 +42,12 @@ def draws(*dtypes, gradient=True, name=None, **variants):
         return function
 
     return register
+
+
+def refusals(function):
+    """Registers a function of a graph, which adds an op that is wrong in one of several ways."""
+    REFUSALS[function.__name__] = function
+    return function
 
 
 def dtype_code(dtype):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, dtype_code
+from draws import FLOATS, NUMBERS, draws, dtype_code, refusals
 
 POOL_TYPES = ("AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST")
 
@@ -44,3 +44,14 @@ def sequence_pad(g, dtype):
     }
     inputs["PadValue"].stop_gradient = True
     g.op("sequence_pad", inputs, ["Out", "Length"], padded_length=g.pick(-1, shape[0] + 2))
+
+
+@refusals
+def wrong_sequence_conv(g):
+    width = g.size()
+    levels, extra_rows = g.pick((0, 0), (1, 1))
+    inputs = {
+        "X": g.tensor([g.size(), width], "float32", levels=levels),
+        "Filter": g.tensor([3 * width + extra_rows, g.size()], "float32", levels=0),
+    }
+    g.op("sequence_conv", inputs, contextLength=3, contextStart=-1)
