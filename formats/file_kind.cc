@@ -18,10 +18,16 @@ bool StartsAsProgram(std::string_view head) {
   return end < head.size() && head.substr(end + 1).starts_with("\x08\x00"sv);
 }
 
+bool StartsAsJsonObject(std::string_view head) {
+  const size_t first =
+      head.find_first_not_of(" \t\r\n", head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  return first != std::string_view::npos && head[first] == '{';
+}
+
 FileKind KindOf(std::string_view head) {
   if (head.empty()) return FileKind::kEmpty;
   if (StartsAsProgram(head)) return FileKind::kBinaryProgram;
-  if (head.find("\"base_code\"") != std::string_view::npos) return FileKind::kPirProgram;
+  if (StartsAsJsonObject(head)) return FileKind::kJson;
   if (head.starts_with("\0\0\0\0"sv)) return FileKind::kParameters;
   if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
   if (head.starts_with("PK")) return FileKind::kZip;
@@ -39,9 +45,7 @@ std::string_view Explain(FileKind kind) {
   switch (kind) {
     case FileKind::kEmpty: return "it is empty";
     case FileKind::kBinaryProgram: return "it is a Paddle program";
-    case FileKind::kPirProgram:
-      return "it is in Paddle 3's PIR JSON format, which scull does not read. Export the model as a "
-             ".pdmodel, with FLAGS_enable_pir_api=0 or with Paddle 2";
+    case FileKind::kJson: return "it is JSON, as a program of Paddle 3 is";
     case FileKind::kParameters: return "it holds Paddle parameters";
     case FileKind::kNpy: return "it is an .npy file, which holds one array";
     case FileKind::kZip: return "it is a zip archive, such as an .npz file";
@@ -64,9 +68,19 @@ std::string_view Explain(FileKind kind) {
 }  // namespace
 
 FileKind KindOfFile(const std::filesystem::path& path) {
-  constexpr uint64_t kHeadSize = 48;
+  constexpr uint64_t kHeadSize = 256;
   FileSource file(path);
   return KindOf(file.ReadString(std::min(file.remaining(), kHeadSize), "its start"));
+}
+
+bool IsPirProgram(const std::filesystem::path& path) {
+  // An editor may have put the header after the program.
+  constexpr uint64_t kHeadSize = 1024;
+  if (KindOfFile(path) != FileKind::kJson) return false;
+  FileSource file(path);
+  const std::string head = file.ReadString(std::min(file.remaining(), kHeadSize), "its start");
+  const auto has = [&](std::string_view key) { return head.find(key) != std::string::npos; };
+  return has("\"base_code\"") || (has("\"program\"") && has("\"regions\""));
 }
 
 void RefuseKind(FileKind kind, std::string_view wanted) { Fail("this is not {}: {}", wanted, Explain(kind)); }

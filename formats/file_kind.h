@@ -6,11 +6,13 @@
 
 namespace scull::internal {
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 enum class FileKind : uint8_t {
   kUnknown,
   kEmpty,
   kBinaryProgram,
-  kPirProgram,
+  kJson,
   kParameters,
   kNpy,
   kZip,
@@ -25,6 +27,8 @@ enum class FileKind : uint8_t {
 
 // Tells by the first bytes.
 FileKind KindOfFile(const std::filesystem::path& path);
+// Tells Paddle 3's programs from the other JSON files that lie beside models.
+bool IsPirProgram(const std::filesystem::path& path);
 
 // Throws an Error that says what the file is instead of `wanted`, and what to do about it.
 [[noreturn]] void RefuseKind(FileKind kind, std::string_view wanted);

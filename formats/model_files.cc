@@ -13,6 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kProgramExtensions = std::to_array({".pdmodel", ".pbtxt", ".json"});
+constexpr auto kLookalikeExtensions = std::to_array({".onnx", ".nb", ".pdparams", ".json"});
 
 // Of the programs in one folder, the lowest rank is the one that the folder stands for.
 enum class Rank : uint8_t { kModel, kText, kPir, kStartup, kNoProgram };
@@ -21,7 +22,7 @@ Rank RankAsProgram(const fs::path& file) {
   const std::string name = file.filename();
   if (name.starts_with('.') || !IsFile(file)) return Rank::kNoProgram;
   if (file.extension() == ".json") {
-    return KindOfFile(file) == FileKind::kPirProgram ? Rank::kPir : Rank::kNoProgram;
+    return IsPirProgram(file) ? Rank::kPir : Rank::kNoProgram;
   }
   if (name == "__model__" || name == "model" ||
       std::ranges::count(kProgramExtensions, file.extension()) > 0) {
@@ -29,6 +30,14 @@ Rank RankAsProgram(const fs::path& file) {
     return file.extension() == ".pbtxt" ? Rank::kText : Rank::kModel;
   }
   return Rank::kNoProgram;
+}
+
+// Where no program is found, a file that is easily taken for one tells why.
+void ExplainLookalike(const fs::path& file) {
+  if (std::ranges::count(kLookalikeExtensions, file.extension()) == 0 || !IsFile(file)) return;
+  const FileKind kind = KindOfFile(file);
+  if (kind == FileKind::kUnknown || kind == FileKind::kJson || kind == FileKind::kEmpty) return;
+  Concerning(file.filename().string(), [&] { RefuseKind(kind, "a program that scull can run"); });
 }
 
 fs::path FindInFolder(const fs::path& folder) {
@@ -39,10 +48,15 @@ fs::path FindInFolder(const fs::path& folder) {
     programs[RankAsProgram(entry->path())].push_back(entry->path().filename());
   }
   SCULL_CHECK(!error, "cannot list this folder: {}", error.message());
+  std::vector<std::string> others = std::move(programs[Rank::kNoProgram]);
   programs.erase(Rank::kNoProgram);
+  if (programs.empty()) {
+    std::ranges::sort(others);
+    for (const std::string& name : others) ExplainLookalike(folder / name);
+  }
   SCULL_CHECK(!programs.empty(),
-              "this folder holds no program: no *.pdmodel, *.pbtxt, __model__ or model. If it has another "
-              "name, give that file");
+              "this folder holds no program: no *.pdmodel, *.pbtxt, __model__, model or *.json of Paddle 3. "
+              "If it has another name, give that file");
   std::vector<std::string>& best = programs.begin()->second;
   std::ranges::sort(best);
   SCULL_CHECK(best.size() == 1, "this folder holds several programs ({}); give the file of one", Join(best));
@@ -82,7 +96,10 @@ fs::path FindProgramFile(const fs::path& path) {
     if (RankAsProgram(file) != Rank::kNoProgram) return file;
   }
   return Concerning(path.string(), [&] {
-    SCULL_CHECK(IsFolder(path), "no such file or folder, with or without .pdmodel");
+    if (!IsFolder(path)) {
+      for (const char* extension : kLookalikeExtensions) ExplainLookalike(fs::path(path) += extension);
+    }
+    SCULL_CHECK(IsFolder(path), "no such file or folder, with or without .pdmodel or .json");
     return FindInFolder(path);
   });
 }

@@ -7,6 +7,7 @@
 
 #include "formats/file_kind.h"
 #include "formats/files.h"
+#include "formats/pir/translate.h"
 #include "formats/proto_conversion.h"
 #include "framework/text.h"
 
@@ -28,7 +29,6 @@ class FirstError : public google::protobuf::io::ErrorCollector {
 };
 
 void ParseText(std::string text, scull_proto::ProgramDesc& message) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   FirstError error;
   TextFormat::Parser parser;
@@ -42,12 +42,13 @@ void ParseText(std::string text, scull_proto::ProgramDesc& message) {
 Program ReadProgramFile(const std::filesystem::path& path) {
   return Concerning(path.string(), [&] {
     const FileKind kind = KindOfFile(path);
-    if (kind != FileKind::kBinaryProgram && kind != FileKind::kUnknown)
+    if (kind != FileKind::kBinaryProgram && kind != FileKind::kJson && kind != FileKind::kUnknown)
       RefuseKind(kind, "a program that scull can run");
     FileSource file(path);
     SCULL_CHECK(file.remaining() <= std::numeric_limits<int32_t>::max(),
                 "a program file cannot exceed 2 GiB");
     std::string content = file.ReadString(file.remaining(), "the program");
+    if (kind == FileKind::kJson) return pir::ReadProgram(content);
     google::protobuf::Arena arena;
     auto& message = *google::protobuf::Arena::CreateMessage<scull_proto::ProgramDesc>(&arena);
     if (kind == FileKind::kBinaryProgram) {
@@ -57,6 +58,12 @@ Program ReadProgramFile(const std::filesystem::path& path) {
     }
     return ProgramFromProto(message);
   });
+}
+
+Var StepScopesVar() {
+  scull_proto::VarDesc message;
+  message.mutable_type()->set_type(scull_proto::VarType::STEP_SCOPES);
+  return {.uninterpreted = message.SerializeAsString()};
 }
 
 std::string EncodeProgram(const Program& program, Encoding encoding) {

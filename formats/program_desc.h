@@ -9,8 +9,11 @@ namespace scull::internal {
 
 enum class Encoding : uint8_t { kBinary, kText };
 
-// Tells the encoding from the content.
+// Tells the encoding from the content, which may also be Paddle 3's JSON.
 Program ReadProgramFile(const std::filesystem::path& path);
 std::string EncodeProgram(const Program& program, Encoding encoding);
+
+// The variable in which Paddle keeps the scopes of a sub-block.
+Var StepScopesVar();
 
 }  // namespace scull::internal

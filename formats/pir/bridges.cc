@@ -1,0 +1,368 @@
+#include "formats/pir/bridges.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "scull/error.h"
+
+namespace scull::internal::pir {
+namespace {
+
+using Element = Attribute::Element;
+
+// Longer constants are no attributes.
+constexpr int64_t kMostFoldedElements = 64;
+
+Symbol& Only(const SymbolMap& slots, std::string_view slot) {
+  const auto found = slots.find(slot);
+  SCULL_CHECK(found != slots.end() && found->second.size() == 1, "{} is not one tensor", slot);
+  return *found->second[0];
+}
+
+const Attribute& Attr(const Draft& op, std::string_view name) {
+  const auto found = op.attrs.find(name);
+  SCULL_CHECK(found != op.attrs.end(), "no {}", name);
+  return found->second;
+}
+
+int64_t Int(const Attribute& value) { return std::get<int64_t>(value.As(AttrType::kLong).elements()[0]); }
+double Real(const Attribute& value) { return std::get<double>(value.As(AttrType::kDouble).elements()[0]); }
+int Code(DType dtype) { return static_cast<int>(dtype); }
+bool IsWide(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kInt64; }
+
+// Turns a setting that is one constant number into an attribute, with all its digits. Returns whether it is
+// one.
+bool FoldNumber(Draft& op, const std::string& name) {
+  const auto setting = op.settings.find(name);
+  if (setting == op.settings.end()) return true;
+  const std::optional<Elements> elements = ConstantElements(setting->second);
+  if (!elements) return false;
+  op.attrs.insert_or_assign(name, Attribute(AttrType::kScalar, *elements));
+  op.settings.erase(setting);
+  return true;
+}
+
+Element AsElementOf(DType dtype, const Attribute& number) {
+  const double value = Real(number);
+  if (dtype == DType::kBool) return int64_t{value != 0};
+  if (dtype == DType::kFloat32) return double{static_cast<float>(value)};
+  if (IsFloat(dtype) || std::isnan(value)) return value;
+  if (std::holds_alternative<int64_t>(number.elements()[0])) return number.elements()[0];
+  if (value >= 0x1p63) return std::numeric_limits<int64_t>::max();
+  return static_cast<int64_t>(std::max(value, -0x1p63));
+}
+
+std::string Spell(const Element& number) {
+  if (const auto* integer = std::get_if<int64_t>(&number)) return std::to_string(*integer);
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), std::get<double>(number)).ptr};
+}
+
+Symbol& Constant(Emitter& out, const Attribute& value, DType dtype) {
+  Symbol& constant = out.Temporary({dtype});
+  Draft op{"fill_constant",
+           {},
+           {{"Out", {&constant}}},
+           {{"shape", std::vector<int>()}, {"dtype", Code(dtype)}, {"value", value}}};
+  Fill(out, op);
+  return constant;
+}
+
+Symbol& Unary(Emitter& out, const char* type, Symbol& x, AttributeMap attrs = {}) {
+  return out.Compute({type, {{"X", {&x}}}, {}, std::move(attrs)}, x.type);
+}
+
+Symbol& Binary(Emitter& out, const char* type, Symbol& x, Symbol& y) {
+  return out.Compute({type, {{"X", {&x}}, {"Y", {&y}}}}, x.type);
+}
+
+Symbol& Compare(Emitter& out, const char* type, Symbol& x, double number) {
+  return out.Compute({type, {{"X", {&x}}, {"Y", {&Constant(out, number, x.type.dtype)}}}},
+                     {DType::kBool, x.type.shape});
+}
+
+Symbol& ShapeOf(Emitter& out, Symbol& x) {
+  return out.Compute({"shape", {{"Input", {&x}}}}, {DType::kInt32, {x.type.shape.rank()}});
+}
+
+// Emits an op that gives `dtype`, and a cast if its result is declared as another.
+void EmitAs(Emitter& out, Draft& op, DType dtype) {
+  Symbol& result = Only(op.outputs, "Out");
+  if (result.type.dtype == dtype) return out.Emit(op);
+  Draft cast{"cast",
+             {{"X", {&out.Compute(op, {dtype, result.type.shape})}}},
+             {{"Out", {&result}}},
+             {{"out_dtype", Code(result.type.dtype)}}};
+  NoteInputDType(out, cast);
+}
+
+Symbol& BroadcastShape(Emitter& out, const Symbols& tensors) {
+  SCULL_CHECK(!tensors.empty(), "no tensors");
+  Symbol* all = nullptr;
+  for (Symbol* x : tensors) {
+    Symbol& blank = out.Compute({"fill_any_like", {{"X", {x}}}, {}, {{"dtype", Code(DType::kBool)}}},
+                                {DType::kBool, x->type.shape});
+    const bool is_deeper = all == nullptr || blank.type.shape.rank() > all->type.shape.rank();
+    all = all == nullptr ? &blank
+                         : &Binary(out, "logical_or", is_deeper ? blank : *all, is_deeper ? *all : blank);
+  }
+  return ShapeOf(out, *all);
+}
+
+Draft Expand(Symbol& x, Symbol& shape) {
+  return {.type = "expand_v2", .inputs = {{"X", {&x}}}, .settings = {{"shape", {&shape}}}};
+}
+
+// Paddle 3 counts a negative index from the end, where Paddle 2.6 refuses it.
+void WrapIndex(Emitter& out, Draft& op, const char* source, const char* slot, int64_t axis) {
+  Symbol& index = Only(op.inputs, slot);
+  const auto is_negative = [](const Element& element) { return Real({AttrType::kScalar, {element}}) < 0; };
+  Symbol& x = Only(op.inputs, source);
+  if (x.type.shape.rank() == 0 || (index.elements && std::ranges::none_of(*index.elements, is_negative)))
+    return;
+  const int first = x.type.shape.ResolveAxis(axis);
+  const std::vector zero{0};
+  Draft pick{"slice",
+             {{"Input", {&ShapeOf(out, x)}}},
+             {},
+             {{"axes", zero},
+              {"starts", std::vector{first}},
+              {"ends", std::vector{first + 1}},
+              {"decrease_axis", zero}}};
+  const DType dtype = index.type.dtype;
+  Symbol& size = out.Cast(out.Compute(std::move(pick), {DType::kInt32}), dtype);
+  Symbol& offset = Binary(out, "elementwise_mul", out.Cast(Compare(out, "less_than", index, 0), dtype), size);
+  op.inputs[slot] = {&Binary(out, "elementwise_add", index, offset)};
+}
+
+}  // namespace
+
+void Fill(Emitter& out, Draft& op) {
+  const DType dtype = DTypeFromCode(Int(Attr(op, "dtype")));
+  if (!FoldNumber(op, "value")) {
+    op.inputs["ValueTensor"] = {&out.Cast(Only(op.settings, "value"), dtype)};
+    op.settings.erase("value");
+    return out.Emit(op);
+  }
+  const Element value = AsElementOf(dtype, Attr(op, "value"));
+  op.attrs.emplace("str_value", Spell(value));
+  if (!op.inputs.empty() || !op.settings.empty()) return out.Emit(op);
+  const int64_t count = Only(op.outputs, "Out").type.shape.Count();
+  const bool is_exact = dtype != DType::kFloat16 && dtype != DType::kBFloat16;
+  const bool folds = is_exact && count >= 0 && count <= kMostFoldedElements;
+  out.Defer(op, folds ? std::optional(Elements(count, value)) : std::nullopt);
+}
+
+void FillLike(Emitter& out, Draft& op) {
+  const DType dtype = Only(op.outputs, "Out").type.dtype;
+  op.attrs.insert_or_assign("dtype", Code(dtype));
+  if (FoldNumber(op, "value") && FitsFloat32(AsElementOf(dtype, Attr(op, "value")))) return out.Emit(op);
+  op.type = "fill_constant";
+  op.settings["shape"] = {&ShapeOf(out, Only(op.inputs, "X"))};
+  op.inputs.clear();
+  Fill(out, op);
+}
+
+void ListValues(Emitter& out, Draft& op) {
+  const DType dtype = DTypeFromCode(Int(Attr(op, "dtype")));
+  Elements values;
+  for (const Element& value : Attr(op, "values").elements())
+    values.push_back(AsElementOf(dtype, {AttrType::kScalar, {value}}));
+  DType listed = IsFloat(dtype) ? DType::kFloat32 : DType::kInt32;
+  if (IsWide(dtype) || dtype == DType::kBool) listed = dtype;
+  const std::string prefix = IsFloat(listed) ? Format("fp{}", 8 * SizeOf(listed)) : ToString(listed);
+  op.attrs.erase("values");
+  op.attrs.emplace(prefix + "_values", Attribute(AttrType::kScalars, values));
+  op.attrs.emplace("shape", std::vector{std::ssize(values)});
+  op.attrs.insert_or_assign("dtype", Code(listed));
+  if (listed != dtype) return EmitAs(out, op, listed);
+  out.Defer(op, std::ssize(values) <= kMostFoldedElements ? std::optional(values) : std::nullopt);
+}
+
+// The bounds may have other dtypes than the result.
+void Range(Emitter& out, Draft& op) {
+  DType dtype = Only(op.outputs, "Out").type.dtype;
+  const auto bounds = {"Start", "End", "Step"};
+  const auto dtype_of = [&](const char* slot) { return Only(op.inputs, slot).type.dtype; };
+  if (SizeOf(dtype) < sizeof(float) || std::ranges::count(bounds, dtype, dtype_of) < std::ssize(bounds))
+    dtype = std::ranges::any_of(bounds, IsFloat, dtype_of) ? DType::kFloat64 : DType::kInt64;
+  for (const char* slot : bounds) op.inputs[slot] = {&out.Cast(Only(op.inputs, slot), dtype)};
+  EmitAs(out, op, dtype);
+}
+
+void NoteInputDType(Emitter& out, Draft& op) {
+  op.attrs.emplace("in_dtype", Code(Only(op.inputs, "X").type.dtype));
+  out.Emit(op);
+}
+
+void Shape64(Emitter& out, Draft& op) { EmitAs(out, op, DType::kInt32); }
+
+// Paddle 2.6 rounds halves away from zero.
+void RoundToEven(Emitter& out, Draft& op) {
+  Symbol& x = Only(op.inputs, "X");
+  if (!IsFloat(x.type.dtype)) return out.Assign(x, Only(op.outputs, "Out"));
+  Symbol& away = Unary(out, "round", x);
+  Symbol& is_half = Compare(out, "equal", Unary(out, "abs", Binary(out, "elementwise_sub", x, away)), 0.5);
+  Symbol& even =
+      Unary(out, "scale", Unary(out, "round", Unary(out, "scale", x, {{"scale", 0.5}})), {{"scale", 2}});
+  out.Emit({"where", {{"Condition", {&is_half}}, {"X", {&even}}, {"Y", {&away}}}, op.outputs});
+}
+
+void Power(Emitter& out, Draft& op) {
+  Symbol& x = Only(op.inputs, "X");
+  const double exponent = Real(Attr(op, "factor"));
+  if (x.type.dtype != DType::kFloat64 || FitsFloat32(exponent)) return out.Emit(op);
+  out.Emit({"elementwise_pow", {{"X", {&x}}, {"Y", {&Constant(out, exponent, x.type.dtype)}}}, op.outputs});
+}
+
+// A bias that a float attribute would round is added by itself.
+void Scale(Emitter& out, Draft& op) {
+  Symbol& x = Only(op.inputs, "X");
+  const Attribute bias = Attr(op, "bias");
+  if (!IsWide(x.type.dtype) || FitsFloat32(Real(bias))) return out.Emit(op);
+  op.attrs.erase("bias");
+  Symbol& addend = Constant(out, bias, x.type.dtype);
+  if (Int(Attr(op, "bias_after_scale")) != 0)
+    return out.Emit({"elementwise_add", {{"X", {&out.Compute(op, x.type)}}, {"Y", {&addend}}}, op.outputs});
+  op.inputs["X"] = {&Binary(out, "elementwise_add", x, addend)};
+  out.Emit(op);
+}
+
+// Paddle 2.6's rounds towards zero. Without the remainder, which has the divisor's sign, the quotient is
+// whole.
+void FloorDivide(Emitter& out, Draft& op) {
+  Symbol& x = Only(op.inputs, "X");
+  Symbol& remainder = Binary(out, "elementwise_mod", x, Only(op.inputs, "Y"));
+  op.inputs["X"] = {&Binary(out, "elementwise_sub", x, remainder)};
+  if (!IsFloat(x.type.dtype)) return out.Emit(op);
+  out.Emit({"round", {{"X", {&out.Compute(op, x.type)}}}, op.outputs});
+}
+
+void MaskedFill(Emitter& out, Draft& op) {
+  const TensorType result = Only(op.outputs, "Out").type;
+  op.inputs["X"] = {&out.Cast(Only(op.inputs, "X"), result.dtype)};
+  Symbol& shape = BroadcastShape(out, {&Only(op.inputs, "Y"), &Only(op.inputs, "Condition")});
+  for (auto& [slot, tensors] : op.inputs) {
+    Symbol& x = Only(op.inputs, slot);
+    tensors = {&out.Compute(Expand(x, shape), {x.type.dtype, result.shape})};
+  }
+  out.Emit(op);
+}
+
+void Linear(Emitter& out, Draft& op) {
+  Symbol& bias = Only(op.inputs, "Bias");
+  op.inputs.erase("Bias");
+  Symbol& product = out.Compute(op, Only(op.outputs, "Out").type);
+  out.Emit({"elementwise_add", {{"X", {&product}}, {"Y", {&bias}}}, op.outputs});
+}
+
+void Sum(Emitter& out, Draft& op) {
+  op.attrs.erase("out_dtype");
+  const DType dtype = Only(op.outputs, "Out").type.dtype;
+  op.inputs["X"] = {&out.Cast(Only(op.inputs, "X"), dtype)};
+  if (!IsFloat(dtype)) op.attrs.merge(AttributeMap{{"in_dtype", Code(dtype)}, {"out_dtype", Code(dtype)}});
+  out.Emit(op);
+}
+
+// With Y, target_shape only repeats what was known of its shape.
+void ExpandAs(Emitter& out, Draft& op) {
+  if (!op.inputs.contains("Y")) return out.Emit(op);
+  Draft expand = Expand(Only(op.inputs, "X"), ShapeOf(out, Only(op.inputs, "Y")));
+  expand.outputs = op.outputs;
+  out.Emit(std::move(expand));
+}
+
+void BroadcastTensors(Emitter& out, Draft& op) {
+  const Symbols &tensors = op.inputs["X"], &results = op.outputs["Out"];
+  SCULL_CHECK(tensors.size() == results.size(), "{} results for {} tensors", results.size(), tensors.size());
+  Symbol& shape = BroadcastShape(out, tensors);
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    Draft expand = Expand(*tensors[i], shape);
+    expand.outputs["Out"] = {results[i]};
+    out.Emit(std::move(expand));
+  }
+}
+
+// Paddle 2.6 has 32 bits for a constant bound, and wants a flag for each axis.
+void Slice(Emitter& out, Draft& op) {
+  using Limits = std::numeric_limits<int32_t>;
+  const size_t axes = Attr(op, "axes").elements().size();
+  int flag = 1;
+  for (auto setting = op.settings.begin(); setting != op.settings.end();) {
+    const std::optional<Elements> elements = ConstantElements(setting->second);
+    std::vector<int64_t> bounds(axes, -1);
+    if (elements) {
+      bounds.clear();
+      for (const Element& bound : *elements)
+        bounds.push_back(std::clamp<int64_t>(Int({AttrType::kLong, {bound}}), Limits::min(), Limits::max()));
+    } else {
+      flag = -1;
+    }
+    op.attrs.emplace(setting->first, bounds);
+    setting = elements ? op.settings.erase(setting) : std::next(setting);
+  }
+  op.attrs.emplace("infer_flags", std::vector(axes, flag));
+  out.Emit(op);
+}
+
+void SetValue(Emitter& out, Draft& op) {
+  const DType dtype = Only(op.inputs, "Input").type.dtype;
+  op.attrs.emplace("dtype", Code(dtype));
+  if (op.inputs.contains("ValueTensor"))
+    op.inputs["ValueTensor"] = {&out.Cast(Only(op.inputs, "ValueTensor"), dtype)};
+  out.Emit(op);
+}
+
+void Gather(Emitter& out, Draft& op) {
+  if (FoldNumber(op, "axis")) {
+    const int axis = Only(op.inputs, "X").type.shape.ResolveAxis(Int(Attr(op, "axis")));
+    op.attrs.insert_or_assign("axis", axis);
+    WrapIndex(out, op, "X", "Index", axis);
+  }
+  out.Emit(op);
+}
+
+void IndexSelect(Emitter& out, Draft& op) {
+  WrapIndex(out, op, "X", "Index", Int(Attr(op, "dim")));
+  out.Emit(op);
+}
+
+void TakeAlongAxis(Emitter& out, Draft& op) {
+  WrapIndex(out, op, "Input", "Index", Int(Attr(op, "Axis")));
+  out.Emit(op);
+}
+
+void Scatter(Emitter& out, Draft& op) {
+  WrapIndex(out, op, "X", "Ids", 0);
+  out.Emit(op);
+}
+
+void Interpolate(Emitter& out, Draft& op) {
+  for (const char* slot : {"OutSize", "SizeTensor"}) {
+    for (Symbol*& size : op.inputs[slot]) size = &out.Cast(*size, DType::kInt32);
+  }
+  for (Symbol*& scale : op.inputs["Scale"]) scale = &out.Cast(*scale, DType::kFloat32);
+  out.Emit(op);
+}
+
+// Paddle 3 goes by qmax, whatever bit_length says.
+void Quantize(Emitter& out, Draft& op) {
+  if (op.attrs.contains("qmax")) {
+    const auto levels = static_cast<uint64_t>(Int(Attr(op, "qmax"))) + 1;
+    SCULL_CHECK(std::has_single_bit(levels), "qmax = {}", Attr(op, "qmax"));
+    op.attrs.insert_or_assign("bit_length", static_cast<int>(std::bit_width(levels)));
+    op.attrs.erase("qmax");
+  }
+  out.Emit(op);
+}
+
+void SequenceMask(Emitter& out, Draft& op) {
+  if (!FoldNumber(op, "maxlen"))
+    op.settings["maxlen"] = {&out.Cast(Only(op.settings, "maxlen"), DType::kInt32)};
+  out.Emit(op);
+}
+
+}  // namespace scull::internal::pir

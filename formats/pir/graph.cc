@@ -1,0 +1,173 @@
+#include "formats/pir/graph.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "formats/pir/json.h"
+#include "framework/text.h"
+
+namespace scull::internal::pir {
+namespace {
+
+using Element = Attribute::Element;
+
+constexpr auto kDialects = std::to_array<std::string_view>({"builtin", "pd_op", "cf"});
+
+constexpr auto kHousekeeping =
+    std::to_array<std::string_view>({"struct_name", "place", "stop_gradient", "persistable", "trainable",
+                                     "op_callstack", "op_namescope", "op_role", "op_device", "chunk_id",
+                                     "origin_id", "use_cudnn", "use_mkldnn", "use_onednn", "force_backend"});
+
+constexpr auto kElementTypes = std::to_array<std::pair<std::string_view, DType>>({
+    {"0.t_f32", DType::kFloat32},
+    {"0.t_i64", DType::kInt64},
+    {"0.t_i32", DType::kInt32},
+    {"0.t_f64", DType::kFloat64},
+    {"0.t_bool", DType::kBool},
+    {"0.t_ui8", DType::kUInt8},
+    {"0.t_i8", DType::kInt8},
+    {"0.t_i16", DType::kInt16},
+    {"0.t_f16", DType::kFloat16},
+    {"0.t_bf16", DType::kBFloat16},
+    {"0.t_c64", DType::kComplex64},
+    {"0.t_c128", DType::kComplex128},
+});
+
+std::string_view KindOf(const Json& json) { return json["#"].Text(); }
+
+TensorType ParseType(const Json& json) {
+  if (KindOf(json) != "0.t_dtensor") return {};
+  const Json& fields = json["D"];
+  TensorType type;
+  for (const auto& [kind, dtype] : kElementTypes) {
+    if (kind == KindOf(fields.Item(0))) type.dtype = dtype;
+  }
+  for (const Json& size : fields.Item(1)) type.shape.Append(std::max(size.Int(), kUnknownSize));
+  return type;
+}
+
+Value ParseValue(const Json& json, std::string_view id_key) {
+  const Json& type = json["TT"];
+  Value value{json[id_key].Int(), KindOf(type) == "0.t_vec"};
+  if (value.is_list) {
+    for (const Json& entry : type["D"]) value.types.push_back(ParseType(entry));
+  } else {
+    value.types.push_back(ParseType(type));
+  }
+  return value;
+}
+
+Element ParseDType(std::string_view name) {
+  if (name.starts_with("Undefined")) return static_cast<int64_t>(DType::kUnknown);
+  for (const auto& [kind, dtype] : kElementTypes) {
+    if (ToString(dtype) == name) return static_cast<int64_t>(dtype);
+  }
+  return std::string(name);
+}
+
+double ParseReal(const Json& json) {
+  const Json* special = json.Find("VD");
+  if (special == nullptr) return json["D"].Real();
+  const std::string_view name = special->Text();
+  if (name == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  SCULL_CHECK(name == "INF" || name == "-INF", "'{}' is not a number", name);
+  return (name == "INF" ? 1 : -1) * std::numeric_limits<double>::infinity();
+}
+
+// One of a kind that no op here takes becomes the kind's name, which serves for messages.
+Element ParseElement(const Json& json) {
+  const std::string_view kind = KindOf(json);
+  if (kind == "0.a_bool") return json["D"].Bool();
+  if (kind == "0.a_i32" || kind == "0.a_i64" || kind == "0.a_index") return json["D"].Int();
+  if (kind == "0.a_f32" || kind == "0.a_f64") return ParseReal(json);
+  if (kind == "0.a_str") return std::string(json["D"].Text());
+  if (kind == "1.a_dtype") return ParseDType(json["D"].Text());
+  if (kind == "1.a_scalar") {
+    const Json& number = json["D"].Item(1);
+    return number.IsInt() ? Element(number.Int()) : Element(number.Real());
+  }
+  return std::string(kind);
+}
+
+Attribute ParseAttribute(const Json& json) {
+  const std::string_view kind = KindOf(json);
+  const bool is_list = kind == "0.a_array" || kind == "1.a_intarray";
+  if (!is_list) {
+    const Element element = ParseElement(json);
+    return {std::holds_alternative<std::string>(element) ? AttrType::kString : AttrType::kScalar, {element}};
+  }
+  std::vector<Element> elements;
+  for (const Json& item : json["D"])
+    elements.push_back(kind == "0.a_array" ? ParseElement(item) : item.Int());
+  const bool is_text = !elements.empty() && std::holds_alternative<std::string>(elements[0]);
+  return {is_text ? AttrType::kStrings : AttrType::kScalars, std::move(elements)};
+}
+
+Operation ParseParameter(const Json& json) {
+  const Json* flags = json.Find("OA");
+  return {.name = "builtin.parameter",
+          .results = {ParseValue(json["O"], "%")},
+          .attrs = {{"name", std::string(json["A"].Item(3).Text())}},
+          .is_stored = flags == nullptr || flags->Item(0).Bool(),
+          .is_frozen = flags != nullptr && flags->Item(1).Bool()};
+}
+
+bool IsPersistable(const Json& json) {
+  if (const Json* flags = json.Find("OA")) {
+    for (const Json& flag : *flags) {
+      if (flag["N"].Text() == "persistable") return flag["AT"]["D"].Item(0)["D"].Bool();
+    }
+  }
+  return false;
+}
+
+std::string FullName(std::string_view name) {
+  for (size_t number = 0; number < kDialects.size(); ++number) {
+    if (name.starts_with(std::to_string(number) + '.')) return std::string(kDialects[number]).append(name, 1);
+  }
+  return std::string(name);
+}
+
+Region ParseRegion(const Json& json);
+
+Operation ParseOperation(const Json& json) {
+  if (KindOf(json) == "p") return ParseParameter(json);
+  Operation op{FullName(KindOf(json))};
+  for (const Json& operand : json["I"]) op.operands.push_back(operand["%"].Int());
+  for (const Json& result : json["O"]) op.results.push_back(ParseValue(result, "%"));
+  for (const Json& attr : json["A"]) {
+    const std::string_view name = attr["N"].Text();
+    if (std::ranges::count(kHousekeeping, name) == 0) op.attrs.emplace(name, ParseAttribute(attr["AT"]));
+  }
+  if (const Json* regions = json.Find("regions")) {
+    for (const Json& region : *regions) op.regions.push_back(ParseRegion(region));
+  }
+  op.is_stored = op.is_frozen = op.name == "pd_op.data" && IsPersistable(json);
+  return op;
+}
+
+Region ParseRegion(const Json& json) {
+  Region region;
+  int count = 0;
+  for (const Json& block : json["blocks"]) {
+    SCULL_CHECK(++count == 1, "a region of several blocks is not supported");
+    for (const Json& argument : block["args"]) region.arguments.push_back(ParseValue(argument, "#"));
+    for (const Json& op : block["ops"]) {
+      region.ops.push_back(
+          Concerning(Format("op {} of the file", region.ops.size()), [&] { return ParseOperation(op); }));
+    }
+  }
+  return region;
+}
+
+}  // namespace
+
+Region ParseGraph(const std::string& json) {
+  const JsonDocument document(json);
+  const Json* header = document.root().Find("base_code");
+  SCULL_CHECK(header != nullptr && (*header)["magic"].Text() == "pir",
+              "this JSON is not a Paddle program, whose \"base_code\" has the \"magic\" \"pir\"");
+  return ParseRegion(document.root()["program"]["regions"].Item(0));
+}
+
+}  // namespace scull::internal::pir

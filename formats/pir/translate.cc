@@ -1,0 +1,336 @@
+#include "formats/pir/translate.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "formats/pir/apply_rule.h"
+#include "formats/pir/graph.h"
+#include "formats/program_desc.h"
+#include "framework/text.h"
+
+namespace scull::internal::pir {
+namespace {
+
+class Translator {
+ public:
+  Program Translate(const Region& graph) &&;
+
+ private:
+  // What is known of a value before its op is translated.
+  struct Uses {
+    int reads = 0;
+    bool is_overwritten = false;
+    std::string fetched_as;
+  };
+
+  void Survey(const Region& region);
+  // Returns what the region yields.
+  Symbols TranslateOps(const Region& region);
+  void TranslateOp(const Operation& op);
+
+  void Input(const Operation& op);
+  void Fetch(const Operation& op);
+  void Computation(const Operation& op);
+  void Overwrite(ValueId operand, const Value& result);
+  void KeepUntranslated(const Operation& op, const std::string& type, const std::vector<Symbols>& results);
+  void If(const Operation& op);
+  void While(const Operation& op);
+  void RunBlock(Op op, const std::string& scope_slot);
+
+  void Bind(ValueId id, Symbols symbols);
+  const Symbols& Find(ValueId id) const;
+  // The tensors of all operands, one after the other.
+  Symbols Operands(const Operation& op) const;
+  Symbols DeclareResult(const Operation& op, const Value& result);
+  Symbols DeclareResults(const Operation& op);
+
+  Emitter out_;
+  std::unordered_map<ValueId, Uses> uses_;
+  std::unordered_map<ValueId, Symbols> values_{{kOmitted, {}}};
+  std::unordered_map<std::string, Symbol*> inputs_;
+  std::unordered_set<const Symbol*> shared_;  // Those that stand for several values.
+  std::multimap<int64_t, std::string> fetches_;
+};
+
+template <typename T>
+T AttrOf(const Operation& op, std::string_view name) {
+  const auto found = op.attrs.find(name);
+  SCULL_CHECK(found != op.attrs.end(), "attribute {} is missing", name);
+  return std::get<T>(found->second.As(Attribute(T{}).type()).elements()[0]);
+}
+
+void CheckCount(size_t count, size_t expected, std::string_view what) {
+  SCULL_CHECK(count == expected, "the number of its {} is {}, not {}", what, count, expected);
+}
+
+bool IsInput(const Operation& op) {
+  return op.name == "builtin.parameter" || op.name == "pd_op.data" || op.name == "pd_op.feed";
+}
+
+std::string NameOf(const Operation& op, ValueId id) {
+  std::string name = op.name.substr(op.name.find('.') + 1);
+  if (!name.ends_with('_')) name += '_';
+  return name + std::to_string(id);
+}
+
+std::string Subject(const Operation& op) {
+  return op.results.empty() ? op.name : Format("{}, which defines value {}", op.name, op.results[0].id);
+}
+
+void Translator::Survey(const Region& region) {
+  for (const Operation& op : region.ops) {
+    for (const ValueId id : op.operands) ++uses_[id].reads;
+    const Rule* rule = FindRule(op.name);
+    const int overwritten = rule == nullptr ? -1 : rule->overwritten_operand;
+    if (overwritten >= 0 && overwritten < std::ssize(op.operands))
+      uses_[op.operands[overwritten]].is_overwritten = true;
+    if (IsInput(op)) out_.Reserve(Concerning(Subject(op), [&] { return AttrOf<std::string>(op, "name"); }));
+    for (const Region& inner : op.regions) Survey(inner);
+  }
+}
+
+void Translator::Bind(ValueId id, Symbols symbols) {
+  if (id == kOmitted) return;
+  SCULL_CHECK(values_.emplace(id, std::move(symbols)).second, "value {} is defined twice", id);
+}
+
+const Symbols& Translator::Find(ValueId id) const {
+  const auto found = values_.find(id);
+  SCULL_CHECK(found != values_.end(), "it reads value {}, which no earlier op defines", id);
+  return found->second;
+}
+
+Symbols Translator::Operands(const Operation& op) const {
+  Symbols all;
+  for (const ValueId id : op.operands) {
+    SCULL_CHECK(Find(id).size() == 1, "value {} is not one tensor", id);
+    all.push_back(Find(id)[0]);
+  }
+  return all;
+}
+
+Symbols Translator::DeclareResult(const Operation& op, const Value& result) {
+  const std::string name = NameOf(op, result.id);
+  const Uses& uses = uses_[result.id];
+  const bool takes_fetch_name = !result.is_list && !uses.fetched_as.empty() && !uses.is_overwritten;
+  Symbols symbols;
+  for (const TensorType& type : result.types) {
+    if (takes_fetch_name) {
+      symbols.push_back(&out_.DeclareAs(uses.fetched_as, {type}));
+    } else {
+      symbols.push_back(&out_.Declare(result.is_list ? Format("{}.{}", name, symbols.size()) : name, {type}));
+    }
+  }
+  return symbols;
+}
+
+Symbols Translator::DeclareResults(const Operation& op) {
+  Symbols symbols;
+  for (const Value& result : op.results) {
+    SCULL_CHECK(!result.is_list, "value {} is a list, which is not supported here", result.id);
+    symbols.push_back(DeclareResult(op, result)[0]);
+  }
+  return symbols;
+}
+
+void Translator::Input(const Operation& op) {
+  CheckCount(op.results.size(), 1, "results");
+  CheckCount(op.results[0].types.size(), 1, "tensors");
+  SCULL_CHECK(out_.block_index() == 0, "it is inside control flow");
+  const auto name = AttrOf<std::string>(op, "name");
+  Symbol*& symbol = inputs_[name];
+  if (symbol == nullptr) {
+    symbol = &out_.DeclareAs(name, {op.results[0].types[0], op.is_stored, op.is_frozen});
+    if (op.name != "builtin.parameter" && !op.is_stored) out_.program().feeds.push_back(name);
+  }
+  Bind(op.results[0].id, {symbol});
+}
+
+void Translator::Fetch(const Operation& op) {
+  SCULL_CHECK(out_.block_index() == 0, "it is inside control flow");
+  Symbol* value = Operands(op)[0];
+  const auto name = AttrOf<std::string>(op, "name");
+  if (out_.Read(*value) != name) {
+    const bool is_reserved = uses_[op.operands[0]].fetched_as == name;
+    Symbol& copy = is_reserved ? out_.DeclareAs(name, {value->type}) : out_.Declare(name, {value->type});
+    out_.Assign(*value, copy);
+    value = &copy;
+  }
+  fetches_.emplace(AttrOf<int64_t>(op, "col"), value->name);
+  for (const Value& result : op.results) Bind(result.id, {value});
+}
+
+// An op that works in place has computed a new variable. Whatever else can see the operand must see that too.
+void Translator::Overwrite(ValueId operand, const Value& result) {
+  if (Find(operand).size() != 1 || Find(result.id).size() != 1) return;
+  Symbol* target = Find(operand)[0];
+  if (uses_[operand].reads == 1 && target->block == out_.block_index() && !shared_.contains(target)) return;
+  Symbol* computed = Find(result.id)[0];
+  out_.Assign(*computed, *target);
+  target->type = computed->type;
+  target->elements.reset();
+  shared_.insert(target);
+  values_[result.id] = {target};
+}
+
+void Translator::KeepUntranslated(const Operation& op, const std::string& type,
+                                  const std::vector<Symbols>& results) {
+  Draft draft{type};
+  const auto add = [](Symbols& slot, const Symbols& symbols) {
+    slot.insert(slot.end(), symbols.begin(), symbols.end());
+  };
+  for (const ValueId id : op.operands) add(draft.inputs["X"], Find(id));
+  for (const Symbols& result : results) add(draft.outputs["Out"], result);
+  // It may change an operand, so a run that reads one later needs it.
+  if (op.name.ends_with('_') && !op.operands.empty()) add(draft.outputs["Out"], Find(op.operands[0]));
+  out_.Append(draft);
+}
+
+void Translator::Computation(const Operation& op) {
+  std::vector<Symbols> operands;
+  std::vector<Symbols> results;
+  for (const ValueId id : op.operands) operands.push_back(Find(id));
+  for (const Value& result : op.results) results.push_back(DeclareResult(op, result));
+  const Rule* rule = FindRule(op.name);
+  try {
+    if (rule == nullptr) {
+      KeepUntranslated(op, op.name, results);
+    } else {
+      ApplyRule(*rule, op.attrs, operands, results, out_);
+    }
+  } catch (const Error& error) {
+    KeepUntranslated(op, Format("{} ({})", op.name, error.what()), results);
+  }
+  for (size_t i = 0; i < op.results.size(); ++i) {
+    if (uses_[op.results[i].id].is_overwritten) {
+      for (Symbol* symbol : results[i]) symbol->elements.reset();
+    }
+    Bind(op.results[i].id, results[i]);
+  }
+  const int overwritten = rule == nullptr ? -1 : rule->overwritten_operand;
+  if (overwritten >= 0 && overwritten < std::ssize(operands) && !op.results.empty())
+    Overwrite(op.operands[overwritten], op.results[0]);
+}
+
+void Translator::RunBlock(Op op, const std::string& scope_slot) {
+  op.outputs[scope_slot] = {out_.Declare(Format("scope_{}", op.attrs.at("sub_block")), StepScopesVar()).name};
+  out_.block().ops.push_back(std::move(op));
+}
+
+void Translator::If(const Operation& op) {
+  CheckCount(op.operands.size(), 1, "operands");
+  CheckCount(op.regions.size(), 2, "regions");
+  Symbol& given = *Operands(op)[0];
+  // Both are taken first, as a branch may overwrite the condition.
+  Symbol& mask = out_.Cast(given, DType::kInt32);
+  const std::array conditions{&out_.Cast(given, DType::kBool),
+                              &out_.Temporary({DType::kBool, given.type.shape})};
+  out_.Append({"logical_not", {{"X", {conditions[0]}}}, {{"Out", {conditions[1]}}}});
+  const Symbols results = DeclareResults(op);
+  std::array<Symbols, 2> outcomes;
+  for (const int branch : {0, 1}) {
+    for (const Value& result : op.results) {
+      const std::string name = NameOf(op, result.id) + (branch == 0 ? ".then" : ".else");
+      outcomes[branch].push_back(&out_.Declare(name, {result.types[0]}));
+    }
+    out_.OpenBlock();
+    const Symbols yielded = TranslateOps(op.regions[branch]);
+    CheckCount(yielded.size(), results.size(), "yielded values");
+    for (size_t i = 0; i < results.size(); ++i) out_.Assign(*yielded[i], *outcomes[branch][i]);
+    Op block = out_.CloseBlock("conditional_block", "Input");
+    block.inputs["Cond"] = {out_.Read(*conditions[branch])};
+    block.attrs.emplace("is_scalar_condition", true);
+    RunBlock(std::move(block), "Scope");
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    out_.Append({"select_input",
+                 {{"X", {outcomes[1][i], outcomes[0][i]}}, {"Mask", {&mask}}},
+                 {{"Out", {results[i]}}}});
+    Bind(op.results[i].id, {results[i]});
+  }
+}
+
+void Translator::While(const Operation& op) {
+  CheckCount(op.operands.size(), op.results.size() + 1, "operands");
+  CheckCount(op.regions.size(), 1, "regions");
+  const Region& body = op.regions[0];
+  CheckCount(body.arguments.size(), op.results.size(), "block arguments");
+  const Symbols initial = Operands(op);
+  const Symbols results = DeclareResults(op);
+  Symbols state{&out_.Temporary(initial[0]->type)};
+  state.insert(state.end(), results.begin(), results.end());
+  for (size_t i = 0; i < state.size(); ++i) out_.Assign(*initial[i], *state[i]);
+  for (size_t i = 0; i < results.size(); ++i) Bind(body.arguments[i].id, {results[i]});
+
+  out_.OpenBlock();
+  Symbols next = TranslateOps(body);
+  CheckCount(next.size(), state.size(), "yielded values");
+  for (size_t i = 0; i < state.size(); ++i) {
+    // An earlier assignment would destroy it.
+    if (std::find(state.begin(), state.begin() + i, next[i]) == state.begin() + i) continue;
+    Symbol& copy = out_.Declare(next[i]->name + ".last", {next[i]->type});
+    out_.Assign(*next[i], copy);
+    next[i] = &copy;
+  }
+  for (size_t i = 0; i < state.size(); ++i) out_.Assign(*next[i], *state[i]);
+  Op loop = out_.CloseBlock("while", "X");
+  loop.inputs["Condition"] = {state[0]->name};
+  // What the body writes lives on if it never runs, so the loop reads that too.
+  std::vector<std::string>& read = loop.inputs["X"];
+  for (const std::string& name : loop.outputs["Out"]) {
+    if (std::ranges::count(read, name) == 0) read.push_back(name);
+  }
+  RunBlock(std::move(loop), "StepScopes");
+  for (size_t i = 0; i < results.size(); ++i) Bind(op.results[i].id, {results[i]});
+}
+
+void Translator::TranslateOp(const Operation& op) {
+  out_.SetSubject(NameOf(op, op.results.empty() ? kOmitted : op.results[0].id));
+  if (IsInput(op)) return Input(op);
+  if (op.name == "pd_op.fetch") return Fetch(op);
+  if (op.name == "pd_op.if") return If(op);
+  if (op.name == "pd_op.while") return While(op);
+  if (op.name == "builtin.shadow_output") return;  // It only keeps a value alive.
+  if (op.name == "builtin.combine") {
+    CheckCount(op.results.size(), 1, "results");
+    return Bind(op.results[0].id, Operands(op));
+  }
+  if (op.name != "builtin.split" && op.name != "builtin.slice") return Computation(op);
+  CheckCount(op.operands.size(), 1, "operands");
+  const Symbols& list = Find(op.operands[0]);
+  auto entry = static_cast<size_t>(op.name == "builtin.slice" ? AttrOf<int64_t>(op, "index") : 0);
+  for (const Value& result : op.results) {
+    SCULL_CHECK(entry < list.size(), "its list has only {} tensors", list.size());
+    Bind(result.id, {list[entry++]});
+  }
+}
+
+Symbols Translator::TranslateOps(const Region& region) {
+  for (const Operation& op : region.ops) {
+    if (op.name == "cf.yield") return Concerning(op.name, [&] { return Operands(op); });
+    Concerning(Subject(op), [&] { TranslateOp(op); });
+  }
+  return {};
+}
+
+Program Translator::Translate(const Region& graph) && {
+  Survey(graph);
+  for (const Operation& op : graph.ops) {
+    if (op.name != "pd_op.fetch") continue;
+    Concerning(Subject(op), [&] {
+      CheckCount(op.operands.size(), 1, "operands");
+      const auto name = AttrOf<std::string>(op, "name");
+      std::string& fetched_as = uses_[op.operands[0]].fetched_as;
+      if (fetched_as.empty() && out_.Reserve(name)) fetched_as = name;
+    });
+  }
+  TranslateOps(graph);
+  for (const auto& [col, name] : fetches_) out_.program().fetches.push_back(name);
+  return std::move(out_.program());
+}
+
+}  // namespace
+
+Program ReadProgram(const std::string& json) { return Translator().Translate(ParseGraph(json)); }
+
+}  // namespace scull::internal::pir
