@@ -10,23 +10,20 @@ namespace {
 
 // Any op may carry these. They steer Paddle's tools and back ends, and change no result.
 constexpr auto kHousekeeping = std::to_array<std::string_view>({
-    "op_role",
-    "op_role_var",
-    "op_namescope",
-    "op_device",
-    "op_callstack",
-    "with_quant_attr",
-    "use_cudnn",
-    "use_mkldnn",
-    "use_onednn",
-    "mkldnn_data_type",
-    "onednn_data_type",
-    "use_quantizer",
-    "use_addto",
-    "is_test",
-    "force_fp32_output",
-    "out_threshold",
+    "op_role",          "op_role_var",       "op_namescope", "op_device",       "op_callstack",
+    "with_quant_attr",  "use_cudnn",         "use_mkldnn",   "use_onednn",      "mkldnn_data_type",
+    "onednn_data_type", "use_quantizer",     "use_addto",    "is_test",         "force_fp32_output",
+    "out_threshold",    "quantization_type", "bit_length",   "activation_bits", "weight_bits",
+    "skip_quant",
 });
+
+// Quantizers note the range of a slot's variable under a name such as Out0_threshold.
+bool IsSlotThreshold(std::string_view name) {
+  constexpr std::string_view kSuffix = "_threshold";
+  if (name.size() <= kSuffix.size() || !name.ends_with(kSuffix)) return false;
+  const char index = name[name.size() - kSuffix.size() - 1];
+  return index >= '0' && index <= '9';
+}
 
 std::string ListNames(const std::vector<SlotInfo>& slots) {
   std::vector<std::string> names(slots.size());
@@ -79,7 +76,7 @@ CheckedOp CheckOp(const Op& op) {
       SCULL_CHECK(value.As(fixed->second.type()) == fixed->second, "attribute {} is {}; only {} is supported",
                   name, value, fixed->second);
     } else if (!Declares(info.attrs, name) && std::ranges::count(info.ignored_attrs, name) == 0 &&
-               std::ranges::count(kHousekeeping, name) == 0) {
+               std::ranges::count(kHousekeeping, name) == 0 && !IsSlotThreshold(name)) {
       checked.unknown_attrs.push_back(name);
     }
   }
