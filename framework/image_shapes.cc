@@ -67,6 +67,41 @@ Slide Fit(const OpContext& ctx, int axis, Slide slide, bool rounds_up) {
   return slide;
 }
 
+// The slide that has `outputs` windows. Strides leave its number of inputs open, so attributes settle that.
+Slide FitTransposed(const OpContext& ctx, int axis, int64_t outputs, int64_t taps, bool is_size_known) {
+  // As in Paddle, SAME pads as if the op were a convolution of its own input.
+  Slide slide{.inputs = outputs,
+              .taps = taps,
+              .stride = PositiveEntry(ctx, "strides", axis),
+              .dilation = PositiveEntry(ctx, "dilations", axis),
+              .outputs = outputs};
+  const int64_t padding = Pad(ctx, axis, slide);
+  slide.inputs = kUnknownSize;
+  if (!is_size_known) return slide;
+  if (!ctx.Ints("output_size").empty()) slide.inputs = PositiveEntry(ctx, "output_size", axis);
+  if (outputs == kUnknownSize || taps == kUnknownSize) return slide;
+
+  const char* side = axis == 0 ? "height" : "width";
+  const int64_t span = (InRange(taps, 1, "a window's side") - 1) * slide.dilation + 1;
+  const int64_t least = (outputs - 1) * slide.stride + span - padding;
+  if (slide.inputs != kUnknownSize) {
+    SCULL_CHECK(slide.inputs >= least && slide.inputs < least + slide.stride,
+                "output_size's {} must be from {} to {}, but is {}", side, least, least + slide.stride - 1,
+                slide.inputs);
+    return slide;
+  }
+  const std::span<const int64_t> extras = ctx.Ints("output_padding");
+  SCULL_CHECK(extras.empty() || extras.size() == 2, "output_padding must have 2 entries, but has {}",
+              extras.size());
+  const int64_t extra = extras.empty() ? 0 : extras[axis];
+  SCULL_CHECK(extra >= 0 && extra < std::max(slide.stride, slide.dilation),
+              "output_padding must be at least 0 and below the stride or the dilation, but is {}", extra);
+  SCULL_CHECK(outputs == 0 || least + extra > 0, "the paddings leave an output whose {} is {}", side,
+              least + extra);
+  slide.inputs = outputs == 0 ? 0 : least + extra;
+  return slide;
+}
+
 }  // namespace
 
 bool IsChannelsLast(const OpContext& ctx, Name attribute) {
@@ -93,6 +128,20 @@ ConvShape::ConvShape(const OpContext& ctx) : groups(InRange(ctx.Int("groups"), 1
       Fit(ctx, 1, {.inputs = input.width, .taps = filter[3], .dilation = PositiveEntry(ctx, "dilations", 1)},
           /*rounds_up=*/false);
   output = {input.count, filter[0], down.outputs, across.outputs, input.channels_last};
+}
+
+ConvTransposeShape::ConvTransposeShape(const OpContext& ctx, bool is_output_size_known)
+    : groups(InRange(ctx.Int("groups"), 1, "groups")) {
+  input = ReadImages(ctx, "Input");
+  const Shape& filter = ctx.Input("Filter").shape();
+  SCULL_CHECK(filter.rank() == 4, "Filter must have rank 4, but has shape {}", filter);
+  SCULL_CHECK(Agree(input.channels, filter[0]), "Input must have Filter's {} channels, but has {}", filter[0],
+              input.channels);
+  SCULL_CHECK(filter[0] == kUnknownSize || filter[0] % groups == 0,
+              "Filter's {} input channels do not divide into {} groups", filter[0], groups);
+  down = FitTransposed(ctx, 0, input.height, filter[2], is_output_size_known);
+  across = FitTransposed(ctx, 1, input.width, filter[3], is_output_size_known);
+  output = {input.count, Shape{groups, filter[1]}.Count(), down.inputs, across.inputs, input.channels_last};
 }
 
 PoolShape::PoolShape(const OpContext& ctx, bool is_ksize_known) {

@@ -57,6 +57,18 @@ struct ConvShape : WindowedImages {
   int64_t groups;
 };
 
+// Of conv2d_transpose. The slides are those of the convolution that it transposes, so their inputs are the
+// pixels of `output`.
+struct ConvTransposeShape : WindowedImages {
+  explicit ConvTransposeShape(const OpContext& ctx, bool is_output_size_known = true);
+
+  int64_t taps() const { return down.taps * across.taps; }
+  int64_t group_inputs() const { return input.channels / groups; }
+  int64_t group_outputs() const { return output.channels / groups; }
+
+  int64_t groups;
+};
+
 // Of pool2d and its gradient.
 struct PoolShape : WindowedImages {
   explicit PoolShape(const OpContext& ctx, bool is_ksize_known = true);

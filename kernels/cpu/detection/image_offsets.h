@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kernels/cpu/integers.h"
+#include "scull/op_context.h"
+
+namespace scull::cpu {
+
+// Where each image's rows of an input start, and where the last end: by RoisNum, or else by the LoD.
+inline Lod::Offsets ImageOffsets(const OpContext& ctx, Name slot, const Tensor* rois_num) {
+  const Tensor& boxes = ctx.Input(slot);
+  if (rois_num == nullptr) {
+    SCULL_CHECK(!boxes.lod().empty(), "{} needs a LoD that tells the images apart", slot.text());
+    return boxes.lod().back();
+  }
+  const int64_t rows = boxes.shape()[0];
+  const Integers counts(*rois_num);
+  Lod::Offsets offsets{0};
+  for (int64_t i = 0; i < rois_num->size(); ++i) {
+    SCULL_CHECK(counts[i] >= 0 && counts[i] <= rows, "RoisNum has {}, but {} has {} rows", counts[i],
+                slot.text(), rows);
+    offsets.push_back(offsets.back() + counts[i]);
+  }
+  SCULL_CHECK(offsets.back() == rows, "RoisNum adds up to {}, but {} has {} rows", offsets.back(),
+              slot.text(), rows);
+  return offsets;
+}
+
+}  // namespace scull::cpu

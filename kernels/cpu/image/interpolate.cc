@@ -1,0 +1,207 @@
+#include <cmath>
+#include <cstring>
+
+#include "framework/resize_shape.h"
+#include "kernels/cpu/copy_tensor.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+using internal::InterpVersion;
+using internal::Resampling;
+using internal::ResizeShape;
+
+// One input's share in one output, along one axis.
+struct Tap {
+  int64_t input;
+  double weight;
+};
+
+// The same number of taps for each output.
+struct Taps {
+  const Tap* all;
+  int count;
+
+  std::span<const Tap> Of(int64_t output) const { return {all + output * count, static_cast<size_t>(count)}; }
+};
+
+// Positions are worked out in float32, as in Paddle: where one is rounded, its last bit picks the pixel.
+float Spacing(const ResizeShape::Axis& axis, bool aligns_corners) {
+  if (axis.outputs == 1) return 0;
+  if (aligns_corners) return static_cast<float>(axis.inputs - 1) / static_cast<float>(axis.outputs - 1);
+  if (axis.scale > 0) return static_cast<float>(1.0 / axis.scale);
+  return static_cast<float>(axis.inputs) / static_cast<float>(axis.outputs);
+}
+
+// Keys's kernel, with a = -0.75.
+double CubicWeight(double distance) {
+  constexpr double kA = -0.75;
+  if (distance <= 1) return ((kA + 2) * distance - (kA + 3)) * distance * distance + 1;
+  return (((distance - 5) * distance + 8) * distance - 4) * kA;
+}
+
+Taps ListTaps(const KernelContext& ctx, Resampling resampling, const ResizeShape::Axis& axis) {
+  if (axis.inputs == 1) resampling = Resampling::kNearest;
+  const int count = resampling == Resampling::kNearest ? 1 : resampling == Resampling::kLinear ? 2 : 4;
+  const bool aligns_corners = ctx.Bool("align_corners");
+  const bool is_centred = !aligns_corners && (resampling == Resampling::kCubic || ctx.Int("align_mode") == 0);
+  const float spacing = Spacing(axis, aligns_corners);
+  const auto last = static_cast<double>(axis.inputs - 1);
+  const auto inside = [=](double input) {
+    return static_cast<int64_t>(input > 0 ? std::min(input, last) : 0);
+  };
+  Tap* taps = ctx.cpu().Scratch<Tap>(axis.outputs * count);
+  for (int64_t output = 0; output < axis.outputs; ++output) {
+    Tap* own = taps + output * count;
+    double position = spacing * static_cast<float>(output);
+    if (resampling == Resampling::kNearest) {
+      own[0] = {inside(aligns_corners ? position + 0.5 : position), 1};
+      continue;
+    }
+    if (is_centred) position = static_cast<float>(spacing * (static_cast<double>(output) + 0.5) - 0.5);
+    if (resampling == Resampling::kLinear) position = std::max(position, 0.0);
+    const double first = std::floor(position) - (resampling == Resampling::kCubic ? 1 : 0);
+    for (int i = 0; i < count; ++i) {
+      const double distance = std::abs(first + i - position);
+      own[i] = {inside(first + i), resampling == Resampling::kLinear ? 1 - distance : CubicWeight(distance)};
+    }
+  }
+  return {taps, count};
+}
+
+// Both layouts are stacks of rows of pixels. In NCHW, a pixel has one element and each channel is a stack.
+struct Rows {
+  Rows(const KernelContext& ctx, const ResizeShape& resize)
+      : axes(resize.axes),
+        deep(ListTaps(ctx, resize.resampling, axes[0])),
+        down(ListTaps(ctx, resize.resampling, axes[1])),
+        across(ListTaps(ctx, resize.resampling, axes[2])),
+        pixel(resize.channels_last ? resize.output.back() : 1),
+        input_length(axes[2].inputs * pixel),
+        output_length(axes[2].outputs * pixel),
+        count(resize.output.Count() / output_length) {}
+
+  // The rows of X that a row of Out is made of. Returns their number, which is at most 4.
+  int SourcesOf(int64_t row, std::array<Tap, 4>& sources) const {
+    const int64_t slice = row / axes[1].outputs;
+    const int64_t first_slice = slice / axes[0].outputs * axes[0].inputs;
+    int found = 0;
+    for (const Tap& z : deep.Of(slice % axes[0].outputs)) {
+      for (const Tap& y : down.Of(row % axes[1].outputs))
+        sources[found++] = {(first_slice + z.input) * axes[1].inputs + y.input, z.weight * y.weight};
+    }
+    return found;
+  }
+
+  std::array<ResizeShape::Axis, 3> axes;
+  Taps deep;
+  Taps down;
+  Taps across;
+  int64_t pixel;
+  int64_t input_length;
+  int64_t output_length;
+  int64_t count;
+};
+
+// In chunks of a fixed size, which need no call. A pixel's last chunk may overlap the one before.
+template <int64_t kChunk>
+void PickPixels(const std::byte* from, std::span<const Tap> picks, int64_t bytes, std::byte* to) {
+  for (const Tap& pick : picks) {
+    const std::byte* pixel = from + pick.input * bytes;
+    for (int64_t done = 0; done < bytes - kChunk; done += kChunk)
+      std::memcpy(to + done, pixel + done, kChunk);
+    std::memcpy(to + bytes - kChunk, pixel + bytes - kChunk, kChunk);
+    to += bytes;
+  }
+}
+
+void PickRows(CpuContext& cpu, const Rows& rows, const Tensor& x, Tensor& out) {
+  const auto element = static_cast<int64_t>(SizeOf(x.dtype()));
+  const int64_t pixel_bytes = rows.pixel * element;
+  const int64_t row_bytes = rows.output_length * element;
+  const auto pick = pixel_bytes >= 32 ? PickPixels<32> : pixel_bytes >= 4 ? PickPixels<4> : PickPixels<1>;
+  const std::span<const Tap> picks(rows.across.all, rows.axes[2].outputs);
+  cpu.ParallelFor(rows.count, GrainForBytes(row_bytes), [&](const Part& part) {
+    std::array<Tap, 4> sources{};
+    for (int64_t row = part.begin; row < part.end; ++row) {
+      const int64_t previous = sources[0].input;
+      rows.SourcesOf(row, sources);
+      std::byte* to = out.bytes() + row * row_bytes;
+      if (row > part.begin && sources[0].input == previous) {
+        std::memcpy(to, to - row_bytes, row_bytes);
+      } else {
+        pick(x.bytes() + sources[0].input * rows.input_length * element, picks, pixel_bytes, to);
+      }
+    }
+  });
+}
+
+// Each of `outputs` runs of `length` elements is the weighted sum of kCount such runs in `from`.
+template <typename T, int kCount>
+void BlendRuns(const T* from, const Tap* taps, int64_t outputs, int64_t length, T* __restrict to) {
+  for (int64_t output = 0; output < outputs; ++output, taps += kCount, to += length) {
+    std::array<const T*, kCount> runs;
+    std::array<T, kCount> weights;
+    for (int tap = 0; tap < kCount; ++tap) {
+      runs[tap] = from + taps[tap].input * length;
+      weights[tap] = static_cast<T>(taps[tap].weight);
+    }
+    const auto blend = [&](int64_t i) {
+      T sum = runs[0][i] * weights[0];
+      for (int tap = 1; tap < kCount; ++tap) sum += runs[tap][i] * weights[tap];
+      to[i] = sum;
+    };
+    if (length == 1) {
+      blend(0);
+    } else {
+      for (int64_t i = 0; i < length; ++i) blend(i);
+    }
+  }
+}
+
+template <typename T>
+auto BlenderOf(int count) {
+  return count == 1 ? BlendRuns<T, 1> : count == 2 ? BlendRuns<T, 2> : BlendRuns<T, 4>;
+}
+
+// First whole rows into one, and then its pixels.
+template <typename T>
+void BlendRows(CpuContext& cpu, const Rows& rows, const T* x, T* out) {
+  cpu.ParallelFor(rows.count, GrainForBytes(2 * rows.output_length * sizeof(T)), [&](const Part& part) {
+    T* blended = part.cpu.Scratch<T>(rows.input_length);
+    std::array<Tap, 4> sources{};
+    for (int64_t row = part.begin; row < part.end; ++row) {
+      BlenderOf<T>(rows.SourcesOf(row, sources))(x, sources.data(), 1, rows.input_length, blended);
+      BlenderOf<T>(rows.across.count)(blended, rows.across.all, rows.axes[2].outputs, rows.pixel,
+                                      out + row * rows.output_length);
+    }
+  });
+}
+
+void Resize(KernelContext& ctx, const ResizeShape& resize) {
+  const Tensor& x = ctx.Input("X");
+  Tensor& out = ctx.Output("Out");
+  if (x.shape() == out.shape()) return CopyTensor(ctx.cpu(), x, out);  // Whatever the scale, as in Paddle.
+  const Rows rows(ctx, resize);
+  if (resize.resampling == Resampling::kNearest) return PickRows(ctx.cpu(), rows, x, out);
+  if (x.dtype() == DType::kFloat32) return BlendRows(ctx.cpu(), rows, x.data<float>(), out.data<float>());
+  BlendRows(ctx.cpu(), rows, x.data<double>(), out.data<double>());
+}
+
+void Interpolate(KernelContext& ctx) { Resize(ctx, ResizeShape(ctx, InterpVersion::kFirst)); }
+void InterpolateV2(KernelContext& ctx) { Resize(ctx, ResizeShape(ctx, InterpVersion::kSecond)); }
+
+SCULL_REGISTER_KERNEL(nearest_interp, Device::kCpu, Interpolate);
+SCULL_REGISTER_KERNEL(linear_interp, Device::kCpu, Interpolate);
+SCULL_REGISTER_KERNEL(bilinear_interp, Device::kCpu, Interpolate);
+SCULL_REGISTER_KERNEL(trilinear_interp, Device::kCpu, Interpolate);
+SCULL_REGISTER_KERNEL(bicubic_interp, Device::kCpu, Interpolate);
+SCULL_REGISTER_KERNEL(nearest_interp_v2, Device::kCpu, InterpolateV2);
+SCULL_REGISTER_KERNEL(linear_interp_v2, Device::kCpu, InterpolateV2);
+SCULL_REGISTER_KERNEL(bilinear_interp_v2, Device::kCpu, InterpolateV2);
+SCULL_REGISTER_KERNEL(trilinear_interp_v2, Device::kCpu, InterpolateV2);
+SCULL_REGISTER_KERNEL(bicubic_interp_v2, Device::kCpu, InterpolateV2);
+
+}  // namespace
+}  // namespace scull::cpu

@@ -1,0 +1,46 @@
+#include "framework/image_shapes.h"
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+void Infer(ShapeContext& ctx) {
+  CheckSameDType(ctx, "Input", "Filter");
+  const internal::ConvTransposeShape conv(ctx, ctx.IsKnown("output_size"));
+  ctx.SetOutput("Output", {ctx.Input("Input").dtype(), conv.output.shape()});
+}
+
+void Declare(OpSchema& schema) {
+  schema.Input("Input")
+      .Input("Filter")
+      .Output("Output")
+      .Attr("strides", std::vector{1, 1})
+      .Attr("paddings", std::vector{0, 0})
+      .Attr("padding_algorithm", "EXPLICIT")
+      .Attr("dilations", std::vector{1, 1})
+      .Attr("groups", 1)
+      .Attr("output_padding", std::vector<int32_t>())
+      .Attr("output_size", std::vector<int32_t>())
+      .OverriddenBy("@output_size")
+      .OverriddenBy("@output_size[]", kList)
+      .Attr("data_format", "NCHW")
+      .FixedAttr("fuse_activation", "")
+      .FixedAttr("fuse_relu", false)
+      .IgnoredAttrs({"workspace_size_MB", "fuse_alpha", "fuse_beta"})
+      .InferShape(Infer);
+}
+
+SCULL_REGISTER_OP(conv2d_transpose)
+    .Doc(
+        "The transpose of conv2d: each pixel of C channels adds its product with Filter [C, M / groups, "
+        "height, width] to a window of an image of M channels. The windows lie strides apart, and paddings "
+        "are cut off. output_size, or else output_padding, adds rows and columns at the bottom and the "
+        "right.")
+    .With(Declare);
+
+SCULL_REGISTER_OP(depthwise_conv2d_transpose)
+    .Doc("conv2d_transpose, under the name that Paddle gives it when each input channel is a group.")
+    .With(Declare);
+
+}  // namespace
+}  // namespace scull::operators

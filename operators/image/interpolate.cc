@@ -1,0 +1,75 @@
+#include "framework/resize_shape.h"
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+using internal::InterpVersion;
+
+template <InterpVersion kVersion>
+void Infer(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  const internal::ResizeShape resize(ctx, kVersion, ctx.is_run_time());
+  SCULL_CHECK(resize.resampling == internal::Resampling::kNearest || x.dtype() == DType::kFloat32 ||
+                  x.dtype() == DType::kFloat64,
+              "X must be float32 or float64 unless interp_method is nearest, but is {}", x.dtype());
+  const bool keeps_lod = ctx.OptionalInput("OutSize") != nullptr && ctx.Inputs("SizeTensor").empty();
+  ctx.SetOutput("Out", {x.dtype(), resize.output, keeps_lod ? x.lod() : Lod()});
+}
+
+void Declare(OpSchema& schema) {
+  constexpr int kSetting = kOptional | kNoGradient | kReadByShapeRule;
+  schema.Input("X")
+      .Input("SizeTensor", kSetting | kList)
+      .Input("OutSize", kSetting)
+      .Input("Scale", kSetting)
+      .Output("Out")
+      .Attr("interp_method", "bilinear")
+      .Attr("data_layout", "NCHW")
+      .Attr("out_d", 0)
+      .Attr("out_h", 0)
+      .Attr("out_w", 0)
+      .Attr("align_corners", true)
+      .Attr("align_mode", 1);
+}
+
+void DeclareFirst(OpSchema& schema) {
+  schema
+      .Doc(
+          "bilinear_interp_v2 with one scale for all axes, which only sets Out's size: samples lie X's side "
+          "/ "
+          "Out's side apart. A scale of 0 or less is none.")
+      .With(Declare)
+      .Attr("scale", 0.0F)
+      .InferShape(Infer<InterpVersion::kFirst>);
+}
+
+void DeclareSecond(OpSchema& schema) {
+  schema.Doc("bilinear_interp_v2 under another name.")
+      .With(Declare)
+      .Attr("scale", std::vector<float>())
+      .InferShape(Infer<InterpVersion::kSecond>);
+}
+
+SCULL_REGISTER_OP(bilinear_interp_v2)
+    .With(DeclareSecond)
+    .Doc(
+        "Resizes the images X by interp_method: linear at rank 3; bilinear, bicubic or nearest at rank 4; "
+        "trilinear or nearest at rank 5. The first that is present of SizeTensor, OutSize, Scale, scale and "
+        "out_d, out_h, out_w gives the size. With align_corners, the first and last samples fall on X's. "
+        "Otherwise samples lie 1 / scale, or X's side / Out's side, apart, and count from the pixels' "
+        "centres "
+        "for bicubic and for the linear methods with align_mode 0.");
+SCULL_REGISTER_OP(nearest_interp_v2).With(DeclareSecond);
+SCULL_REGISTER_OP(bicubic_interp_v2).With(DeclareSecond);
+SCULL_REGISTER_OP(linear_interp_v2).With(DeclareSecond);
+SCULL_REGISTER_OP(trilinear_interp_v2).With(DeclareSecond);
+
+SCULL_REGISTER_OP(bilinear_interp).With(DeclareFirst);
+SCULL_REGISTER_OP(nearest_interp).With(DeclareFirst);
+SCULL_REGISTER_OP(bicubic_interp).With(DeclareFirst);
+SCULL_REGISTER_OP(linear_interp).With(DeclareFirst);
+SCULL_REGISTER_OP(trilinear_interp).With(DeclareFirst);
+
+}  // namespace
+}  // namespace scull::operators

@@ -1,0 +1,94 @@
+#include "framework/image_shapes.h"
+#include "operators/shape_rules.h"
+
+// Ops that read an image at places which depend on data.
+namespace scull::operators {
+namespace {
+
+void InferRoiAlign(ShapeContext& ctx) {
+  CheckRank(ctx, "X", 4);
+  const Tensor& x = ctx.Input("X");
+  CheckType(ctx, "ROIs", {x.dtype(), {kUnknownSize, 4}});
+  if (ctx.OptionalInput("RoisNum") != nullptr) CheckIntegers(ctx, "RoisNum");
+  const Shape bins{ctx.Int("pooled_height"), ctx.Int("pooled_width")};
+  SCULL_CHECK(bins[0] > 0 && bins[1] > 0, "pooled_height and pooled_width must be positive, but are {}",
+              bins);
+  SCULL_CHECK(ctx.Float("spatial_scale") > 0, "spatial_scale must be positive, but is {}",
+              ctx.Float("spatial_scale"));
+  SCULL_CHECK(x.shape().Count(2, 4) != 0, "X's images have no pixels: its shape is {}", x.shape());
+  ctx.SetOutput("Out", {x.dtype(), Shape{ctx.Input("ROIs").shape()[0], x.shape()[1]}.Append(bins)});
+}
+
+void InferGridSampler(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  const int rank = x.rank();
+  SCULL_CHECK(rank == 4 || rank == 5, "X must have rank 4 or 5, but has shape {}", x.shape());
+  SCULL_CHECK(x.shape().Count(2, rank) != 0, "X's images have no pixels: its shape is {}", x.shape());
+  CheckType(ctx, "Grid",
+            {x.dtype(), Shape{x.shape()[0]}.Append(Shape::Filled(rank - 2, kUnknownSize)).Append(rank - 2)});
+  const std::string& mode = ctx.String("mode");
+  SCULL_CHECK(mode == "bilinear" || mode == "nearest", "mode must be bilinear or nearest, but is '{}'", mode);
+  const std::string& padding = ctx.String("padding_mode");
+  SCULL_CHECK(padding == "zeros" || padding == "border" || padding == "reflection",
+              "padding_mode must be zeros, border or reflection, but is '{}'", padding);
+  const Shape places = ctx.Input("Grid").shape().Slice(1, rank - 1);
+  ctx.SetOutput("Output", {x.dtype(), x.shape().Slice(0, 2).Append(places), x.lod()});
+}
+
+void InferMaxPoolWithIndex(ShapeContext& ctx) {
+  const Shape shape = internal::PoolShape(ctx).output.shape();
+  ctx.SetOutput("Out", {ctx.Input("X").dtype(), shape});
+  ctx.SetOutput("Mask", {DType::kInt32, shape});
+}
+
+SCULL_REGISTER_OP(roi_align)
+    .Doc(
+        "Cuts each of ROIs, times spatial_scale, into bins, and averages bilinear samples of the NCHW images "
+        "X "
+        "in each: sampling_ratio along a side or, unless that is positive, one for each pixel. RoisNum or "
+        "the "
+        "LoD of ROIs tells the images apart. With aligned, regions move back by half a pixel; without, their "
+        "sides are at least 1.")
+    .Input("X")
+    .Input("ROIs")
+    .Input("RoisNum", kOptional)
+    .Output("Out")
+    .Attr("pooled_height", 1)
+    .Attr("pooled_width", 1)
+    .Attr("spatial_scale", 1.0F)
+    .Attr("sampling_ratio", -1)
+    .Attr("aligned", false)
+    .InferShape(InferRoiAlign);
+
+SCULL_REGISTER_OP(grid_sampler)
+    .Doc(
+        "Samples the NCHW or NCDHW images X at the places x, y and z on Grid's last axis. -1 and 1 are the "
+        "outer pixels' centres with align_corners, and else their outer edges. mode is bilinear or nearest, "
+        "and "
+        "padding_mode is zeros, border or reflection.")
+    .Input("X")
+    .Input("Grid")
+    .Output("Output")
+    .Attr("mode", "bilinear")
+    .Attr("padding_mode", "zeros")
+    .Attr("align_corners", true)
+    .InferShape(InferGridSampler);
+
+SCULL_REGISTER_OP(max_pool2d_with_index)
+    .Doc("The max of pool2d, and as Mask the position in its image of each window's first maximum.")
+    .Input("X")
+    .Output("Out")
+    .Output("Mask", kOptional)
+    .RequiredAttr("ksize", AttrType::kInts)
+    .Attr("strides", std::vector{1, 1})
+    .Attr("paddings", std::vector{0, 0})
+    .Attr("padding_algorithm", "EXPLICIT")
+    .Attr("global_pooling", false)
+    .Attr("adaptive", false)
+    .Attr("ceil_mode", false)
+    .Attr("data_format", "NCHW")
+    .IgnoredAttrs({"pooling_type", "exclusive"})
+    .InferShape(InferMaxPoolWithIndex);
+
+}  // namespace
+}  // namespace scull::operators

@@ -1,0 +1,116 @@
+#include "framework/image_shapes.h"
+#include "operators/shape_rules.h"
+
+// layer_norm, and the other ops that take their statistics within one example.
+namespace scull::operators {
+namespace {
+
+// Checks what the family shares. Scale and Bias have `count` elements.
+void CheckOperands(const ShapeContext& ctx, int64_t count) {
+  SCULL_CHECK(ctx.Float("epsilon") >= 0, "epsilon must be at least 0, but is {}", ctx.Float("epsilon"));
+  for (const Name slot : {Name("Scale"), Name("Bias")}) {
+    if (ctx.OptionalInput(slot) != nullptr) CheckType(ctx, slot, {ctx.Input("X").dtype(), {count}});
+  }
+}
+
+// Returns the shape of the statistics.
+Shape CheckLayers(const ShapeContext& ctx) {
+  const Shape& shape = ctx.Input("X").shape();
+  const int64_t axis = ctx.Int("begin_norm_axis");
+  SCULL_CHECK(axis >= 0 && axis < shape.rank(), "begin_norm_axis is {}, but X has shape {}", axis, shape);
+  CheckOperands(ctx, shape.Count(static_cast<int>(axis), shape.rank()));
+  return shape.Slice(0, static_cast<int>(axis));
+}
+
+void InferLayerNorm(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  const TensorType per_row{x.dtype(), CheckLayers(ctx)};
+  ctx.SetOutput("Y", x.type());
+  ctx.SetOutput("Mean", per_row);
+  ctx.SetOutput("Variance", per_row);
+}
+
+void InferLayerNormGrad(ShapeContext& ctx) {
+  CheckLayers(ctx);
+  CheckType(ctx, "Y@GRAD", ctx.Input("X").type());
+  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
+  if (const Tensor* scale = ctx.OptionalInput("Scale")) ctx.SetOutput("Scale@GRAD", scale->type());
+  if (const Tensor* bias = ctx.OptionalInput("Bias")) ctx.SetOutput("Bias@GRAD", bias->type());
+}
+
+void InferGroupNorm(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  const int64_t channels = x.shape()[internal::ChannelAxis(ctx)];
+  const int64_t groups = ctx.Int("groups");
+  SCULL_CHECK(groups > 0 && (channels == kUnknownSize || channels % groups == 0),
+              "X's {} channels do not divide into {} groups", channels, groups);
+  CheckOperands(ctx, channels);
+  ctx.SetOutput("Y", x.type());
+  ctx.SetOutput("Mean", {x.dtype(), {x.shape()[0], groups}});
+  ctx.SetOutput("Variance", {x.dtype(), {x.shape()[0], groups}});
+}
+
+void InferInstanceNorm(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  SCULL_CHECK(x.rank() >= 2 && x.rank() <= 5, "X must have a rank from 2 to 5, but has shape {}", x.shape());
+  CheckOperands(ctx, x.shape()[1]);
+  ctx.SetOutput("Y", x.type());
+  ctx.SetOutput("SavedMean", {x.dtype(), {x.shape().Count(0, 2)}});
+  ctx.SetOutput("SavedVariance", {x.dtype(), {x.shape().Count(0, 2)}});
+}
+
+void DeclareOperands(OpSchema& schema) {
+  schema.Input("X").Input("Scale", kOptional).Input("Bias", kOptional).Attr("epsilon", 1e-5F);
+}
+
+SCULL_REGISTER_OP(layer_norm)
+    .Doc(
+        "(X - mean) / sqrt(variance + epsilon) * Scale + Bias, with the mean and the biased variance over "
+        "the "
+        "axes from begin_norm_axis on. Scale and Bias are flat, and have an element for each position on "
+        "those "
+        "axes.")
+    .With(DeclareOperands)
+    .Output("Y")
+    .Output("Mean", kOptional | kNoGradient)
+    .Output("Variance", kOptional | kNoGradient)
+    .Attr("begin_norm_axis", 1)
+    .InferShape(InferLayerNorm)
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(layer_norm_grad)
+    .Doc("The gradient of layer_norm. It takes the statistics from X again.")
+    .With(DeclareOperands)
+    .Input("Mean", kOptional | kNoGradient | kNoNeedBuffer)
+    .Input("Variance", kOptional | kNoGradient | kNoNeedBuffer)
+    .Input("Y@GRAD")
+    .Output("X@GRAD", kOptional)
+    .Output("Scale@GRAD", kOptional)
+    .Output("Bias@GRAD", kOptional)
+    .Attr("begin_norm_axis", 1)
+    .InferShape(InferLayerNormGrad);
+
+SCULL_REGISTER_OP(group_norm)
+    .Doc(
+        "(X - mean) / sqrt(variance + epsilon) * Scale + Bias, with the mean and the biased variance of each "
+        "group of channels in each example. Scale and Bias have an element for each channel.")
+    .With(DeclareOperands)
+    .Output("Y")
+    .Output("Mean", kOptional)
+    .Output("Variance", kOptional)
+    .RequiredAttr("groups", AttrType::kInt)
+    .Attr("data_layout", "NCHW")
+    .InferShape(InferGroupNorm);
+
+SCULL_REGISTER_OP(instance_norm)
+    .Doc("group_norm for NCHW, with a group for each channel. SavedVariance is 1 / sqrt(variance + epsilon).")
+    .With(DeclareOperands)
+    .Output("Y")
+    .Output("SavedMean", kOptional)
+    .Output("SavedVariance", kOptional)
+    .FixedAttr("data_format", "NCHW")
+    .IgnoredAttrs({"momentum"})
+    .InferShape(InferInstanceNorm);
+
+}  // namespace
+}  // namespace scull::operators
