@@ -18,6 +18,31 @@ int64_t CommonDepth(int64_t of_x, int64_t of_y) {
   return std::max(of_x, of_y);
 }
 
+// Stacks of matrices that pair up in order, whatever their axes. One of the two may be a lone matrix.
+ProductShape PairUp(Shape x, Shape y, bool transpose_x, bool transpose_y) {
+  const int x_axes = x.rank() - 2;
+  const int y_axes = y.rank() - 2;
+  if (transpose_x) std::swap(x[x_axes], x[x_axes + 1]);
+  if (transpose_y) std::swap(y[y_axes], y[y_axes + 1]);
+  const int64_t x_count = x.Count(0, x_axes);
+  const int64_t y_count = y.Count(0, y_axes);
+  SCULL_CHECK(x_axes == 0 || y_axes == 0 || Agree(x_count, y_count), "X holds {} matrices, but Y holds {}",
+              x_count, y_count);
+
+  ProductShape product;
+  product.x_batch = {x_count};
+  product.y_batch = {y_count};
+  product.batch = {x_axes > 0 ? x_count : y_count};
+  product.rows = x[x_axes];
+  product.depth = CommonDepth(x.back(), y[y_axes]);
+  product.columns = y.back();
+  product.transpose_x = transpose_x;
+  product.transpose_y = transpose_y;
+  product.result = x_axes > 0 ? x.Slice(0, x_axes) : y.Slice(0, y_axes);
+  product.result.Append(product.rows).Append(product.columns);
+  return product;
+}
+
 }  // namespace
 
 ProductShape ReadMul(const OpContext& ctx) {
@@ -58,6 +83,37 @@ ProductShape ReadMatmulV2(const OpContext& ctx) {
   product.result = product.batch = Broadcast(product.x_batch, product.y_batch);
   if (x_is_matrix) product.result.Append(product.rows);
   if (y_is_matrix) product.result.Append(product.columns);
+  return product;
+}
+
+ProductShape ReadMatmul(const OpContext& ctx) {
+  const Shape& x = ctx.Input("X").shape();
+  const Shape& y = ctx.Input("Y").shape();
+  SCULL_CHECK(x.rank() >= 1 && y.rank() >= 1, "X and Y must have rank 1 or more");
+  ProductShape product = PairUp(x.rank() == 1 ? Shape{1, x[0]} : x, y.rank() == 1 ? Shape{y[0], 1} : y,
+                                ctx.Bool("transpose_X"), ctx.Bool("transpose_Y"));
+  product.result = product.result.Slice(0, product.result.rank() - 2);
+  if (x.rank() > 1 || product.rows != 1) product.result.Append(product.rows);
+  if (y.rank() > 1 || product.columns != 1) product.result.Append(product.columns);
+  return product;
+}
+
+ProductShape ReadBmm(const OpContext& ctx) {
+  const Shape& x = ctx.Input("X").shape();
+  const Shape& y = ctx.Input("Y").shape();
+  SCULL_CHECK(x.rank() == 3 && y.rank() == 3, "X and Y must have rank 3, but have shapes {} and {}", x, y);
+  return PairUp(x, y, /*transpose_x=*/false, /*transpose_y=*/false);
+}
+
+ProductShape ReadDot(const OpContext& ctx) {
+  const Shape& x = ctx.Input("X").shape();
+  const Shape& y = ctx.Input("Y").shape();
+  SCULL_CHECK((x.rank() == 1 || x.rank() == 2) && Agree(x, y),
+              "X and Y must have one shape, of rank 1 or 2, but have {} and {}", x, y);
+  ProductShape product;
+  product.x_batch = product.batch = product.result = x.Slice(0, x.rank() - 1);
+  product.y_batch = y.Slice(0, y.rank() - 1);
+  product.depth = CommonDepth(x.back(), y.back());
   return product;
 }
 

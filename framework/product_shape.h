@@ -23,6 +23,9 @@ using ProductReader = ProductShape (*)(const OpContext&);
 // These read the inputs X and Y and the op's attributes, and throw Error if those do not fit together.
 ProductShape ReadMul(const OpContext& ctx);
 ProductShape ReadMatmulV2(const OpContext& ctx);
+ProductShape ReadMatmul(const OpContext& ctx);
+ProductShape ReadBmm(const OpContext& ctx);
+ProductShape ReadDot(const OpContext& ctx);
 
 // If one Y serves the whole batch, the batch's rows make one tall matrix.
 ProductShape FoldBatch(ProductShape shape);

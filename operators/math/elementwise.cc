@@ -24,14 +24,13 @@ void InferGrad(ShapeContext& ctx) {
   ctx.SetOutput("Y@GRAD", ctx.Input("Y").type());
 }
 
-void DeclareForward(OpSchema& schema) {
-  schema.Input("X")
-      .Input("Y")
-      .Output("Out")
-      .With(DeclareAttrs)
-      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); })
-      .GradMaker(MakeGradFromSchema);
+void DeclareWithoutGradient(OpSchema& schema) {
+  schema.Input("X").Input("Y").Output("Out").With(DeclareAttrs).InferShape([](ShapeContext& ctx) {
+    ctx.SetOutput("Out", ResultType(ctx));
+  });
 }
+
+void DeclareForward(OpSchema& schema) { schema.With(DeclareWithoutGradient).GradMaker(MakeGradFromSchema); }
 
 template <int kOperandTraits = 0>
 void DeclareGrad(OpSchema& schema) {
@@ -106,6 +105,35 @@ SCULL_REGISTER_OP(elementwise_min)
 SCULL_REGISTER_OP(elementwise_min_grad)
     .Doc("The gradient of elementwise_min. In a tie, Y gets it.")
     .With(DeclareGrad);
+
+SCULL_REGISTER_OP(elementwise_fmax)
+    .Doc("The larger of X and Y, broadcast as in elementwise_add. A number beats NaN.")
+    .With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_fmax_grad)
+    .Doc("The gradient of elementwise_fmax. In a tie, X gets it.")
+    .With(DeclareGrad);
+
+SCULL_REGISTER_OP(elementwise_fmin)
+    .Doc("The smaller of X and Y, broadcast as in elementwise_add. A number beats NaN.")
+    .With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_fmin_grad)
+    .Doc("The gradient of elementwise_fmin. In a tie, X gets it.")
+    .With(DeclareGrad);
+
+SCULL_REGISTER_OP(elementwise_pow)
+    .Doc(
+        "X to the power of Y, broadcast as in elementwise_add. Integers wrap around, and their negative "
+        "powers are 0 unless X is 1 or -1.")
+    .With(DeclareForward);
+SCULL_REGISTER_OP(elementwise_pow_grad).Doc("The gradient of elementwise_pow.").With(DeclareGrad);
+
+SCULL_REGISTER_OP(elementwise_floordiv)
+    .Doc("X / Y rounded down, broadcast as in elementwise_add. Dividing an integer by zero is an error.")
+    .With(DeclareWithoutGradient);
+
+SCULL_REGISTER_OP(elementwise_mod)
+    .Doc("What elementwise_floordiv leaves over, which has the sign of Y.")
+    .With(DeclareWithoutGradient);
 
 }  // namespace
 }  // namespace scull::operators

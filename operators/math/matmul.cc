@@ -7,8 +7,10 @@ namespace {
 template <ProductReader kRead>
 TensorType ResultType(const ShapeContext& ctx) {
   CheckSameDType(ctx, "X", "Y");
-  // As in Paddle, mul passes the LoD on and matmul_v2 does not.
-  return {ctx.Input("X").dtype(), kRead(ctx).result, kRead == ReadMul ? ctx.Input("X").lod() : Lod()};
+  const Tensor& x = ctx.Input("X");
+  const Shape result = kRead(ctx).result;
+  const bool drops_lod = kRead == ReadMatmulV2 || kRead == ReadDot;  // As in Paddle.
+  return {x.dtype(), result, drops_lod ? Lod() : LodIfRowsKept(x, result)};
 }
 
 template <ProductReader kRead>
@@ -52,12 +54,25 @@ void DeclareMulAttrs(OpSchema& schema) {
       .IgnoredAttrs({"scale_x", "scale_y", "scale_out"});
 }
 
-void DeclareMatmulAttrs(OpSchema& schema) {
-  schema.Attr("trans_x", false).Attr("trans_y", false).FixedAttr("fuse_activation", "");
+void RefuseFusions(OpSchema& schema) {
+  schema.FixedAttr("fuse_activation", "");
   for (const char* operand : {"X", "Y", "Out"}) {
     schema.FixedAttr(Format("fused_reshape_{}", operand), std::vector<int32_t>());
     schema.FixedAttr(Format("fused_transpose_{}", operand), std::vector<int32_t>());
   }
+}
+
+void DeclareMatmulV2Attrs(OpSchema& schema) {
+  schema.Attr("trans_x", false).Attr("trans_y", false).With(RefuseFusions);
+}
+
+void DeclareMatmulAttrs(OpSchema& schema) {
+  schema.Attr("transpose_X", false)
+      .Attr("transpose_Y", false)
+      .Attr("alpha", 1.0F)
+      .FixedAttr("head_number", 1)
+      .IgnoredAttrs({"Scale_x", "Scale_y", "Scale_out"})
+      .With(RefuseFusions);
 }
 
 SCULL_REGISTER_OP(mul)
@@ -75,12 +90,34 @@ SCULL_REGISTER_OP(matmul_v2)
         "broadcast. A vector counts as a row on the left and a column on the right, and that axis is then "
         "dropped.")
     .With(DeclareProduct<ReadMatmulV2>)
-    .With(DeclareMatmulAttrs);
+    .With(DeclareMatmulV2Attrs);
 
 SCULL_REGISTER_OP(matmul_v2_grad)
     .Doc("The gradient of matmul_v2.")
     .With(DeclareGradient<ReadMatmulV2>)
+    .With(DeclareMatmulV2Attrs);
+
+SCULL_REGISTER_OP(matmul)
+    .Doc(
+        "alpha times the matrix product, much as in matmul_v2. But nothing broadcasts except a lone matrix, "
+        "vectors can be transposed too, and Out shares X's LoD.")
+    .With(DeclareProduct<ReadMatmul>)
     .With(DeclareMatmulAttrs);
+
+SCULL_REGISTER_OP(matmul_grad)
+    .Doc("The gradient of matmul.")
+    .With(DeclareGradient<ReadMatmul>)
+    .With(DeclareMatmulAttrs);
+
+SCULL_REGISTER_OP(bmm)
+    .Doc("The products of two equally long stacks of matrices.")
+    .With(DeclareProduct<ReadBmm>);
+SCULL_REGISTER_OP(bmm_grad).Doc("The gradient of bmm.").With(DeclareGradient<ReadBmm>);
+
+SCULL_REGISTER_OP(dot)
+    .Doc("The inner product of two vectors, or of each row of X with that of Y.")
+    .With(DeclareProduct<ReadDot>);
+SCULL_REGISTER_OP(dot_grad).Doc("The gradient of dot.").With(DeclareGradient<ReadDot>);
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "framework/prelu_shape.h"
 #include "operators/grad_terms.h"
 #include "operators/shape_rules.h"
 
@@ -8,15 +11,46 @@ void DeclareActivation(OpSchema& schema) {
   schema.Input("X").Output("Out").InferShape(InferLikeX).GradMaker(MakeGradFromSchema);
 }
 
-template <int kOutTraits = 0>
 void DeclareGradFromOut(OpSchema& schema) {
-  schema.Input("Out", kOutTraits).Input("Out@GRAD").Output("X@GRAD").InferShape(InferGradFromOut);
+  schema.Input("Out").Input("Out@GRAD").Output("X@GRAD").InferShape(InferGradFromOut);
+}
+
+void DeclareGradFromX(OpSchema& schema) {
+  schema.Input("X").Input("Out@GRAD").Output("X@GRAD").InferShape(InferGradFromX);
+}
+
+// Only Paddle's kernels read Out.
+void DeclareGradFromBoth(OpSchema& schema) {
+  schema.With(DeclareGradFromX).Input("Out", kOptional | kNoNeedBuffer);
+}
+
+void DeclareZeroGrad(OpSchema& schema) {
+  schema.Input("Out@GRAD").Output("X@GRAD").InferShape([](ShapeContext& ctx) {
+    ctx.SetOutput("X@GRAD", ctx.Input("Out@GRAD").type());
+  });
 }
 
 // Each grad op multiplies Out@GRAD by a slope, which it computes from the input in `slot`.
 void PassThroughSlope(GradContext& ctx, const std::string& slot) {
   ctx.Append(ctx.type(), {{slot, ctx.Input(slot)}, {"Out@GRAD", ctx.OutputGrad("X@GRAD")}},
              {{"X@GRAD", ctx.InputGrad("Out@GRAD")}});
+}
+
+// For functions made of straight pieces, whose slope changes in steps.
+void DeclareStepsFromOut(OpSchema& schema) {
+  schema.Input("Out", kNoGradient)
+      .Input("Out@GRAD")
+      .Output("X@GRAD")
+      .InferShape(InferGradFromOut)
+      .GradMaker([](GradContext& ctx) { PassThroughSlope(ctx, "Out"); });
+}
+
+void DeclareStepsFromX(OpSchema& schema) {
+  schema.Input("X", kNoGradient)
+      .Input("Out@GRAD")
+      .Output("X@GRAD")
+      .InferShape(InferGradFromX)
+      .GradMaker([](GradContext& ctx) { PassThroughSlope(ctx, "X"); });
 }
 
 // `bend` writes the derivative of the slope by that input.
@@ -40,13 +74,47 @@ Names SqrtBend(GradContext& ctx, const Names& out) {
   return Term(ctx, "elementwise_div", {{"X", half}, {"Y", Product(ctx, out, out)}}, {});
 }
 
+void InferFloat(ShapeContext& ctx) {
+  TensorType result = ctx.Input("X").type();
+  if (!IsFloat(result.dtype)) result.dtype = DType::kFloat32;
+  ctx.SetOutput("Out", std::move(result));
+}
+
+void InferAbs(ShapeContext& ctx) { ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()}); }
+
+void InferPow(ShapeContext& ctx) {
+  SCULL_CHECK(IsFloat(ctx.Input("X").dtype()) || std::abs(ctx.Float("factor")) <= INT32_MAX,
+              "for integers, factor must fit int32, but is {}", ctx.Float("factor"));
+  InferLikeX(ctx);
+}
+
+void DeclareSlopes(OpSchema& schema) {
+  schema.Input("Alpha").Attr("mode", "all").Attr("data_format", "NCHW");
+}
+
+void CheckSlopes(const ShapeContext& ctx) {
+  CheckSameDType(ctx, "X", "Alpha");
+  const int64_t count = ReadSlopesShape(ctx).Count();
+  SCULL_CHECK(Agree(ctx.Input("Alpha").size(), count),
+              "in the mode '{}', Alpha must have {} elements for X of shape {}, but has shape {}",
+              ctx.String("mode"), count, ctx.Input("X").shape(), ctx.Input("Alpha").shape());
+}
+
+void InferPrelu(ShapeContext& ctx) {
+  CheckSlopes(ctx);
+  InferLikeX(ctx);
+}
+
+void InferPreluGrad(ShapeContext& ctx) {
+  CheckSlopes(ctx);
+  InferGradFromX(ctx);
+  ctx.SetOutput("Alpha@GRAD", ctx.Input("Alpha").type());
+}
+
 SCULL_REGISTER_OP(relu)
     .Doc("X where it is positive, and otherwise 0. As in Paddle, NaN gives 0.")
     .With(DeclareActivation);
-SCULL_REGISTER_OP(relu_grad)
-    .Doc("The gradient of relu.")
-    .With(DeclareGradFromOut<kNoGradient>)
-    .GradMaker([](GradContext& ctx) { PassThroughSlope(ctx, "Out"); });
+SCULL_REGISTER_OP(relu_grad).Doc("The gradient of relu.").With(DeclareStepsFromOut);
 
 SCULL_REGISTER_OP(tanh).Doc("The hyperbolic tangent of each element.").With(DeclareActivation);
 SCULL_REGISTER_OP(tanh_grad)
@@ -69,10 +137,7 @@ SCULL_REGISTER_OP(sqrt_grad)
 SCULL_REGISTER_OP(square).Doc("The square of each element.").With(DeclareActivation);
 SCULL_REGISTER_OP(square_grad)
     .Doc("The gradient of square.")
-    .Input("X")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .InferShape(InferGradFromX)
+    .With(DeclareGradFromX)
     .GradMaker([](GradContext& ctx) { MakeSecondOrder(ctx, "X", SquareBend); });
 
 SCULL_REGISTER_OP(sign)
@@ -80,6 +145,105 @@ SCULL_REGISTER_OP(sign)
     .Input("X", kNoGradient)
     .Output("Out", kNoGradient)
     .InferShape(InferLikeX);
+
+SCULL_REGISTER_OP(prelu)
+    .Doc(
+        "X where it is positive, and otherwise Alpha * X. By `mode`, Alpha has one slope for all, one for "
+        "each channel, or one for each element of a row of X.")
+    .With(DeclareActivation)
+    .With(DeclareSlopes)
+    .InferShape(InferPrelu);
+SCULL_REGISTER_OP(prelu_grad)
+    .Doc("The gradient of prelu.")
+    .Input("X")
+    .With(DeclareSlopes)
+    .Input("Out@GRAD")
+    .Output("X@GRAD", kOptional)
+    .Output("Alpha@GRAD", kOptional)
+    .InferShape(InferPreluGrad);
+
+// An op and its gradient. What follows `declare_grad` declares the attributes of both.
+#define SCULL_REGISTER_FUNCTION(type, doc, declare_grad, ...)                                      \
+  SCULL_REGISTER_OP(type##_grad).Doc("The gradient of " #type ".").With(declare_grad) __VA_ARGS__; \
+  SCULL_REGISTER_OP(type).Doc(doc).With(DeclareActivation) __VA_ARGS__
+
+SCULL_REGISTER_FUNCTION(relu6, "X, held between 0 and `threshold`.", DeclareStepsFromOut,
+                        .Attr("threshold", 6.0F));
+SCULL_REGISTER_FUNCTION(brelu, "X, held between t_min and t_max.", DeclareStepsFromX,
+                        .Attr("t_min", 0.0F).Attr("t_max", 24.0F));
+SCULL_REGISTER_FUNCTION(leaky_relu, "alpha * X where X is negative, and otherwise X.", DeclareStepsFromX,
+                        .Attr("alpha", 0.02F));
+SCULL_REGISTER_FUNCTION(thresholded_relu, "X where it exceeds `threshold`, and otherwise 0.",
+                        DeclareStepsFromX, .Attr("threshold", 1.0F));
+SCULL_REGISTER_FUNCTION(hard_shrink, "0 where X is within `threshold` of it, and otherwise X.",
+                        DeclareStepsFromX, .Attr("threshold", 0.5F));
+SCULL_REGISTER_FUNCTION(softshrink, "X, moved towards 0 by up to `lambda`.", DeclareStepsFromX,
+                        .Attr("lambda", 0.5F));
+SCULL_REGISTER_FUNCTION(hard_sigmoid, "slope * X + offset, held between 0 and 1.", DeclareStepsFromOut,
+                        .Attr("slope", 0.2F).Attr("offset", 0.5F));
+SCULL_REGISTER_FUNCTION(hard_swish, "X * min(max(X + offset, 0), threshold) / scale.", DeclareGradFromX,
+                        .Attr("threshold", 6.0F).Attr("scale", 6.0F).Attr("offset", 3.0F));
+SCULL_REGISTER_FUNCTION(silu, "X * sigmoid(X).", DeclareGradFromBoth);
+SCULL_REGISTER_FUNCTION(swish, "X * sigmoid(beta * X).", DeclareGradFromX, .Attr("beta", 1.0F));
+SCULL_REGISTER_FUNCTION(
+    gelu, "X times the normal distribution function of X, or with `approximate` its usual likeness in tanh.",
+    DeclareGradFromX, .Attr("approximate", false));
+SCULL_REGISTER_FUNCTION(elu, "alpha * (exp(X) - 1) where X is negative, and otherwise X.",
+                        DeclareGradFromBoth, .Attr("alpha", 1.0F));
+SCULL_REGISTER_FUNCTION(celu, "alpha * (exp(X / alpha) - 1) where X is negative, and otherwise X.",
+                        DeclareGradFromX, .Attr("alpha", 1.0F));
+SCULL_REGISTER_FUNCTION(selu, "scale * elu(X).", DeclareGradFromOut,
+                        .Attr("scale", 1.0507009873554805F).Attr("alpha", 1.6732632423543772F));
+SCULL_REGISTER_FUNCTION(logsigmoid, "log(sigmoid(X)).", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(softplus, "log(1 + exp(beta * X)) / beta, or X where beta * X exceeds `threshold`.",
+                        DeclareGradFromX, .Attr("beta", 1.0F).Attr("threshold", 20.0F));
+SCULL_REGISTER_FUNCTION(soft_relu, "log(1 + exp(X)), with X held within `threshold` of 0.",
+                        DeclareGradFromOut, .Attr("threshold", 40.0F));
+SCULL_REGISTER_FUNCTION(mish, "X * tanh(softplus(X)), with this `threshold`.", DeclareGradFromX,
+                        .Attr("threshold", 20.0F));
+SCULL_REGISTER_FUNCTION(softsign, "X / (1 + abs(X)).", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(tanh_shrink, "X - tanh(X).", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(stanh, "scale_b * tanh(scale_a * X).", DeclareGradFromX,
+                        .Attr("scale_a", 0.67F).Attr("scale_b", 1.7159F));
+SCULL_REGISTER_FUNCTION(logit, "log(X / (1 - X)). Unless eps is 0, X is first held between eps and 1 - eps.",
+                        DeclareGradFromX, .Attr("eps", 1e-6F));
+SCULL_REGISTER_FUNCTION(abs, "The magnitude of each element. As in Paddle, the LoD is dropped.",
+                        DeclareStepsFromX)
+    .InferShape(InferAbs);
+SCULL_REGISTER_FUNCTION(
+    pow, "X to the power of `factor`, as in elementwise_pow. For integers, that loses its fraction.",
+    DeclareGradFromX, .Attr("factor", 1.0F).OverriddenBy("FactorTensor"))
+    .InferShape(InferPow);
+SCULL_REGISTER_FUNCTION(reciprocal, "1 / X.", DeclareGradFromOut);
+SCULL_REGISTER_FUNCTION(rsqrt, "1 / sqrt(X).", DeclareGradFromOut);
+SCULL_REGISTER_FUNCTION(exp, "e to the power of X. Integers give float32.", DeclareGradFromOut)
+    .InferShape(InferFloat);
+SCULL_REGISTER_FUNCTION(expm1, "exp(X) - 1. Integers give float32.", DeclareGradFromOut)
+    .InferShape(InferFloat);
+SCULL_REGISTER_FUNCTION(log, "The natural logarithm. Integers give float32.", DeclareGradFromX)
+    .InferShape(InferFloat);
+SCULL_REGISTER_FUNCTION(log2, "The logarithm to base 2. Integers give float32.", DeclareGradFromX)
+    .InferShape(InferFloat);
+SCULL_REGISTER_FUNCTION(log10, "The logarithm to base 10. Integers give float32.", DeclareGradFromX)
+    .InferShape(InferFloat);
+SCULL_REGISTER_FUNCTION(log1p, "log(1 + X). Integers give float32.", DeclareGradFromX).InferShape(InferFloat);
+SCULL_REGISTER_FUNCTION(erf, "The error function.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(sin, "The sine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(cos, "The cosine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(tan, "The tangent.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(asin, "The inverse sine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(acos, "The inverse cosine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(atan, "The inverse tangent.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(sinh, "The hyperbolic sine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(cosh, "The hyperbolic cosine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(asinh, "The inverse hyperbolic sine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(acosh, "The inverse hyperbolic cosine.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(atanh, "The inverse hyperbolic tangent.", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(ceil, "X, rounded up.", DeclareZeroGrad);
+SCULL_REGISTER_FUNCTION(floor, "X, rounded down.", DeclareZeroGrad);
+SCULL_REGISTER_FUNCTION(round, "X, rounded to the nearest whole number. Halves go away from 0.",
+                        DeclareZeroGrad);
+SCULL_REGISTER_FUNCTION(trunc, "X without its fraction.", DeclareZeroGrad);
 
 }  // namespace
 }  // namespace scull::operators

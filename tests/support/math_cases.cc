@@ -57,6 +57,32 @@ OpCase Matmul(CaseDraw& draw) {
           {{"trans_x", trans_x}, {"trans_y", trans_y}}};
 }
 
+OpCase OldMatmul(CaseDraw& draw) {
+  const auto [rows, depth, columns] = draw.MatrixSizes();
+  const Shape batch = draw.Sizes(draw.Between(0, 2), 6);
+  OpCase matmul{"", {}, {{"alpha", draw.OneOf({1.0F, -0.5F})}}};
+  for (const auto& [slot, matrix] : {std::pair{"X", Shape{rows, depth}}, {"Y", Shape{depth, columns}}}) {
+    const bool is_vector = draw.Between(0, 5) == 0;
+    const bool transposed = !is_vector && draw.Flip();
+    const Shape stack =
+        (draw.Flip() ? Shape(batch) : Shape()).Append(transposed ? Shape{matrix[1], matrix[0]} : matrix);
+    matmul.inputs[slot] = {draw.Input(is_vector ? Shape{depth} : stack)};
+    matmul.attrs.emplace(Format("transpose_{}", slot), transposed);
+  }
+  return matmul;
+}
+
+OpCase Bmm(CaseDraw& draw) {
+  const auto [rows, depth, columns] = draw.MatrixSizes();
+  const int64_t batch = draw.Size(4);
+  return {"", {{"X", {draw.Input({batch, rows, depth})}}, {"Y", {draw.Input({batch, depth, columns})}}}};
+}
+
+OpCase Dot(CaseDraw& draw) {
+  const Shape shape = draw.ShapeOfRank(1, 2);
+  return {"", {{"X", {draw.Input(shape)}}, {"Y", {draw.Input(shape)}}}};
+}
+
 // Integers have no gradient here.
 OpCase Binary(CaseDraw& draw) {
   OpCase binary = Add(draw);
@@ -123,6 +149,9 @@ const CaseRegistration kCases{
     {"clip", Clip},
     {"clip_by_norm", ClipByNorm},
     {"elementwise_add", Add},
+    {"bmm", Bmm},
+    {"dot", Dot},
+    {"matmul", OldMatmul},
     {"matmul_v2", Matmul},
     {"mul", Mul},
     {"scale", Scale},

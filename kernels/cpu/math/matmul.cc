@@ -75,6 +75,15 @@ struct Product {
   Stack<T> y;
 };
 
+template <ProductReader kRead, typename T>
+void ApplyAlpha(const OpContext& ctx, Tensor& result) {
+  if constexpr (kRead == ReadMatmul) {
+    const auto alpha = static_cast<T>(ctx.Float("alpha"));
+    if (alpha == 1) return;
+    for (T& value : std::span(result.data<T>(), result.size())) value *= alpha;
+  }
+}
+
 template <ProductReader kRead, int kPriority>
 struct Kernels {
   template <typename T>
@@ -82,6 +91,7 @@ struct Kernels {
     Product<T, kPriority> product(ctx, kRead);
     product.y.packed = ctx.Prepared<Panels<T>>();
     product.Compute(product.x, product.y, ctx.Output("Out"), product.shape.batch);
+    ApplyAlpha<kRead, T>(ctx, ctx.Output("Out"));
   }
 
   template <typename T>
@@ -92,9 +102,11 @@ struct Kernels {
         StackOf<T>(ctx.Input("Out@GRAD"), shape.batch, shape.rows, shape.columns, false);
     if (Tensor* grad = ctx.OptionalOutput("X@GRAD")) {
       product.Compute(out_grad, product.y.Transposed(), *grad, shape.x_batch, shape.transpose_x);
+      ApplyAlpha<kRead, T>(ctx, *grad);
     }
     if (Tensor* grad = ctx.OptionalOutput("Y@GRAD")) {
       product.Compute(product.x.Transposed(), out_grad, *grad, shape.y_batch, shape.transpose_y);
+      ApplyAlpha<kRead, T>(ctx, *grad);
     }
   }
 
@@ -130,6 +142,33 @@ SCULL_REGISTER_TYPED_KERNEL(matmul_v2, Device::kCpu, TunedMatmul::Forward, float
 SCULL_REGISTER_TYPED_KERNEL(matmul_v2_grad, Device::kCpu, PlainMatmul::Backward, float, double);
 SCULL_REGISTER_TYPED_KERNEL(matmul_v2_grad, Device::kCpu, TunedMatmul::Backward, float, double)
     .Priority(kTuned);
+
+using PlainOldMatmul = Kernels<ReadMatmul, kReference>;
+using TunedOldMatmul = Kernels<ReadMatmul, kTuned>;
+
+SCULL_REGISTER_TYPED_KERNEL(matmul, Device::kCpu, PlainOldMatmul::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(matmul, Device::kCpu, TunedOldMatmul::Forward, float, double)
+    .Priority(kTuned)
+    .Prepare(TunedOldMatmul::PackY);
+SCULL_REGISTER_TYPED_KERNEL(matmul_grad, Device::kCpu, PlainOldMatmul::Backward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(matmul_grad, Device::kCpu, TunedOldMatmul::Backward, float, double)
+    .Priority(kTuned);
+
+using PlainBmm = Kernels<ReadBmm, kReference>;
+using TunedBmm = Kernels<ReadBmm, kTuned>;
+
+SCULL_REGISTER_TYPED_KERNEL(bmm, Device::kCpu, PlainBmm::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(bmm, Device::kCpu, TunedBmm::Forward, float, double)
+    .Priority(kTuned)
+    .Prepare(TunedBmm::PackY);
+SCULL_REGISTER_TYPED_KERNEL(bmm_grad, Device::kCpu, PlainBmm::Backward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(bmm_grad, Device::kCpu, TunedBmm::Backward, float, double).Priority(kTuned);
+
+// A product of one row and one column gains nothing from packing.
+using PlainDot = Kernels<ReadDot, kReference>;
+
+SCULL_REGISTER_TYPED_KERNEL(dot, Device::kCpu, PlainDot::Forward, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(dot_grad, Device::kCpu, PlainDot::Backward, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

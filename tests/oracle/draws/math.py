@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, dtype_code, with_ones
+from draws import FLOATS, NUMBERS, draws, dtype_code, refusals, with_ones
 
 
 @draws(*FLOATS)
@@ -28,6 +28,48 @@ def matmul_v2(g, dtype, operands):
         inputs[slot] = g.tensor([inner] if slot in vectors else shape, dtype)
         attrs[f"trans_{slot.lower()}"] = transposed
     g.op("matmul_v2", inputs, **attrs)
+
+
+@draws(*FLOATS, operands=("matrices", "vectors"))
+def matmul(g, dtype, operands):
+    batch = [g.integer(1, 3) for _ in range(g.integer(0, 2))]
+    vectors = g.pick("X", "Y", "XY") if operands == "vectors" else ""
+    inner = g.size()
+    inputs, attrs = {}, {}
+    for slot, matrix in ("X", [g.size(), inner]), ("Y", [inner, g.size()]):
+        transposed = slot not in vectors and g.coin()
+        shape = g.pick(batch, batch, []) + (matrix[::-1] if transposed else matrix)
+        inputs[slot] = g.tensor([inner] if slot in vectors else shape, dtype, levels=0)
+        attrs[f"transpose_{slot}"] = transposed
+    g.op("matmul", inputs, alpha=g.pick(1.0, -0.25), **attrs)
+
+
+@draws(*FLOATS)
+def bmm(g, dtype):
+    batch, inner = g.integer(1, 4), g.size()
+    g.op(
+        "bmm",
+        {"X": g.tensor([batch, g.size(), inner], dtype), "Y": g.tensor([batch, inner, g.size()], dtype)},
+    )
+
+
+@draws(*NUMBERS)
+def dot(g, dtype):
+    shape = g.shape(1, 2)
+    g.op("dot", {"X": g.tensor(shape, dtype), "Y": g.tensor(shape, dtype)})
+
+
+@refusals
+def wrong_product(g):
+    op_type, x, y = g.pick(
+        ("matmul", [2, 3], [4, 2]),
+        ("matmul", [1, 2, 3], [4, 3, 2]),
+        ("bmm", [2, 3], [3, 2]),
+        ("bmm", [2, 2, 3], [3, 3, 2]),
+        ("dot", [3], [4]),
+        ("dot", [2, 2, 2], [2, 2, 2]),
+    )
+    g.op(op_type, {"X": g.tensor(x, "float32", 0), "Y": g.tensor(y, "float32", 0)})
 
 
 def elementwise(op_type, g, dtype, alignment):

@@ -1,0 +1,116 @@
+#include "framework/broadcasting.h"
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+void InferPair(ShapeContext& ctx, int64_t axis, DType dtype) {
+  CheckSameDType(ctx, "X", "Y");
+  const Tensor& x = ctx.Input("X");
+  const auto [left, right] = AlignOperands(x.shape(), ctx.Input("Y").shape(), axis);
+  const Shape shape = Broadcast(left, right);
+  ctx.SetOutput("Out", {dtype, shape, LodIfRowsKept(x, shape)});
+}
+
+void DeclareOne(OpSchema& schema) { schema.Input("X", kNoGradient).Output("Out", kNoGradient); }
+
+void DeclareTwo(OpSchema& schema) { schema.With(DeclareOne).Input("Y", kNoGradient); }
+
+void DeclareComparison(OpSchema& schema) {
+  schema.With(DeclareTwo).Attr("axis", -1).IgnoredAttrs({"force_cpu"}).InferShape([](ShapeContext& ctx) {
+    InferPair(ctx, ctx.Int("axis"), DType::kBool);
+  });
+}
+
+void DeclareLogical(OpSchema& schema) {
+  schema.With(DeclareTwo).InferShape([](ShapeContext& ctx) { InferPair(ctx, -1, DType::kBool); });
+}
+
+void DeclareBitwise(OpSchema& schema) {
+  schema.With(DeclareTwo).InferShape([](ShapeContext& ctx) { InferPair(ctx, -1, ctx.Input("X").dtype()); });
+}
+
+void InferLogicalNot(ShapeContext& ctx) {
+  ctx.SetOutput("Out", {DType::kBool, ctx.Input("X").shape(), ctx.Input("X").lod()});
+}
+
+void DeclareClassification(OpSchema& schema) {
+  schema.With(DeclareOne).InferShape([](ShapeContext& ctx) {
+    ctx.SetOutput("Out", {DType::kBool, ctx.Input("X").shape()});
+  });
+}
+
+TensorType SelectedType(const ShapeContext& ctx) {
+  TensorType result = ctx.Input("X").type();
+  CheckType(ctx, "Y", result);
+  CheckType(ctx, "Condition", {DType::kBool, result.shape});
+  for (int axis = 0; axis < result.shape.rank(); ++axis) {
+    result.shape[axis] =
+        std::max({result.shape[axis], ctx.Input("Y").shape()[axis], ctx.Input("Condition").shape()[axis]});
+  }
+  return result;
+}
+
+void InferWhereGrad(ShapeContext& ctx) {
+  CheckType(ctx, "Out@GRAD", SelectedType(ctx));
+  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
+  ctx.SetOutput("Y@GRAD", ctx.Input("Y").type());
+}
+
+void MakeWhereSecondOrder(GradContext& ctx) {
+  ctx.Append("where",
+             {{"Condition", ctx.Input("Condition")},
+              {"X", ctx.OutputGrad("X@GRAD", "X")},
+              {"Y", ctx.OutputGrad("Y@GRAD", "Y")}},
+             {{"Out", ctx.InputGrad("Out@GRAD")}});
+}
+
+SCULL_REGISTER_OP(equal)
+    .Doc("X == Y, broadcast as in elementwise_add. As in Paddle, floats less than 1e-8 apart count as equal.")
+    .With(DeclareComparison);
+SCULL_REGISTER_OP(not_equal).Doc("The opposite of equal.").With(DeclareComparison);
+SCULL_REGISTER_OP(less_than).Doc("X < Y, broadcast as in elementwise_add.").With(DeclareComparison);
+SCULL_REGISTER_OP(less_equal).Doc("X <= Y, broadcast as in elementwise_add.").With(DeclareComparison);
+SCULL_REGISTER_OP(greater_than).Doc("X > Y, broadcast as in elementwise_add.").With(DeclareComparison);
+SCULL_REGISTER_OP(greater_equal).Doc("X >= Y, broadcast as in elementwise_add.").With(DeclareComparison);
+
+SCULL_REGISTER_OP(logical_and)
+    .Doc("Whether both X and Y are nonzero, with broadcasting.")
+    .With(DeclareLogical);
+SCULL_REGISTER_OP(logical_or).Doc("Whether X or Y is nonzero, with broadcasting.").With(DeclareLogical);
+SCULL_REGISTER_OP(logical_xor)
+    .Doc("Whether just one of X and Y is nonzero, with broadcasting.")
+    .With(DeclareLogical);
+SCULL_REGISTER_OP(logical_not).Doc("Whether X is zero.").With(DeclareOne).InferShape(InferLogicalNot);
+
+SCULL_REGISTER_OP(bitwise_and).Doc("X & Y, with broadcasting.").With(DeclareBitwise);
+SCULL_REGISTER_OP(bitwise_or).Doc("The bits that are set in X or Y, with broadcasting.").With(DeclareBitwise);
+SCULL_REGISTER_OP(bitwise_xor).Doc("X ^ Y, with broadcasting.").With(DeclareBitwise);
+SCULL_REGISTER_OP(bitwise_not).Doc("X with its bits flipped.").With(DeclareOne).InferShape(InferLikeX);
+
+SCULL_REGISTER_OP(isfinite_v2).Doc("Whether each element is finite.").With(DeclareClassification);
+SCULL_REGISTER_OP(isinf_v2).Doc("Whether each element is infinite.").With(DeclareClassification);
+SCULL_REGISTER_OP(isnan_v2).Doc("Whether each element is NaN.").With(DeclareClassification);
+
+SCULL_REGISTER_OP(where)
+    .Doc("X where Condition is true, and otherwise Y. The three have one shape.")
+    .Input("Condition", kNoGradient)
+    .Input("X")
+    .Input("Y")
+    .Output("Out")
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", SelectedType(ctx)); })
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(where_grad)
+    .Doc("The gradient of where.")
+    .Input("Condition", kNoGradient)
+    .Input("X", kNoNeedBuffer)
+    .Input("Y", kNoNeedBuffer)
+    .Input("Out@GRAD")
+    .Output("X@GRAD", kOptional)
+    .Output("Y@GRAD", kOptional)
+    .InferShape(InferWhereGrad)
+    .GradMaker(MakeWhereSecondOrder);
+
+}  // namespace
+}  // namespace scull::operators
