@@ -16,6 +16,12 @@ using ReductionReader = ReducedShape (*)(const OpContext&);
 // Reads the input X and the attributes dim, keep_dim and reduce_all. Throws Error if they do not fit
 // together.
 ReducedShape ReadReduction(const OpContext& ctx);
+// The same for axis, keepdim and reduce_all.
+ReducedShape ReadLogsumexp(const OpContext& ctx);
+// The same for one axis, keepdim and asvector.
+ReducedShape ReadPNorm(const OpContext& ctx);
+// Along the attribute axis, which stays.
+ReducedShape ReadLanes(const OpContext& ctx);
 // All of X, to rank 0.
 ReducedShape ReadFullReduction(const OpContext& ctx);
 

@@ -155,6 +155,24 @@ struct Adam : Rule<T> {
   bool powers_advance;
 };
 
+template <typename T>
+struct AdamW : Adam<T> {
+  explicit AdamW(const KernelContext& ctx)
+      : Adam<T>(ctx), decay(ctx.Bool("with_decay") ? ctx.Float("coeff") : 0) {}
+
+  constexpr void Begin() {
+    Adam<T>::Begin();
+    decay *= *this->stored_rate;
+  }
+
+  constexpr void operator()(const Arrays<T>& arrays, int64_t at, T grad) const {
+    arrays[0][at] -= decay * arrays[0][at];
+    Adam<T>::operator()(arrays, at, grad);
+  }
+
+  T decay;
+};
+
 // The outputs, with the inputs' values. In training they are the inputs, and `copy` is not called.
 template <typename Rule, typename Copy>
 Arrays<typename Rule::Element> CarryOver(const KernelContext& ctx, const Copy& copy) {

@@ -45,14 +45,34 @@ TensorType MeanType(const ShapeContext& ctx) {
   return ReducedType(ctx, dtype);
 }
 
+TensorType ProductType(const ShapeContext& ctx) { return ReducedType(ctx, ctx.Input("X").dtype()); }
+
+TensorType ExtremeType(const ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  TensorType result = ReducedType(ctx, x.dtype());
+  SCULL_CHECK(!ctx.is_run_time() || x.size() > 0 || result.shape.Count() == 0,
+              "X has shape {}, so there is no element to choose", x.shape());
+  return result;
+}
+
+TensorType TruthType(const ShapeContext& ctx) { return ReducedType(ctx, DType::kBool); }
+
+template <ReductionReader kRead>
+TensorType TypeBy(const ShapeContext& ctx) {
+  return {ctx.Input("X").dtype(), kRead(ctx).result};
+}
+
 TensorType ScalarType(const ShapeContext& ctx) { return {ctx.Input("X").dtype()}; }
+
+void CheckReduced(const ShapeContext& ctx, Name slot, TensorType result) {
+  // Programs from before Paddle 2.5 have [1] for rank 0.
+  if (result.shape.rank() == 0 && ctx.Input(slot).rank() == 1) result.shape = {1};
+  CheckType(ctx, slot, result);
+}
 
 template <ResultRule kResult>
 void InferGrad(ShapeContext& ctx) {
-  TensorType result = kResult(ctx);
-  // Programs from before Paddle 2.5 have [1] for rank 0.
-  if (result.shape.rank() == 0 && ctx.Input("Out@GRAD").rank() == 1) result.shape = {1};
-  CheckType(ctx, "Out@GRAD", result);
+  CheckReduced(ctx, "Out@GRAD", kResult(ctx));
   ctx.SetOutput("X@GRAD", ctx.Input("X").type());
 }
 
@@ -79,6 +99,54 @@ void DeclareGrad(OpSchema& schema) {
       .GradMaker(MakeSecondOrder);
 }
 
+template <ResultRule kResult>
+void DeclareNonlinearGrad(OpSchema& schema) {
+  schema.Input("X").Input("Out").Input("Out@GRAD").Output("X@GRAD").InferShape([](ShapeContext& ctx) {
+    CheckReduced(ctx, "Out", kResult(ctx));
+    InferGrad<kResult>(ctx);
+  });
+}
+
+void DeclareExtreme(OpSchema& schema) { schema.With(DeclareForward<ExtremeType>).With(DeclareAttrs); }
+
+void DeclareExtremeGrad(OpSchema& schema) {
+  schema.With(DeclareNonlinearGrad<ExtremeType>).With(DeclareAttrs);
+}
+
+void DeclareQuantifier(OpSchema& schema) {
+  schema.Input("X", kNoGradient)
+      .Output("Out", kNoGradient)
+      .With(DeclareAttrs)
+      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", TruthType(ctx)); });
+}
+
+void DeclareLogsumexpAttrs(OpSchema& schema) {
+  schema.Attr("axis", std::vector{0}).Attr("keepdim", false).Attr("reduce_all", false);
+}
+
+void DeclarePNormAttrs(OpSchema& schema) {
+  schema.Attr("porder", 2.0F)
+      .Attr("axis", -1)
+      .Attr("epsilon", 1e-12F)
+      .Attr("keepdim", false)
+      .Attr("asvector", false);
+}
+
+void DeclareNormAttrs(OpSchema& schema) {
+  schema.RequiredAttr("axis", AttrType::kInt).Attr("epsilon", 1e-10F);
+  schema.Attr("is_test", false);  // It changes nothing, but Paddle cannot run a norm_grad that lacks it.
+}
+
+void InferNorm(ShapeContext& ctx) {
+  ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()});
+  ctx.SetOutput("Norm", TypeBy<ReadLanes>(ctx));
+}
+
+void InferNormGrad(ShapeContext& ctx) {
+  CheckType(ctx, "Norm", TypeBy<ReadLanes>(ctx));
+  InferGradFromX(ctx);
+}
+
 SCULL_REGISTER_OP(reduce_sum)
     .Doc(
         "Sums over the axes in `dim`, or over all if that is empty or reduce_all is set. keep_dim leaves "
@@ -102,6 +170,83 @@ SCULL_REGISTER_OP(reduce_mean_grad)
 
 SCULL_REGISTER_OP(mean).Doc("The mean of all elements, with rank 0.").With(DeclareForward<ScalarType>);
 SCULL_REGISTER_OP(mean_grad).Doc("The gradient of mean.").With(DeclareGrad<ScalarType>);
+
+SCULL_REGISTER_OP(reduce_max)
+    .Doc("The largest element over the axes that reduce_sum would sum over. NaN wins.")
+    .With(DeclareExtreme);
+SCULL_REGISTER_OP(reduce_max_grad)
+    .Doc("The gradient of reduce_max. In a tie, each element gets all of it.")
+    .With(DeclareExtremeGrad);
+
+SCULL_REGISTER_OP(reduce_amax).Doc("As reduce_max, but for its gradient.").With(DeclareExtreme);
+SCULL_REGISTER_OP(reduce_amax_grad)
+    .Doc("The gradient of reduce_amax. In a tie, the elements share it.")
+    .With(DeclareExtremeGrad);
+
+SCULL_REGISTER_OP(reduce_min)
+    .Doc("The smallest element over the axes that reduce_sum would sum over. NaN wins.")
+    .With(DeclareExtreme);
+SCULL_REGISTER_OP(reduce_min_grad)
+    .Doc("The gradient of reduce_min. In a tie, each element gets all of it.")
+    .With(DeclareExtremeGrad);
+
+SCULL_REGISTER_OP(reduce_amin).Doc("As reduce_min, but for its gradient.").With(DeclareExtreme);
+SCULL_REGISTER_OP(reduce_amin_grad)
+    .Doc("The gradient of reduce_amin. In a tie, the elements share it.")
+    .With(DeclareExtremeGrad);
+
+SCULL_REGISTER_OP(reduce_prod)
+    .Doc("The product over the axes that reduce_sum would sum over.")
+    .With(DeclareForward<ProductType>)
+    .With(DeclareAttrs);
+SCULL_REGISTER_OP(reduce_prod_grad)
+    .Doc("The gradient of reduce_prod.")
+    .With(DeclareNonlinearGrad<ProductType>)
+    .With(DeclareAttrs);
+
+SCULL_REGISTER_OP(reduce_all)
+    .Doc("Whether all elements are nonzero, over the axes that reduce_sum would sum over.")
+    .With(DeclareQuantifier);
+SCULL_REGISTER_OP(reduce_any)
+    .Doc("Whether any element is nonzero, over the axes that reduce_sum would sum over.")
+    .With(DeclareQuantifier);
+
+SCULL_REGISTER_OP(logsumexp)
+    .Doc("log(sum(exp(X))) over the axes in `axis`, or over all if that is empty or reduce_all is set.")
+    .With(DeclareForward<TypeBy<ReadLogsumexp>>)
+    .With(DeclareLogsumexpAttrs);
+SCULL_REGISTER_OP(logsumexp_grad)
+    .Doc("The gradient of logsumexp.")
+    .With(DeclareNonlinearGrad<TypeBy<ReadLogsumexp>>)
+    .With(DeclareLogsumexpAttrs);
+
+SCULL_REGISTER_OP(p_norm)
+    .Doc(
+        "The norm of order `porder` along `axis`, or with `asvector` of all of X. Order 0 counts the "
+        "nonzeros, and the infinite orders give the largest and the smallest magnitude.")
+    .With(DeclareForward<TypeBy<ReadPNorm>>)
+    .With(DeclarePNormAttrs);
+SCULL_REGISTER_OP(p_norm_grad)
+    .Doc("The gradient of p_norm, with `epsilon` added to its divisor.")
+    .With(DeclareNonlinearGrad<TypeBy<ReadPNorm>>)
+    .With(DeclarePNormAttrs);
+
+SCULL_REGISTER_OP(norm)
+    .Doc("X / Norm, where Norm is sqrt(sum(X²) + epsilon) along `axis`.")
+    .Input("X")
+    .Output("Out")
+    .Output("Norm", kOptional | kNoGradient)
+    .With(DeclareNormAttrs)
+    .InferShape(InferNorm)
+    .GradMaker(MakeGradFromSchema);
+SCULL_REGISTER_OP(norm_grad)
+    .Doc("The gradient of norm.")
+    .Input("X")
+    .Input("Norm")
+    .Input("Out@GRAD")
+    .Output("X@GRAD")
+    .With(DeclareNormAttrs)
+    .InferShape(InferNormGrad);
 
 }  // namespace
 }  // namespace scull::operators

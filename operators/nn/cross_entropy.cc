@@ -95,6 +95,20 @@ void MakeGrad2(GradContext& ctx) {
              {{"X@GRAD", ctx.InputGrad("X")}});
 }
 
+void DeclareSigmoidLoss(OpSchema& schema) {
+  schema.Input("X").Input("Label", kNoGradient).Attr("ignore_index", -100).Attr("normalize", false);
+}
+
+void InferSigmoidLoss(ShapeContext& ctx) {
+  CheckType(ctx, "Label", ctx.Input("X").type());
+  InferLikeX(ctx);
+}
+
+void InferSigmoidLossGrad(ShapeContext& ctx) {
+  CheckType(ctx, "Label", ctx.Input("X").type());
+  InferGradFromX(ctx);
+}
+
 SCULL_REGISTER_OP(softmax_with_cross_entropy)
     .Doc(
         "softmax along one axis, and then cross_entropy along it. If use_softmax is false, Logits are "
@@ -161,6 +175,22 @@ SCULL_REGISTER_OP(cross_entropy_grad2)
     .Output("X@GRAD")
     .With(DeclareIgnoreIndex)
     .InferShape(InferGrad2);
+
+SCULL_REGISTER_OP(sigmoid_cross_entropy_with_logits)
+    .Doc(
+        "The cross entropy of each sigmoid(X) with the probability Label, or 0 where that is ignore_index. "
+        "`normalize` divides by the number of labels that count.")
+    .With(DeclareSigmoidLoss)
+    .Output("Out")
+    .InferShape(InferSigmoidLoss)
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(sigmoid_cross_entropy_with_logits_grad)
+    .Doc("The gradient of sigmoid_cross_entropy_with_logits.")
+    .With(DeclareSigmoidLoss)
+    .Input("Out@GRAD")
+    .Output("X@GRAD")
+    .InferShape(InferSigmoidLossGrad);
 
 }  // namespace
 }  // namespace scull::operators

@@ -51,5 +51,21 @@ SCULL_REGISTER_OP(softmax_grad)
     .InferShape(InferGrad)
     .GradMaker(MakeSecondOrder);
 
+SCULL_REGISTER_OP(log_softmax)
+    .Doc("The logarithm of softmax.")
+    .Input("X")
+    .Output("Out")
+    .With(DeclareAttrs)
+    .InferShape(Infer)
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(log_softmax_grad)
+    .Doc("The gradient of log_softmax.")
+    .Input("Out")
+    .Input("Out@GRAD")
+    .Output("X@GRAD")
+    .With(DeclareAttrs)
+    .InferShape(InferGrad);
+
 }  // namespace
 }  // namespace scull::operators

@@ -98,6 +98,16 @@ struct Adam {
   }
 };
 
+struct AdamW {
+  static void Declare(OpSchema& schema) {
+    schema.With(Adam::Declare).Attr("with_decay", false).Attr("coeff", 0.01F).FixedAttr("lr_ratio", 1.0F);
+  }
+  static void Infer(ShapeContext& ctx) {
+    SCULL_CHECK(!ctx.Bool("lazy_mode"), "lazy_mode is not supported");
+    Adam::Infer(ctx);
+  }
+};
+
 template <typename Optimizer>
 void DeclareDense(OpSchema& schema) {
   // Master weights belong to float16 training, whose dtype is refused.
@@ -161,6 +171,11 @@ SCULL_REGISTER_OP(adam)
         "leaves "
         "alone the rows that it lacks; it must then come straight from one lookup, on the CPU.")
     .With(DeclareDense<Adam>);
+
+SCULL_REGISTER_OP(adamw)
+    .Doc(
+        "As adam, without lazy_mode. If with_decay is set, Param first loses LearningRate * coeff of itself.")
+    .With(DeclareDense<AdamW>);
 
 SCULL_REGISTER_OP(private_sgd).With(DeclareSparse<Sgd>);
 SCULL_REGISTER_OP(private_momentum).With(DeclareSparse<Momentum>);

@@ -54,8 +54,14 @@ OpCase Adam(CaseDraw& draw) {
   return adam;
 }
 
-const CaseRegistration kCases{
-    {"sgd", Sgd}, {"momentum", Momentum}, {"adagrad", Adagrad}, {"adadelta", Adadelta}, {"adam", Adam}};
+OpCase AdamW(CaseDraw& draw) {
+  OpCase adamw = Adam(draw);
+  adamw.attrs.emplace("with_decay", draw.Flip());
+  return adamw;
+}
+
+const CaseRegistration kCases{{"sgd", Sgd},           {"momentum", Momentum}, {"adagrad", Adagrad},
+                              {"adadelta", Adadelta}, {"adam", Adam},         {"adamw", AdamW}};
 
 }  // namespace
 }  // namespace scull::testing

@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/integers.h"
+#include "kernels/cpu/nn/unary_functions.h"
 #include "kernels/cpu/softmax_lanes.h"
 #include "kernels/label_layout.h"
 #include "scull/kernel.h"
@@ -138,12 +139,42 @@ void CrossEntropyGrad2(KernelContext& ctx) {
   });
 }
 
+// Sets each element of `out` to term(index, x, label), or to 0 if its label is ignored.
+template <typename T, typename Term>
+void MapSigmoidLoss(const KernelContext& ctx, Tensor& out, const Term& term) {
+  const T* x = ctx.Input("X").data<T>();
+  const T* labels = ctx.Input("Label").data<T>();
+  const auto ignored = static_cast<T>(ctx.Int("ignore_index"));
+  const T divisor = ctx.Bool("normalize") ? out.size() - std::count(labels, labels + out.size(), ignored) : 1;
+  T* results = out.data<T>();
+  for (int64_t i = 0; i < out.size(); ++i)
+    results[i] = labels[i] != ignored ? term(i, x[i], labels[i]) / divisor : 0;
+}
+
+template <typename T>
+void SigmoidLoss(KernelContext& ctx) {
+  MapSigmoidLoss<T>(ctx, ctx.Output("Out"), [](int64_t /*at*/, T x, T label) {
+    return std::max<T>(x, 0) - x * label + unary::LogOnePlusExp(-std::abs(x));
+  });
+}
+
+template <typename T>
+void SigmoidLossGrad(KernelContext& ctx) {
+  MapSigmoidLoss<T>(ctx, ctx.Output("X@GRAD"),
+                    [grads = ctx.Input("Out@GRAD").data<T>()](int64_t at, T x, T label) {
+                      return grads[at] * (unary::Sigmoid<T>::Of(x) - label);
+                    });
+}
+
 SCULL_REGISTER_TYPED_KERNEL(softmax_with_cross_entropy, Device::kCpu, WithSoftmax, float, double);
 SCULL_REGISTER_TYPED_KERNEL(softmax_with_cross_entropy_grad, Device::kCpu, WithSoftmaxGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(cross_entropy, Device::kCpu, CrossEntropy, float, double);
 SCULL_REGISTER_TYPED_KERNEL(cross_entropy_grad, Device::kCpu, CrossEntropyGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(cross_entropy2, Device::kCpu, CrossEntropy2, float, double);
 SCULL_REGISTER_TYPED_KERNEL(cross_entropy_grad2, Device::kCpu, CrossEntropyGrad2, float, double);
+SCULL_REGISTER_TYPED_KERNEL(sigmoid_cross_entropy_with_logits, Device::kCpu, SigmoidLoss, float, double);
+SCULL_REGISTER_TYPED_KERNEL(sigmoid_cross_entropy_with_logits_grad, Device::kCpu, SigmoidLossGrad, float,
+                            double);
 
 }  // namespace
 }  // namespace scull::cpu

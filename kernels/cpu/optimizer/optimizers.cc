@@ -138,5 +138,7 @@ SCULL_REGISTER_TYPED_KERNEL(adam, Device::kCpu, Kernels<update::Adam>::Plain, fl
 SCULL_REGISTER_TYPED_KERNEL(adam, Device::kCpu, Kernels<update::Adam>::Tuned, float).Priority(kTuned);
 SCULL_REGISTER_TYPED_KERNEL(private_adam, Device::kCpu, Kernels<update::Adam>::Sparse, float, double);
 
+SCULL_REGISTER_TYPED_KERNEL(adamw, Device::kCpu, Kernels<update::AdamW>::Plain, float, double);
+
 }  // namespace
 }  // namespace scull::cpu

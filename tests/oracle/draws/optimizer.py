@@ -47,3 +47,17 @@ def adam(g, dtype, setting):
     if setting == "skip":
         attrs["SkipUpdate"] = g.feed(np.array([g.coin()]))
     update(g, "adam", dtype, ["Moment1", "Moment2"], ["Beta1Pow", "Beta2Pow"], **attrs)
+
+
+@draws(*FLOATS, gradient=False)
+def adamw(g, dtype):
+    attrs = {
+        "beta1": 0.75,
+        "beta2": 0.875,
+        "epsilon": 0.125,
+        "coeff": 0.25,
+        "with_decay": g.pick(True, True, False),
+    }
+    if g.coin():
+        attrs["SkipUpdate"] = g.feed(np.array([g.coin()]))
+    update(g, "adamw", dtype, ["Moment1", "Moment2"], ["Beta1Pow", "Beta2Pow"], **attrs)
