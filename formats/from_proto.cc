@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "formats/old_programs.h"
 #include "formats/proto_conversion.h"
 #include "framework/dataflow.h"
 #include "framework/text.h"
@@ -139,6 +140,7 @@ Block BlockFrom(scull_proto::BlockDesc& message) {
                [&] { SCULL_CHECK(block.vars.emplace(name, VarFrom(var)).second, "it is declared twice"); });
   }
   for (scull_proto::OpDesc& op : *message.mutable_ops()) block.ops.push_back(OpFrom(op, block.ops.size()));
+  RespellPaddedLengths(block);
   message.clear_idx();
   message.clear_parent_idx();
   message.clear_vars();

@@ -31,6 +31,7 @@ def test_every_op_is_drawn():
         f"{d.op_type}_grad" for d in DRAWS.values() if d.has_gradient
     }
     drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
+    drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
     assert set(report("ops")) - drawn == {"feed", "fetch"}
 
 
