@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "framework/activation.h"
+
+namespace scull::cpu {
+
+// The input and the old state each contribute a row of blocks to a step. These are their blocks.
+enum class CellKind : uint8_t {
+  kPlain,           // candidate
+  kLstm,            // input, forget and candidate in some order; output
+  kGru,             // reset, update, candidate. The reset gate scales the state's contribution.
+  kGruResetBefore,  // update, reset, candidate. It scales the state itself, which takes a second product.
+};
+
+// How one step turns those contributions into the new state.
+template <typename T>
+struct Cell {
+  struct LstmBlocks {
+    int64_t input = 0;
+    int64_t forget = 1;
+    int64_t candidate = 2;
+  };
+
+  int64_t CountBlocks() const { return kind == CellKind::kPlain ? 1 : kind == CellKind::kLstm ? 4 : 3; }
+
+  CellKind kind = CellKind::kPlain;
+  int64_t width = 0;  // Of the state, and of each block.
+  // Each is kNone, kRelu, kSigmoid or kTanh.
+  Activation::Kind gate = Activation::Kind::kSigmoid;
+  Activation::Kind candidate = Activation::Kind::kTanh;
+  Activation::Kind memory = Activation::Kind::kTanh;
+  T sigmoid_limit = std::numeric_limits<T>::infinity();  // Larger arguments count as this.
+  LstmBlocks blocks{};
+  const T* peepholes = nullptr;        // Of the input, forget and output gates.
+  bool update_keeps_old_state = true;  // Otherwise a GRU's update gate weighs the candidate.
+};
+
+// One step of several sequences. The matrices have a row for each.
+struct Step {
+  int64_t rows;
+  const float* const* from_input;
+  float* from_state;        // For kGruResetBefore, without the candidate's block.
+  float* from_reset_state;  // What the state contributes to a GRU's candidate, once the reset gate has acted.
+  float* hidden;
+  float* memory;  // An LSTM's cell state, or the hidden state times the reset gate.
+};
+
+// In the best instruction set.
+struct TunedCells {
+  // For kGruResetBefore, this fills `memory`, from which the caller computes from_reset_state.
+  void (*reset)(const Cell<float>&, const Step&);
+  void (*advance)(const Cell<float>&, const Step&);
+
+  static const TunedCells& Get();
+};
+
+}  // namespace scull::cpu
