@@ -11,8 +11,15 @@ namespace {
 
 constexpr uint32_t kRecordVersion = 0;
 
+bool IsNumber(const Shape& shape) { return shape.rank() == 0 || shape == Shape{1}; }
+
+// Paddle's quantizer declares its scales as [1] and its weights as float32, but stores rank 0 and int8.
 void CheckFits(const TensorType& stored, const TensorType& declared) {
-  SCULL_CHECK(stored.dtype == declared.dtype && Agree(stored.shape, declared.shape),
+  const bool has_dtype =
+      stored.dtype == declared.dtype || (stored.dtype == DType::kInt8 && declared.dtype == DType::kFloat32);
+  const bool has_shape =
+      Agree(stored.shape, declared.shape) || (IsNumber(stored.shape) && IsNumber(declared.shape));
+  SCULL_CHECK(has_dtype && has_shape,
               "the program declares {}, but the value is {}. Do the weights belong to another model?",
               declared, stored);
 }
