@@ -38,6 +38,18 @@ void InferLayerNormGrad(ShapeContext& ctx) {
   if (const Tensor* bias = ctx.OptionalInput("Bias")) ctx.SetOutput("Bias@GRAD", bias->type());
 }
 
+// Paddle's grad op overlooks Scale unless it also writes Scale's gradient.
+void MakeLayerNormGrad(GradContext& ctx) {
+  const bool is_frozen = !ctx.Input("Scale").empty() && !ctx.WantsInputGrad("Scale");
+  SlotMap inputs{
+      {"Mean", ctx.Output("Mean")}, {"Variance", ctx.Output("Variance")}, {"Y@GRAD", ctx.OutputGrad("Y")}};
+  for (const char* slot : {"X", "Scale", "Bias"}) inputs[slot] = ctx.Input(slot);
+  ctx.Append("layer_norm_grad", inputs,
+             {{"X@GRAD", ctx.InputGrad("X")},
+              {"Scale@GRAD", is_frozen ? ctx.Temporary() : ctx.InputGrad("Scale")},
+              {"Bias@GRAD", ctx.InputGrad("Bias")}});
+}
+
 void InferGroupNorm(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
   const int64_t channels = x.shape()[internal::ChannelAxis(ctx)];
@@ -76,7 +88,7 @@ SCULL_REGISTER_OP(layer_norm)
     .Output("Variance", kOptional | kNoGradient)
     .Attr("begin_norm_axis", 1)
     .InferShape(InferLayerNorm)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeLayerNormGrad);
 
 SCULL_REGISTER_OP(layer_norm_grad)
     .Doc("The gradient of layer_norm. It takes the statistics from X again.")

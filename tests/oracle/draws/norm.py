@@ -18,6 +18,11 @@ def layer_norm(g, dtype):
     shape = [*g.shape(1, 3), g.pick(3, 8, 17, 70)]
     axis = g.integer(1, len(shape) - 1)
     inputs = {"X": g.tensor(shape, dtype)} | some_of_scale_and_bias(g, dtype, math.prod(shape[axis:]))
+    if "Scale" in inputs:
+        # Paddle's gradient of X is right only if Scale wants one too.
+        inputs["Scale"] = g.op(
+            "elementwise_add", {"X": inputs["Scale"], "Y": g.op("mean", {"X": inputs["X"]})}
+        )
     g.op("layer_norm", inputs, ["Y", "Mean", "Variance"], begin_norm_axis=axis, epsilon=g.pick(1e-5, 1e-3))
 
 
