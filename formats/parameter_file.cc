@@ -11,14 +11,13 @@ namespace {
 
 constexpr uint32_t kRecordVersion = 0;
 
-bool IsNumber(const Shape& shape) { return shape.rank() == 0 || shape == Shape{1}; }
-
-// Paddle's quantizer declares its scales as [1] and its weights as float32, but stores rank 0 and int8.
+// Paddle's quantizer declares [1], [N] and float32 where it stores rank 0, [1, N] and int8.
 void CheckFits(const TensorType& stored, const TensorType& declared) {
   const bool has_dtype =
       stored.dtype == declared.dtype || (stored.dtype == DType::kInt8 && declared.dtype == DType::kFloat32);
-  const bool has_shape =
-      Agree(stored.shape, declared.shape) || (IsNumber(stored.shape) && IsNumber(declared.shape));
+  const bool has_shape = Agree(stored.shape, declared.shape) ||
+                         (declared.shape == Shape{1} && stored.shape.rank() == 0) ||
+                         (declared.shape.rank() == 1 && stored.shape == Shape{1, declared.shape[0]});
   SCULL_CHECK(has_dtype && has_shape,
               "the program declares {}, but the value is {}. Do the weights belong to another model?",
               declared, stored);
