@@ -13,8 +13,7 @@ bool Parse(std::string_view text, T& value) {
 
 }  // namespace
 
-Number ReadFillValue(const OpContext& ctx) {
-  if (const Tensor* tensor = ctx.OptionalInput("ValueTensor")) return ReadElement(*tensor, 0);
+Number ReadSpelledValue(const OpContext& ctx) {
   const std::string& text = ctx.String("str_value");
   if (text.empty()) return ctx.Float("value");
   // A double would lose the last digits of a large integer.
@@ -22,6 +21,11 @@ Number ReadFillValue(const OpContext& ctx) {
   double real = 0;
   SCULL_CHECK(Parse(text, real), "str_value must be a number, but is '{}'", text);
   return real;
+}
+
+Number ReadFillValue(const OpContext& ctx) {
+  const Tensor* tensor = ctx.OptionalInput("ValueTensor");
+  return tensor != nullptr ? ReadElement(*tensor, 0) : ReadSpelledValue(ctx);
 }
 
 void ListedValues::Store(DType dtype, std::byte* elements) const {

@@ -6,7 +6,9 @@
 // The values that ops spell out in their attributes.
 namespace scull {
 
-// fill_constant's: that of ValueTensor, or else str_value, or else value.
+// The number that str_value spells, or else value.
+Number ReadSpelledValue(const OpContext& ctx);
+// fill_constant's: that of ValueTensor, or else the spelled one.
 Number ReadFillValue(const OpContext& ctx);
 
 // assign_value's, from the list that belongs to its dtype. The other span is empty.

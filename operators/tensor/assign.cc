@@ -28,6 +28,8 @@ void DeclareCopy(OpSchema& schema) {
 
 SCULL_REGISTER_OP(assign).Doc("A copy of X.").With(DeclareCopy);
 
+SCULL_REGISTER_OP(share_data).Doc("A copy of X.").With(DeclareCopy);
+
 SCULL_REGISTER_OP(merge_selected_rows)
     .Doc("A copy of X, since a sparse gradient is kept as the dense tensor that it stands for.")
     .With(DeclareCopy);

@@ -1,4 +1,5 @@
-#include "operators/shape_rules.h"
+#include "framework/slicing.h"
+#include "operators/tensor/moves.h"
 
 namespace scull::operators {
 namespace {
@@ -89,6 +90,7 @@ SCULL_REGISTER_OP(concat)
     .Input("X", kList)
     .Output("Out")
     .With(DeclareAxis)
+    .IgnoredAttrs({"num", "sections"})  // The gradient of split passes them on.
     .InferShape(Infer)
     .GradMaker(MakeGradFromSchema);
 
@@ -100,6 +102,63 @@ SCULL_REGISTER_OP(concat_grad)
     .With(DeclareAxis)
     .InferShape(InferGrad)
     .GradMaker(MakeSecondOrder);
+
+void CheckSections(const ShapeContext& ctx, int64_t total) {
+  const std::span<const int64_t> sections = ctx.Ints("sections");
+  if (sections.empty()) {
+    const int64_t count = ctx.Int("num");
+    SCULL_CHECK(count > 0, "without sections, num must be positive, but is {}", count);
+    SCULL_CHECK(total == kUnknownSize || total % count == 0,
+                "a size of {} does not split into {} equal parts", total, count);
+    return CheckOutputCount(ctx, "Out", count);
+  }
+  CheckOutputCount(ctx, "Out", std::ssize(sections));
+  int64_t sum = 0;
+  bool is_open = false;
+  for (const int64_t section : sections) {
+    SCULL_CHECK(section >= 0 || (section == -1 && !is_open),
+                "sections may have one -1, and no other negative entry");
+    is_open |= section == -1;
+    SCULL_CHECK(!__builtin_add_overflow(sum, std::max<int64_t>(section, 0), &sum),
+                "the sections' sum overflows");
+  }
+  SCULL_CHECK(Agree(sum, total) || (is_open && sum < total),
+              "the sections add up to {}, but the axis has size {}", sum, total);
+}
+
+void InferSplit(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  const size_t count = ctx.CountOutputs("Out");
+  if (!ctx.IsKnown("axis")) {
+    for (size_t i = 0; i < count; ++i)
+      ctx.SetOutput("Out", i, {x.dtype(), Shape::Filled(x.rank(), kUnknownSize), x.lod()});
+    return;
+  }
+  const int axis = x.shape().ResolveAxis(ctx.Int("axis"));
+  const int64_t total = x.shape()[axis];
+  const bool is_known = ctx.IsKnown("sections");
+  if (is_known) CheckSections(ctx, total);
+  TensorType piece{x.dtype(), x.shape(), axis == 0 ? Lod() : x.lod()};
+  for (size_t i = 0; i < count; ++i) {
+    piece.shape[axis] = is_known ? SizeOfSection(ctx, i, total) : kUnknownSize;
+    ctx.SetOutput("Out", i, piece);
+  }
+}
+
+SCULL_REGISTER_OP(split)
+    .Doc(
+        "Cuts X along one axis into pieces of the sizes in `sections`, where one -1 stands for the rest, or "
+        "else into `num` equal ones. Unless the axis is 0, they share X's LoD.")
+    .Input("X")
+    .Output("Out", kList | kOptional)
+    .With(DeclareAxis)
+    .Attr("sections", std::vector<int32_t>())
+    .OverriddenBy("SectionsTensorList", kList)
+    .Attr("num", 0)
+    .InferShape(InferSplit)
+    .GradMaker([](GradContext& ctx) {
+      ctx.Append("concat", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
+    });
 
 }  // namespace
 }  // namespace scull::operators

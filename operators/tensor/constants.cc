@@ -16,6 +16,23 @@ void InferFill(ShapeContext& ctx) {
   ctx.SetOutput("Out", OverridableCreatedType(ctx));
 }
 
+int64_t CountBatch(const ShapeContext& ctx) {
+  const Tensor& input = ctx.Input("Input");
+  const int axis = input.shape().ResolveAxis(ctx.Int("input_dim_idx"));
+  if (axis != 0 || input.lod().empty()) return input.shape()[axis];
+  return ctx.is_run_time() ? std::ssize(input.lod().back()) - 1 : kUnknownSize;
+}
+
+void InferFillForBatch(ShapeContext& ctx) {
+  Shape shape(ctx.Ints("shape"));
+  const int axis = shape.ResolveAxis(ctx.Int("output_dim_idx"));
+  shape[axis] = 0;
+  SCULL_CHECK(shape.Count() == 0, "off axis {}, shape must have no negative size, but is {}", axis,
+              Shape(ctx.Ints("shape")));
+  shape[axis] = CountBatch(ctx);
+  ctx.SetOutput("Out", {ReadDType(ctx, "dtype"), shape});
+}
+
 void InferAssignValue(ShapeContext& ctx) {
   const TensorType type = CreatedType(ctx);
   const int64_t count = ReadListedValues(ctx).size();
@@ -36,6 +53,22 @@ SCULL_REGISTER_OP(fill_constant)
     .Attr("str_value", "")
     .IgnoredAttrs({"force_cpu", "place_type"})
     .InferShape(InferFill);
+
+SCULL_REGISTER_OP(fill_constant_batch_size_like)
+    .Doc(
+        "As fill_constant, but axis output_dim_idx has the size of Input's axis input_dim_idx. If Input has "
+        "a "
+        "LoD, its axis 0 counts the innermost sequences.")
+    .Input("Input", kNoNeedBuffer | kNoGradient)
+    .Output("Out", kNoGradient)
+    .RequiredAttr("shape", AttrType::kInts)
+    .Attr("input_dim_idx", 0)
+    .Attr("output_dim_idx", 0)
+    .Attr("dtype", static_cast<int>(DType::kFloat32))
+    .Attr("value", 0.0F)
+    .Attr("str_value", "")
+    .IgnoredAttrs({"force_cpu"})
+    .InferShape(InferFillForBatch);
 
 SCULL_REGISTER_OP(assign_value)
     .Doc("A tensor whose elements are listed in the attribute for its `dtype`.")

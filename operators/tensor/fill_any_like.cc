@@ -20,5 +20,11 @@ SCULL_REGISTER_OP(fill_any_like)
     .Attr("dtype", -1)
     .InferShape(Infer);
 
+SCULL_REGISTER_OP(fill_zeros_like)
+    .Doc("Zeros with X's dtype, shape and LoD.")
+    .Input("X", kNoNeedBuffer)
+    .Output("Out", kNoGradient)
+    .InferShape(InferLikeX);
+
 }  // namespace
 }  // namespace scull::operators

@@ -82,11 +82,24 @@ std::optional<Shape> Flattened(const ShapeContext& ctx) {
   return x.Slice(0, first).Append(x.Count(first, last)).Append(x.Slice(last, x.rank()));
 }
 
+std::optional<Shape> AsMatrix(const ShapeContext& ctx) {
+  const Shape& x = ctx.Input("X").shape();
+  const int64_t axis = ctx.Int("axis");
+  SCULL_CHECK(axis >= 0 && axis <= x.rank(), "axis must be from 0 to {}, but is {}", x.rank(), axis);
+  return Shape{x.Count(0, static_cast<int>(axis)), x.Count(static_cast<int>(axis), x.rank())};
+}
+
 template <ResultRule kResult>
-void Infer(ShapeContext& ctx) {
+void InferOut(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
   if (const std::optional<Shape> shape = kResult(ctx))
     ctx.SetOutput("Out", {x.dtype(), *shape, LodIfRowsKept(x, *shape)});
+}
+
+template <ResultRule kResult>
+void Infer(ShapeContext& ctx) {
+  InferOut<kResult>(ctx);
+  const Tensor& x = ctx.Input("X");
   ctx.SetOutput("XShape", {x.dtype(), Shape{0}.Append(x.shape()), x.lod()});
 }
 
@@ -126,6 +139,33 @@ void DeclareGrad(OpSchema& schema) {
       .GradMaker(MakeSecondOrder);
 }
 
+void InferGradLikeX(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  const Tensor& out_grad = ctx.Input("Out@GRAD");
+  CheckSameDType(ctx, "X", "Out@GRAD");
+  SCULL_CHECK(Agree(out_grad.size(), x.size()),
+              "Out@GRAD must have as many elements as X {}, but has shape {}", x.shape(), out_grad.shape());
+  ctx.SetOutput("X@GRAD", x.type());
+}
+
+void AppendReshapeBack(GradContext& ctx, const char* input, const char* output) {
+  ctx.Append("reshape_grad", {{"X", ctx.Input(input)}, {"Out@GRAD", ctx.OutputGrad(output)}},
+             {{"X@GRAD", ctx.InputGrad(input)}});
+}
+
+template <ResultRule kResult>
+void DeclareWithoutXShape(OpSchema& schema) {
+  schema.Input("X")
+      .Output("Out")
+      .IgnoredAttrs({"inplace"})
+      .InferShape(InferOut<kResult>)
+      .GradMaker([](GradContext& ctx) { AppendReshapeBack(ctx, "X", "Out"); });
+}
+
+void DeclareTarget(OpSchema& schema) {
+  schema.Attr("shape", std::vector<int32_t>()).OverriddenBy("ShapeTensor", kList).OverriddenBy("Shape");
+}
+
 void DeclareSqueezedAxes(OpSchema& schema) {
   schema.Attr("axes", std::vector<int32_t>()).OverriddenBy("@axes").OverriddenBy("@axes[]", kList);
 }
@@ -144,9 +184,7 @@ SCULL_REGISTER_OP(reshape2)
         "size on that axis, unless X is empty and no entry is -1. Out shares X's LoD if the number of rows "
         "stays. XShape is empty; it has the sizes 0 and then X's, and X's LoD, for the gradient.")
     .With(DeclareForward<Reshaped>)
-    .Attr("shape", std::vector<int32_t>())
-    .OverriddenBy("ShapeTensor", kList)
-    .OverriddenBy("Shape");
+    .With(DeclareTarget);
 SCULL_REGISTER_OP(reshape2_grad)
     .Doc("The gradient of reshape2.")
     .With(DeclareGrad)
@@ -177,6 +215,40 @@ SCULL_REGISTER_OP(flatten_contiguous_range_grad)
     .Doc("The gradient of flatten_contiguous_range.")
     .With(DeclareGrad)
     .With(DeclareMergedAxes);
+
+SCULL_REGISTER_OP(flatten2)
+    .Doc("A matrix whose rows are X's axes in front of `axis`. The LoD and XShape are as in reshape2.")
+    .With(DeclareForward<AsMatrix>)
+    .Attr("axis", 1);
+SCULL_REGISTER_OP(flatten2_grad).Doc("The gradient of flatten2.").With(DeclareGrad).Attr("axis", 1);
+
+SCULL_REGISTER_OP(reshape)
+    .Doc("reshape2 without XShape.")
+    .With(DeclareWithoutXShape<Reshaped>)
+    .With(DeclareTarget);
+SCULL_REGISTER_OP(squeeze)
+    .Doc("squeeze2 without XShape.")
+    .With(DeclareWithoutXShape<Squeezed>)
+    .With(DeclareSqueezedAxes);
+SCULL_REGISTER_OP(unsqueeze)
+    .Doc("unsqueeze2 without XShape.")
+    .With(DeclareWithoutXShape<Unsqueezed>)
+    .With(DeclareNewAxes);
+SCULL_REGISTER_OP(flatten)
+    .Doc("flatten2 without XShape.")
+    .With(DeclareWithoutXShape<AsMatrix>)
+    .Attr("axis", 1);
+
+SCULL_REGISTER_OP(reshape_grad)
+    .Doc("The gradient of reshape, squeeze, unsqueeze and flatten: Out@GRAD in the shape of X.")
+    .Input("X", kNoNeedBuffer)
+    .Input("Out@GRAD")
+    .Input("Out", kOptional | kNoNeedBuffer)
+    .Output("X@GRAD")
+    .With(DeclareTarget)
+    .IgnoredAttrs({"inplace"})
+    .InferShape(InferGradLikeX)
+    .GradMaker([](GradContext& ctx) { AppendReshapeBack(ctx, "Out@GRAD", "X@GRAD"); });
 
 }  // namespace
 }  // namespace scull::operators

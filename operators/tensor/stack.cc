@@ -1,21 +1,21 @@
-#include "operators/shape_rules.h"
+#include "operators/tensor/moves.h"
 
 namespace scull::operators {
 namespace {
 
-TensorType ResultType(const ShapeContext& ctx) {
-  const auto parts = ctx.Inputs("X");
+TensorType Stacked(const ShapeContext& ctx, Name slot) {
+  const auto parts = ctx.Inputs(slot);
   for (size_t i = 1; i < parts.size(); ++i) {
     SCULL_CHECK(parts[i]->dtype() == parts[0]->dtype() && Agree(parts[i]->shape(), parts[0]->shape()),
-                "the inputs must have one dtype and shape, but X[0] is {} and X[{}] is {}", parts[0]->type(),
-                i, parts[i]->type());
+                "the inputs must have one dtype and shape, but {}[0] is {} and {}[{}] is {}", slot.text(),
+                parts[0]->type(), slot.text(), i, parts[i]->type());
   }
   const Shape shape = WithNewAxis(parts[0]->shape(), ctx.Int("axis"), std::ssize(parts));
   return {parts[0]->dtype(), shape, shape.ResolveAxis(ctx.Int("axis")) == 0 ? Lod() : parts[0]->lod()};
 }
 
 void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Y@GRAD", ResultType(ctx));
+  CheckType(ctx, "Y@GRAD", Stacked(ctx, "X"));
   const auto parts = ctx.Inputs("X");
   const size_t grads = ctx.CountOutputs("X@GRAD");
   SCULL_CHECK(grads == parts.size(), "X@GRAD must have an entry for each of the {} inputs, but has {}",
@@ -34,7 +34,7 @@ SCULL_REGISTER_OP(stack)
     .Input("X", kList)
     .Output("Y")
     .Attr("axis", 0)
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", ResultType(ctx)); })
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", Stacked(ctx, "X")); })
     .GradMaker(MakeGradFromSchema);
 
 SCULL_REGISTER_OP(stack_grad)
@@ -45,6 +45,45 @@ SCULL_REGISTER_OP(stack_grad)
     .Attr("axis", 0)
     .InferShape(InferGrad)
     .GradMaker(MakeSecondOrder);
+
+void SetSlices(ShapeContext& ctx, Name slot, bool shares_lod) {
+  const Tensor& x = ctx.Input("X");
+  const int axis = x.shape().ResolveAxis(ctx.Int("axis"));
+  CheckOutputCount(ctx, slot, x.shape()[axis]);
+  const TensorType slice{x.dtype(), x.shape().Slice(0, axis).Append(x.shape().Slice(axis + 1, x.rank())),
+                         shares_lod && axis != 0 ? x.lod() : Lod()};
+  for (size_t i = 0; i < ctx.CountOutputs(slot); ++i) ctx.SetOutput(slot, i, slice);
+}
+
+SCULL_REGISTER_OP(unstack)
+    .Doc("The slices of X along one axis, without that axis.")
+    .Input("X")
+    .Output("Y", kList | kOptional)
+    .Attr("axis", 0)
+    .Attr("num", 0)
+    .InferShape([](ShapeContext& ctx) { SetSlices(ctx, "Y", /*shares_lod=*/false); })
+    .GradMaker(MakeGradFromSchema);
+
+SCULL_REGISTER_OP(unstack_grad)
+    .Doc("The gradient of unstack.")
+    .Input("Y@GRAD", kList)
+    .Output("X@GRAD")
+    .Attr("axis", 0)
+    .Attr("num", 0)
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("X@GRAD", Stacked(ctx, "Y@GRAD")); })
+    .GradMaker([](GradContext& ctx) {
+      ctx.Append("unstack", {{"X", ctx.OutputGrad("X@GRAD")}}, {{"Y", ctx.InputGrad("Y@GRAD")}});
+    });
+
+SCULL_REGISTER_OP(unbind)
+    .Doc("As unstack. Unless the axis is 0, the slices share X's LoD.")
+    .Input("X")
+    .Output("Out", kList | kOptional)
+    .Attr("axis", 0)
+    .InferShape([](ShapeContext& ctx) { SetSlices(ctx, "Out", /*shares_lod=*/true); })
+    .GradMaker([](GradContext& ctx) {
+      ctx.Append("stack", {{"X", ctx.OutputGrad("Out")}}, {{"Y", ctx.InputGrad("X")}});
+    });
 
 }  // namespace
 }  // namespace scull::operators

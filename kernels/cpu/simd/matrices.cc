@@ -56,9 +56,60 @@ void Transpose(const MatrixView<T> from, T* to, int64_t to_stride) {
   }
 }
 
+// The transpose of kWays long rows, into short ones that lie one after the other.
+template <int kWays>
+void Interleave(const MatrixView<float> from, float* to) {
+  const Tag<float> tag;
+  for (int64_t next = 0; next < from.columns; next += kLanes<float>) {
+    const int64_t column = std::min(next, from.columns - kLanes<float>);
+    Vector<float> rows[kWays];
+    SCULL_UNROLLED for (int i = 0; i < kWays; ++i) rows[i] =
+        hn::LoadU(tag, from.data + i * from.row_stride + column);
+    float* const target = to + column * kWays;
+    if constexpr (kWays == 2) hn::StoreInterleaved2(rows[0], rows[1], tag, target);
+    if constexpr (kWays == 3) hn::StoreInterleaved3(rows[0], rows[1], rows[2], tag, target);
+    if constexpr (kWays == 4) hn::StoreInterleaved4(rows[0], rows[1], rows[2], rows[3], tag, target);
+  }
+}
+
+// The reverse.
+template <int kWays>
+void Deinterleave(const MatrixView<float> from, float* to, int64_t to_stride) {
+  const Tag<float> tag;
+  for (int64_t next = 0; next < from.rows; next += kLanes<float>) {
+    const int64_t row = std::min(next, from.rows - kLanes<float>);
+    const float* const source = from.data + row * kWays;
+    Vector<float> columns[kWays];
+    if constexpr (kWays == 2) hn::LoadInterleaved2(tag, source, columns[0], columns[1]);
+    if constexpr (kWays == 3) hn::LoadInterleaved3(tag, source, columns[0], columns[1], columns[2]);
+    if constexpr (kWays == 4)
+      hn::LoadInterleaved4(tag, source, columns[0], columns[1], columns[2], columns[3]);
+    SCULL_UNROLLED for (int i = 0; i < kWays; ++i) hn::StoreU(columns[i], tag, to + i * to_stride + row);
+  }
+}
+
+// Square tiles would leave most of a vector empty for the 3 channels of an image, or a few groups of
+// channels.
+template <typename T>
+void TransposeAnyShape(const MatrixView<T>& from, T* to, int64_t to_stride) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (from.rows == to_stride && from.columns >= kLanes<T>) {
+      if (from.rows == 2) return Interleave<2>(from, to);
+      if (from.rows == 3) return Interleave<3>(from, to);
+      if (from.rows == 4) return Interleave<4>(from, to);
+    }
+    if (from.columns == from.row_stride && from.rows >= kLanes<T>) {
+      if (from.columns == 2) return Deinterleave<2>(from, to, to_stride);
+      if (from.columns == 3) return Deinterleave<3>(from, to, to_stride);
+      if (from.columns == 4) return Deinterleave<4>(from, to, to_stride);
+    }
+  }
+  Transpose(from, to, to_stride);
+}
+
 template <typename T>
 void Copy(const MatrixView<T>& from, T* to, int64_t to_stride) {
-  if (from.column_stride != 1) return Transpose(from.Transposed(), to, to_stride);
+  if (from.column_stride != 1) return TransposeAnyShape(from.Transposed(), to, to_stride);
   for (int64_t row = 0; row < from.rows; ++row, to += to_stride) {
     const T* source = from.data + row * from.row_stride;
     ForEachVector<T>(from.columns, [=](auto at) HWY_ATTR { at.Store(at.Load(source), to); });

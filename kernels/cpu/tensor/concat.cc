@@ -1,5 +1,7 @@
 #include <cstring>
 
+#include "framework/slicing.h"
+#include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/copies.h"
 #include "kernels/joined_layout.h"
@@ -10,9 +12,25 @@ namespace {
 
 std::byte* BytesOf(const Tensor& tensor) { return const_cast<std::byte*>(tensor.bytes()); }
 
-template <Way kWay>
+using LayoutReader = JoinedLayout (*)(const KernelContext&, std::byte* (*bytes_of)(const Tensor&));
+
+JoinedLayout ReadSplitLayout(const KernelContext& ctx, std::byte* (*bytes_of)(const Tensor&)) {
+  const Tensor& x = ctx.Input("X");
+  const auto outputs = ctx.Outputs("Out");
+  const auto [rows, total, inner] = SplitAt(x.shape(), ctx.Int("axis"));
+  const int64_t step = inner * static_cast<int64_t>(SizeOf(x.dtype()));
+  const std::span pieces(ctx.cpu().Scratch<Piece>(std::ssize(outputs)), outputs.size());
+  int64_t width = 0;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    pieces[i] = {outputs[i] ? bytes_of(*outputs[i]) : nullptr, width, SizeOfSection(ctx, i, total) * step};
+    width += pieces[i].width;
+  }
+  return {bytes_of(x), rows, width, pieces};
+}
+
+template <Way kWay, LayoutReader kRead = ReadJoinedLayout<kWay>>
 void ReferenceMove(KernelContext& ctx) {
-  const JoinedLayout layout = ReadJoinedLayout<kWay>(ctx, BytesOf);
+  const JoinedLayout layout = kRead(ctx, BytesOf);
   for (const Piece& piece : layout.pieces) {
     if (piece.data == nullptr || piece.width == 0) continue;
     for (int64_t row = 0; row < layout.rows; ++row) {
@@ -48,10 +66,10 @@ void MoveRectangle(const JoinedLayout& layout, int64_t top, int64_t bottom, int6
   }
 }
 
-template <Way kWay>
+template <Way kWay, LayoutReader kRead = ReadJoinedLayout<kWay>>
 void Move(KernelContext& ctx) {
   constexpr int64_t kRowsToShareEvenly = 8;
-  const JoinedLayout layout = ReadJoinedLayout<kWay>(ctx, BytesOf);
+  const JoinedLayout layout = kRead(ctx, BytesOf);
   CpuContext& cpu = ctx.cpu();
   if (layout.rows >= kRowsToShareEvenly * cpu.threads()) {
     cpu.ParallelFor(layout.rows, GrainForBytes(layout.width), [&](const Part& part) {
@@ -68,6 +86,8 @@ SCULL_REGISTER_KERNEL(concat, Device::kCpu, ReferenceMove<Way::kJoin>);
 SCULL_REGISTER_KERNEL(concat, Device::kCpu, Move<Way::kJoin>).Priority(kTuned);
 SCULL_REGISTER_KERNEL(concat_grad, Device::kCpu, ReferenceMove<Way::kSplit>);
 SCULL_REGISTER_KERNEL(concat_grad, Device::kCpu, Move<Way::kSplit>).Priority(kTuned);
+SCULL_REGISTER_KERNEL(split, Device::kCpu, (ReferenceMove<Way::kSplit, ReadSplitLayout>));
+SCULL_REGISTER_KERNEL(split, Device::kCpu, (Move<Way::kSplit, ReadSplitLayout>)).Priority(kTuned);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -7,6 +7,8 @@ namespace {
 
 void FillConstant(KernelContext& ctx) { FillTensor(ctx.cpu(), ReadFillValue(ctx), ctx.Output("Out")); }
 
+void FillForBatch(KernelContext& ctx) { FillTensor(ctx.cpu(), ReadSpelledValue(ctx), ctx.Output("Out")); }
+
 void AssignValue(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
   ReadListedValues(ctx).Store(out.dtype(), out.bytes());
@@ -14,6 +16,7 @@ void AssignValue(KernelContext& ctx) {
 
 SCULL_REGISTER_KERNEL(fill_constant, Device::kCpu, FillConstant);
 SCULL_REGISTER_KERNEL(assign_value, Device::kCpu, AssignValue);
+SCULL_REGISTER_KERNEL(fill_constant_batch_size_like, Device::kCpu, FillForBatch);
 
 }  // namespace
 }  // namespace scull::cpu

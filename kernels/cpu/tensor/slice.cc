@@ -1,0 +1,94 @@
+#include "framework/slicing.h"
+#include "kernels/cpu/copy_tensor.h"
+#include "kernels/cpu/reduction.h"
+#include "kernels/cpu/strided_copy.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+using SlicingReader = Slicing (*)(const OpContext&);
+
+StridedView ViewOf(const Slicing& slicing, const Shape& x) {
+  StridedView view(x);
+  for (size_t entry = 0; entry < slicing.axes.size(); ++entry) {
+    const IndexRange range = slicing.RangeOf(entry, x);
+    view.Narrow(x.ResolveAxis(slicing.axes[entry]), range.start, range.count, range.step);
+  }
+  return view;
+}
+
+template <SlicingReader kRead>
+void ReferenceSlice(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("Input");
+  ReferenceCopyFromView(x, ViewOf(kRead(ctx), x.shape()), ctx.Output("Out"));
+}
+
+template <SlicingReader kRead>
+void Slice(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("Input");
+  CopyFromView(ctx.cpu(), x, ViewOf(kRead(ctx), x.shape()), ctx.Output("Out"));
+}
+
+template <SlicingReader kRead>
+void SliceGrad(KernelContext& ctx) {
+  Tensor& x_grad = ctx.Output("Input@GRAD");
+  CopyToView(ctx.cpu(), ctx.Input("Out@GRAD"), x_grad, ViewOf(kRead(ctx), x_grad.shape()));
+}
+
+// The part of a tensor that set_value writes, and the shape that the value is broadcast to.
+struct AssignedPart {
+  AssignedPart(const OpContext& ctx, const Shape& x) : view(ViewOf(Slicing::OfSetValue(ctx), x)) {
+    for (int axis = 0; axis < x.rank(); ++axis) shape.Append(view[axis].size);
+    shape = Slicing::OfSetValue(ctx).ResultShape(shape);
+  }
+
+  // `out` becomes x, with the value in this part.
+  void Assign(CpuContext& cpu, const Tensor& x, const Tensor& value, Tensor& out) const {
+    const StridedView own(AlignValue(value.shape(), shape.rank()));
+    StridedView source;
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      source.Append({shape[axis], own[axis].size == 1 ? 0 : own[axis].stride});
+    CopyTensor(cpu, x, out);
+    CopyStrided(cpu, value, source, out, view);
+  }
+
+  StridedView view;
+  Shape shape;
+};
+
+void SetValue(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("Input");
+  const AssignedPart part(ctx, x.shape());
+  if (const Tensor* value = ctx.OptionalInput("ValueTensor"))
+    return part.Assign(ctx.cpu(), x, *value, ctx.Output("Out"));
+  Tensor listed = ScratchTensor(ctx.cpu(), x.dtype(), Shape(ctx.Ints("shape")));
+  ReadAssignedValues(ctx).Store(x.dtype(), listed.bytes());
+  part.Assign(ctx.cpu(), x, listed, ctx.Output("Out"));
+}
+
+template <typename T>
+void SetValueGrad(KernelContext& ctx) {
+  const Tensor& out_grad = ctx.Input("Out@GRAD");
+  const AssignedPart part(ctx, out_grad.shape());
+  if (Tensor* x_grad = ctx.OptionalOutput("Input@GRAD")) {
+    T zero = 0;
+    part.Assign(ctx.cpu(), out_grad, Tensor::Wrap({out_grad.dtype()}, &zero), *x_grad);
+  }
+  if (Tensor* value_grad = ctx.OptionalOutput("ValueTensor@GRAD")) {
+    Tensor terms = ScratchTensor(ctx.cpu(), out_grad.dtype(), part.shape);
+    CopyFromView(ctx.cpu(), out_grad, part.view, terms);
+    SumToShape<T>(ctx.cpu(), terms, AlignValue(value_grad->shape(), terms.rank()), *value_grad);
+  }
+}
+
+SCULL_REGISTER_KERNEL(slice, Device::kCpu, Slice<Slicing::OfSlice>);
+SCULL_REGISTER_KERNEL(slice_grad, Device::kCpu, SliceGrad<Slicing::OfSlice>);
+SCULL_REGISTER_KERNEL(strided_slice, Device::kCpu, ReferenceSlice<Slicing::OfStridedSlice>);
+SCULL_REGISTER_KERNEL(strided_slice, Device::kCpu, Slice<Slicing::OfStridedSlice>).Priority(kTuned);
+SCULL_REGISTER_KERNEL(strided_slice_grad, Device::kCpu, SliceGrad<Slicing::OfStridedSlice>);
+SCULL_REGISTER_KERNEL(set_value, Device::kCpu, SetValue);
+SCULL_REGISTER_TYPED_KERNEL(set_value_grad, Device::kCpu, SetValueGrad, float, double);
+
+}  // namespace
+}  // namespace scull::cpu

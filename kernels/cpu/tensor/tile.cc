@@ -1,0 +1,84 @@
+#include "framework/broadcasting.h"
+#include "kernels/cpu/copy_tensor.h"
+#include "kernels/cpu/reduction.h"
+#include "kernels/cpu/strided_copy.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+StridedView Tiled(const Shape& x, const Shape& out) {
+  const StridedView own(AlignRight(x, out.rank()));
+  StridedView view;
+  for (int axis = 0; axis < out.rank(); ++axis)
+    view.Append({out[axis] / own[axis].size, 0}).Append(own[axis]);
+  return view;
+}
+
+void ReferenceTile(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  Tensor& out = ctx.Output("Out");
+  ReferenceCopyFromView(x, Tiled(x.shape(), out.shape()), out);
+}
+
+void Tile(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  Tensor& out = ctx.Output("Out");
+  CopyFromView(ctx.cpu(), x, Tiled(x.shape(), out.shape()), out);
+}
+
+// One axis at a time, as the repeats of all could exceed the highest rank.
+void SumTiles(KernelContext& ctx, SumToShapeFunction sum_to_shape) {
+  Tensor& x_grad = ctx.Output("X@GRAD");
+  Tensor terms = ctx.Input("Out@GRAD");
+  const Shape tiled = terms.shape();
+  const Shape x = AlignRight(x_grad.shape(), tiled.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (tiled[axis] == x[axis]) continue;
+    const Shape summed{x.Count(0, axis), 1, x[axis] * tiled.Count(axis + 1, x.rank())};
+    const Shape repeated{summed[0], tiled[axis] / x[axis], summed[2]};
+    Tensor sums = ScratchTensor(ctx.cpu(), x_grad.dtype(), summed);
+    sum_to_shape(ctx.cpu(), Tensor::Wrap({x_grad.dtype(), repeated}, terms.bytes()), summed, sums);
+    terms = sums;
+  }
+  CopyTensor(ctx.cpu(), terms, x_grad);
+}
+
+template <typename T>
+void TileGrad(KernelContext& ctx) {
+  SumTiles(ctx, SumToShape<T>);
+}
+
+void Meshgrid(KernelContext& ctx) {
+  const auto grids = ctx.Outputs("Out");
+  for (int own = 0; own < std::ssize(grids); ++own) {
+    if (grids[own] == nullptr) continue;
+    StridedView view;
+    for (const int64_t size : grids[own]->shape()) view.Append({size, view.rank() == own ? 1 : 0});
+    CopyFromView(ctx.cpu(), *ctx.Inputs("X")[own], view, *grids[own]);
+  }
+}
+
+template <typename T>
+void MeshgridGrad(KernelContext& ctx) {
+  const auto grads = ctx.Outputs("X@GRAD");
+  for (int own = 0; own < std::ssize(grads); ++own) {
+    if (grads[own] == nullptr) continue;
+    Shape shape = Shape::Filled(std::ssize(grads), 1);
+    shape[own] = grads[own]->size();
+    SumToShape<T>(ctx.cpu(), *ctx.Inputs("outputs@GRAD")[own], shape, *grads[own]);
+  }
+}
+
+SCULL_REGISTER_KERNEL(tile, Device::kCpu, ReferenceTile);
+SCULL_REGISTER_KERNEL(tile, Device::kCpu, Tile).Priority(kTuned);
+SCULL_REGISTER_TYPED_KERNEL(tile_grad, Device::kCpu, TileGrad, float, double);
+SCULL_REGISTER_KERNEL(expand, Device::kCpu, Tile);
+SCULL_REGISTER_TYPED_KERNEL(expand_grad, Device::kCpu, TileGrad, float, double);
+SCULL_REGISTER_KERNEL(expand_as_v2, Device::kCpu, Tile);
+SCULL_REGISTER_TYPED_KERNEL(expand_as_v2_grad, Device::kCpu, TileGrad, float, double);
+SCULL_REGISTER_KERNEL(meshgrid, Device::kCpu, Meshgrid);
+SCULL_REGISTER_TYPED_KERNEL(meshgrid_grad, Device::kCpu, MeshgridGrad, float, double);
+
+}  // namespace
+}  // namespace scull::cpu

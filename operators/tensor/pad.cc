@@ -1,0 +1,130 @@
+#include "framework/padding.h"
+#include "operators/tensor/moves.h"
+
+namespace scull::operators {
+namespace {
+
+TensorType PaddedBy(const Tensor& x, const Padding& padding) {
+  Shape shape = x.shape();
+  for (int axis = padding.first_axis; axis < padding.last_axis; ++axis) {
+    const int64_t size = shape[axis];
+    const int64_t before = padding.before[axis];
+    const int64_t after = padding.after[axis];
+    if (size == kUnknownSize) continue;
+    SCULL_CHECK(before >= -size && after >= -size && !__builtin_add_overflow(size, before, &shape[axis]) &&
+                    !__builtin_add_overflow(shape[axis], after, &shape[axis]) && shape[axis] >= 0,
+                "axis {} has size {} and cannot be padded by {} and {}", axis, size, before, after);
+    SCULL_CHECK(padding.mode == PadMode::kConstant || size > 0,
+                "axis {} is empty and has nothing to pad with", axis);
+    SCULL_CHECK(padding.mode != PadMode::kReflect || std::max(before, after) < size,
+                "to reflect axis {}, its size {} must exceed its paddings {} and {}", axis, size, before,
+                after);
+  }
+  return {x.dtype(), shape, LodIfRowsKept(x, shape)};
+}
+
+TensorType Padded(const ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  return PaddedBy(x, ReadPadding(ctx, x.rank()));
+}
+
+TensorType BeforePadding(const ShapeContext& ctx) {
+  const Tensor& out = ctx.Input("Out@GRAD");
+  Padding padding = ReadPadding(ctx, out.rank());
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    padding.before[axis] = -padding.before[axis];
+    padding.after[axis] = -padding.after[axis];
+  }
+  return PaddedBy(out, padding);
+}
+
+template <int kRank>
+TensorType PaddedImage(const ShapeContext& ctx) {
+  CheckRank(ctx, "X", kRank);
+  const Tensor& x = ctx.Input("X");
+  if (ctx.IsKnown("paddings")) return PaddedBy(x, ReadImagePadding(ctx, kRank));
+  const Padding padding = ReadImagePaddingMode(ctx, kRank);
+  TensorType result = x.type();
+  for (int axis = padding.first_axis; axis < padding.last_axis; ++axis) result.shape[axis] = kUnknownSize;
+  return result;
+}
+
+void MakeSecondOrder(GradContext& ctx) {
+  AppendForwardMove(ctx, kFromX, {{ctx.type() == "pad3d_grad" ? "value" : "pad_value", 0.0F}});
+}
+
+void DeclarePad(OpSchema& schema) {
+  schema.RequiredAttr("paddings", AttrType::kInts).Attr("pad_value", 0.0F).OverriddenBy("@pad_value");
+}
+
+void DeclareImagePad(OpSchema& schema) {
+  schema.Attr("paddings", std::vector<int32_t>()).OverriddenBy("Paddings").Attr("mode", "constant");
+}
+
+void DeclarePad2d(OpSchema& schema) {
+  schema.With(DeclareImagePad).Attr("pad_value", 0.0F).Attr("data_format", "NCHW");
+}
+void DeclarePad3d(OpSchema& schema) {
+  schema.With(DeclareImagePad).Attr("value", 0.0F).Attr("data_format", "NCDHW");
+}
+
+SCULL_REGISTER_OP(pad)
+    .Doc(
+        "Surrounds X with pad_value. `paddings` has two entries for each axis: how many go in front, and how "
+        "many behind. Out shares X's LoD if the number of rows stays.")
+    .With(DeclareMove<Padded>)
+    .With(DeclarePad);
+SCULL_REGISTER_OP(pad_grad)
+    .Doc("The gradient of pad.")
+    .With(DeclareInverseMove<BeforePadding>)
+    .With(DeclarePad)
+    .GradMaker(MakeSecondOrder);
+
+SCULL_REGISTER_OP(pad2d)
+    .Doc(
+        "Pads images at the top, bottom, left and right; a negative entry crops. `mode` is constant, "
+        "reflect, edge or circular.")
+    .With(DeclareMove<PaddedImage<4>>)
+    .With(DeclarePad2d);
+SCULL_REGISTER_OP(pad2d_grad)
+    .Doc("The gradient of pad2d.")
+    .With(DeclareMoveGrad<PaddedImage<4>>)
+    .With(DeclarePad2d)
+    .GradMaker(MakeSecondOrder);
+
+SCULL_REGISTER_OP(pad3d)
+    .Doc(
+        "Pads volumes at the left, right, top, bottom, front and back; a negative entry crops. `mode` is "
+        "constant, reflect, replicate or circular.")
+    .With(DeclareMove<PaddedImage<5>>)
+    .With(DeclarePad3d);
+SCULL_REGISTER_OP(pad3d_grad)
+    .Doc("The gradient of pad3d.")
+    .With(DeclareMoveGrad<PaddedImage<5>>)
+    .With(DeclarePad3d)
+    .GradMaker(MakeSecondOrder);
+
+TensorType MatricesIn(const ShapeContext& ctx, Name slot) {
+  const Tensor& x = ctx.Input(slot);
+  SCULL_CHECK(x.rank() >= 2, "{} must have rank 2 or more, but has shape {}", slot.text(), x.shape());
+  return x.type();
+}
+
+TensorType Triangle(const ShapeContext& ctx) { return MatricesIn(ctx, "X"); }
+TensorType TriangleGrad(const ShapeContext& ctx) { return MatricesIn(ctx, "Out@GRAD"); }
+
+void DeclareDiagonal(OpSchema& schema) { schema.Attr("diagonal", 0).Attr("lower", false); }
+
+SCULL_REGISTER_OP(tril_triu)
+    .Doc(
+        "X's matrices with zeros above a diagonal if `lower`, or else below it. `diagonal` counts upwards "
+        "from the main one.")
+    .With(DeclareMove<Triangle>)
+    .With(DeclareDiagonal);
+SCULL_REGISTER_OP(tril_triu_grad)
+    .Doc("The gradient of tril_triu.")
+    .With(DeclareInverseMove<TriangleGrad>)
+    .With(DeclareDiagonal);
+
+}  // namespace
+}  // namespace scull::operators
