@@ -1,3 +1,4 @@
+#include "kernels/cpu/optional_data.h"
 #include "kernels/cpu/recurrent/sweep.h"
 #include "kernels/cpu/sequence/sequences.h"
 #include "kernels/dropout_mask.h"
@@ -68,16 +69,6 @@ Activation::Kind ReadActivation(const KernelContext& ctx, Name attribute) {
   return name == "relu" ? Activation::Kind::kRelu : Activation::Kind::kNone;
 }
 
-template <typename T>
-const T* DataOrNull(const Tensor* tensor, int64_t offset = 0) {
-  return tensor == nullptr ? nullptr : tensor->data<T>() + offset;
-}
-
-template <typename T>
-T* DataOrNull(Tensor* tensor, int64_t offset = 0) {
-  return tensor == nullptr ? nullptr : tensor->data<T>() + offset;
-}
-
 // Completes the sweep of lstm or gru with what they have in common, and runs it.
 template <typename T>
 void SweepAlongLod(const KernelContext& ctx, Sweep<T> sweep, SweepRunner<T> run) {
@@ -114,14 +105,15 @@ void RunLstm(KernelContext& ctx, SweepRunner<T> run) {
 template <typename T>
 void RunGru(KernelContext& ctx, SweepRunner<T> run) {
   const auto [gates, candidate] = GruMatrices<T>(ctx.Input("Weight"));
-  const Tensor* bias = ctx.OptionalInput("Bias");
+  const T* bias = DataOrNull<T>(ctx.OptionalInput("Bias"));
+  const T* candidate_bias = bias != nullptr ? bias + gates.columns : nullptr;
   SweepAlongLod<T>(ctx,
                    {.cell = {.kind = CellKind::kGruResetBefore,
                              .width = gates.rows,
                              .candidate = ReadActivation(ctx, "activation"),
                              .update_keeps_old_state = ctx.Bool("origin_mode")},
-                    .of_state = {gates, DataOrNull<T>(bias), FindPacked<T>(ctx, 0)},
-                    .of_reset_state = {candidate, DataOrNull<T>(bias, gates.columns), FindPacked<T>(ctx, 1)}},
+                    .of_state = {gates, bias, FindPacked<T>(ctx, 0)},
+                    .of_reset_state = {candidate, candidate_bias, FindPacked<T>(ctx, 1)}},
                    run);
 }
 
@@ -151,8 +143,9 @@ Sweep<T> SweepOfRnn(const KernelContext& ctx, size_t index) {
     const auto last = ctx.Outputs("State");
     if (part >= initial.size()) return StateRows<T>();
     const int64_t offset = static_cast<int64_t>(index) * initial[part]->shape().Count(1, 3);
-    return StateRows<T>{.initial = DataOrNull<T>(initial[part], offset),
-                        .last = part < last.size() ? DataOrNull<T>(last[part], offset) : nullptr};
+    const bool is_wanted = part < last.size() && last[part] != nullptr;
+    return StateRows<T>{.initial = initial[part]->data<T>() + offset,
+                        .last = is_wanted ? last[part]->data<T>() + offset : nullptr};
   };
   return {.cell = {.kind = mode == "LSTM"  ? CellKind::kLstm
                            : mode == "GRU" ? CellKind::kGru

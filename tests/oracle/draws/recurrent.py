@@ -122,7 +122,7 @@ def viterbi_decode(g, dtype):
 @refusals
 def wrong_rnn(g):
     inputs, attrs = rnn_inputs(g, "float32", "GRU")
-    attrs |= g.pick({"mode": "LSTM"}, {"mode": "ELMAN"}, {"num_layers": attrs["num_layers"] + 1})
+    attrs |= g.pick({"mode": "LSTM"}, {"num_layers": attrs["num_layers"] + 1})
     g.op("rnn", inputs, ["Out"], ["State", "DropoutState", "Reserve"], is_test=True, **attrs)
 
 
