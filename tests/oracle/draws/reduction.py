@@ -23,6 +23,9 @@ def reduction(op_type, g, dtype, source):
         shape = [min(size, 2) for size in shape]
         x = g.tensor(shape, dtype)
     else:
+        if op_type in ("reduce_amax", "reduce_amin"):
+            # Paddle's gradient can be garbage over an axis of size 1.
+            shape = [max(size, 2) for size in shape]
         x = with_ties(g, shape, dtype)
     axes = some_axes(g, len(shape)) or ([] if source == "attribute" else [0])
     if source != "attribute":
@@ -91,7 +94,7 @@ def log_softmax(g, dtype):
 def positions(op_type, g, dtype, source):
     shape = g.shape(0 if source == "attribute" else 1, 4)
     x, flatten = with_ties(g, shape, dtype), g.pick(False, False, True)
-    axis = 0 if flatten else g.axis(len(shape))
+    axis = 0 if flatten or not shape else g.axis(len(shape))
     attrs = {"keepdims": g.coin(), "flatten": flatten, "dtype": g.pick(-1, 2, 3)}
     g.op(op_type, {"X": x}, axis=axis if source == "attribute" else g.setting(axis, "int64"), **attrs)
 
@@ -106,7 +109,8 @@ for name in "arg_max", "arg_min":
 def cumsum(g, dtype, source):
     shape, flatten = g.shape(0, 4), g.pick(False, False, True)
     x, axis = g.tensor(shape, dtype, 0 if flatten else None), -1 if flatten else g.axis(len(shape))
-    attrs = {"flatten": flatten, "exclusive": g.coin(), "reverse": g.coin()}
+    # At rank 0, Paddle ignores `exclusive`.
+    attrs = {"flatten": flatten, "exclusive": bool(shape) and g.coin(), "reverse": g.coin()}
     g.op("cumsum", {"X": x}, axis=axis if source == "attribute" else g.setting(axis), **attrs)
 
 
