@@ -1,11 +1,8 @@
 // Measures what no kernel can beat on this machine: its rate of float32 multiply-adds, and a plain copy.
-#include <hwy/aligned_allocator.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <cctype>
 #include <charconv>
 #include <chrono>
 #include <cstdint>
@@ -15,49 +12,14 @@
 #include <string>
 #include <string_view>
 #include <thread>
-#include <utility>
 #include <vector>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "machine_limits.cc"
-#include <hwy/foreach_target.h>  // Must precede highway.h.
-#include <hwy/highway.h>
+#include "kernels/cpu/simd/instruction_sets.h"
+#include "kernels/cpu/simd/peak.h"
+#include "scull/tensor.h"
 
-HWY_BEFORE_NAMESPACE();
-namespace scull::limits::HWY_NAMESPACE {
-namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// One dependent chain of multiply-adds for each of kChain, all in registers. Returns the flops done.
-template <size_t... kChain>
-int64_t RunChains(int64_t steps, std::index_sequence<kChain...> /*chains*/) {
-  const hn::ScalableTag<float> tag;
-  volatile float opaque = 0.5F;  // Keeps the compiler from working out the result, or dropping it.
-  const auto half = hn::Set(tag, opaque);
-  std::array values{hn::Set(tag, opaque + kChain)...};
-  // On Skylake, a short loop runs at half speed if its branch happens to cross a 32-byte boundary.
-#pragma GCC unroll 16
-  for (int64_t step = 0; step < steps; ++step)
-    ((values[kChain] = hn::MulAdd(values[kChain], half, half)), ...);
-  auto total = hn::Zero(tag);
-  ((total = hn::Add(total, values[kChain])), ...);
-  opaque = hn::GetLane(hn::SumOfLanes(tag, total));
-  return 2 * steps * static_cast<int64_t>(sizeof...(kChain) * hn::Lanes(tag));
-}
-
-// Twelve chains hide the latency of two FMA units, and still fit in sixteen registers.
-int64_t MultiplyAdd(int64_t steps) { return RunChains(steps, std::make_index_sequence<12>()); }
-
-}  // namespace
-}  // namespace scull::limits::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace scull::limits {
 namespace {
-
-HWY_EXPORT(MultiplyAdd);
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
@@ -117,38 +79,23 @@ Seconds FastestRun(int threads, Seconds budget, const Work& work) {
   return fastest;
 }
 
-// As the scull command spells it.
-std::string NameOf(int64_t target) {
-  if (target == HWY_AVX3) return "avx512";
-  std::string name = hwy::TargetName(target);
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return name;
-}
-
 void ReportFmaPeak(int threads, Seconds budget, const std::string& isa) {
-  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  const auto target = isa == "best" ? targets.begin() : std::ranges::find(targets, isa, NameOf);
-  if (target == targets.end()) throw std::invalid_argument("this processor has no instruction set " + isa);
-  hwy::SetSupportedTargetsForTest(*target);
-
+  if (isa != "best") cpu::UseInstructionSet(isa);
   constexpr int64_t kSteps = 200'000;  // About half a millisecond: long enough for the clock to settle.
-  const auto work = [](int /*thread*/) { return HWY_DYNAMIC_DISPATCH(MultiplyAdd)(kSteps); };
+  const auto work = [](int /*thread*/) { return cpu::RunAtPeak(kSteps); };
   const auto flops = static_cast<double>(threads * work(0));
-  std::cout << R"({"isa": ")" << NameOf(*target) << R"(", "gflops": )"
+  std::cout << R"({"isa": ")" << cpu::CurrentInstructionSet() << R"(", "gflops": )"
             << flops / FastestRun(threads, budget, work).count() / 1e9 << "}\n";
 }
 
 void ReportCopy(int threads, Seconds budget, size_t bytes) {
-  const auto source = hwy::AllocateAligned<char>(bytes);
-  const auto destination = hwy::AllocateAligned<char>(bytes);
-  if (!source || !destination) throw std::invalid_argument("there is not that much memory");
-  std::memset(source.get(), 1, bytes);  // Untouched pages would all be the same page of zeros.
-  std::memset(destination.get(), 1, bytes);
+  const Tensor source = Tensor::Zeros({DType::kUInt8, {static_cast<int64_t>(bytes)}});
+  Tensor destination = Tensor::Zeros(source.type());
 
   const Seconds fastest = FastestRun(threads, budget, [&](int thread) {
     const size_t begin = bytes * thread / threads;
     const size_t end = bytes * (thread + 1) / threads;
-    std::memcpy(destination.get() + begin, source.get() + begin, end - begin);
+    std::memcpy(destination.bytes() + begin, source.bytes() + begin, end - begin);
   });
   std::cout << R"({"min_us": )" << fastest.count() * 1e6 << R"(, "read_plus_written_gb_per_s": )"
             << 2 * static_cast<double>(bytes) / fastest.count() / 1e9 << "}\n";
@@ -178,9 +125,8 @@ void Report(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   try {
     scull::limits::Report({argv + 1, argv + argc});
-  } catch (const std::invalid_argument& error) {
+  } catch (const std::exception& error) {
     std::cerr << "machine_limits: " << error.what() << "\n" << scull::limits::kUsage;
     return 2;
   }
 }
-#endif

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(scull_command PROPERTIES INSTALL_RPATH $ORIGIN/${library_from_command})
 install(TARGETS scull_command)
+install(PROGRAMS tools/first_difference.py TYPE BIN RENAME scull-first-difference)
 install(TARGETS scull EXPORT scull INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/scull)

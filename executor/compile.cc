@@ -2,6 +2,7 @@
 
 #include "executor/compiled_plan.h"
 #include "executor/passes/passes.h"
+#include "framework/blocks.h"
 #include "framework/dataflow.h"
 #include "framework/device_stream.h"
 #include "framework/text.h"
@@ -9,60 +10,80 @@
 namespace scull::internal {
 namespace {
 
-void CheckOps(const Block& block, const std::vector<size_t>& positions, const WarningHandler& on_warning) {
-  std::unordered_set<std::string> warnings;
-  for (const size_t position : positions) {
-    const Op& op = block.ops[position];
-    const CheckedOp checked = Concerning(NameOp(position, op.type), [&] { return CheckOp(op); });
-    for (const std::string& name : checked.unknown_attrs) {
-      const std::string warning = Format("{} has no attribute {}; it is ignored", op.type, name);
-      if (on_warning && warnings.insert(warning).second) on_warning(warning);
-    }
-  }
+// Takes the op apart.
+Node MakeNode(Op& op, CheckedOp checked, std::string origin) {
+  const auto is_empty = [](const auto& slot) { return slot.second.empty(); };
+  std::erase_if(op.inputs, is_empty);
+  std::erase_if(op.outputs, is_empty);
+  if (!RunsBlock(op)) op.attrs.clear();
+  for (size_t i = 0; i < checked.attrs.size(); ++i)
+    op.attrs.insert_or_assign(checked.info->attrs[i].name, std::move(checked.attrs[i]));
+  return {std::move(op), std::move(origin)};
 }
 
-void RunPasses(Graph& graph, const PlanOptions& options) {
-  if (options.device == Device::kCuda) {
-    MeasureMasksOnDevice(graph);
-  } else {
-    KeepTableGradientsSparse(graph, /*only_if_lazy=*/options.reference_kernels);
+// Checks the ops at these positions, and declares the types of their results.
+Graph::Nodes TakeNodes(Program& program, const std::vector<size_t>& positions,
+                       const WarningHandler& on_warning) {
+  Graph::Nodes nodes;
+  std::unordered_set<std::string> warnings;
+  for (const size_t position : positions) {
+    Op& op = program.blocks[0].ops[position];
+    const std::string origin = NameOp(position, op.type);
+    Concerning(origin, [&] {
+      CheckedOp checked = CheckOp(op);
+      for (const std::string& name : checked.unknown_attrs) {
+        const std::string warning = Format("{} has no attribute {}; it is ignored", op.type, name);
+        if (on_warning && warnings.insert(warning).second) on_warning(warning);
+      }
+      RunsBlock(op) ? DeclareBlockOutputs(op, program) : DeclareOutputs(checked, program.blocks[0]);
+      nodes.push_back(MakeNode(op, std::move(checked), origin));
+    });
   }
-  RefuseLazyUpdates(graph);
-  if (options.device == Device::kCpu && !options.reference_kernels) {
-    ShareRepeatedRows(graph);
-    FuseEpilogues(graph);
-  }
+  program.blocks[0].ops.clear();
+  return nodes;
+}
+
+// Leaves in `values` those of the parameters that are not fed. Every parameter gets the type of its value.
+void KeepConstants(Program& program, TensorMap& values) {
+  const std::unordered_set<std::string_view> feeds(program.feeds.begin(), program.feeds.end());
+  std::erase_if(values, [&](const auto& value) {
+    const auto var = program.blocks[0].vars.find(value.first);
+    if (var == program.blocks[0].vars.end() || !var->second.is_parameter || !value.second.type().known())
+      return true;
+    var->second.type = value.second.type();
+    return feeds.contains(value.first);
+  });
 }
 
 }  // namespace
 
-std::shared_ptr<const CompiledPlan> Compile(const Model& model, const PlanOptions& options,
-                                            const std::vector<std::string>& states) {
+std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& options, const Tuning& tuning) {
   if (options.device == Device::kCuda) OpenDeviceStream();  // Says first of all if there is no GPU.
-  const std::vector<std::string>& fetches = options.fetches.empty() ? model.program.fetches : options.fetches;
-  Program program = model.program;
-  program.fetches = fetches;
-  program.fetches.insert(program.fetches.end(), states.begin(), states.end());
+  const auto plan = std::make_shared<CompiledPlan>();
+  plan->device = options.device;
+  Program& program = model.program;
+  if (!options.fetches.empty()) program.fetches = options.fetches;
+  plan->fetch_names = program.fetches;
+  program.fetches.insert(program.fetches.end(), tuning.states.begin(), tuning.states.end());
+  BindBlocks(program);
   const std::vector<size_t> positions = FindNeededOps(program);
   CheckSupported(program, positions);
-  CheckOps(program.blocks[0], positions, options.on_warning);
   if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
-  program.feeds.insert(program.feeds.end(), states.begin(), states.end());
+  plan->feed_names = program.feeds;
+  program.feeds.insert(program.feeds.end(), tuning.states.begin(), tuning.states.end());
   AssignOnce(program);
-  Graph graph(program, positions, model.parameters);
-  RunPasses(graph, options);
-  if (!states.empty()) GuardUpdates(graph);
 
-  const auto plan = std::make_shared<CompiledPlan>();
-  try {
-    *plan = Bind(graph, model.parameters, options, states.size(), FeedSizes::kAsDeclared);
-  } catch (const Error&) {
-    // Declared sizes bind nobody, and Paddle declares some wrongly. A fault that lies elsewhere comes up
-    // again.
-    *plan = Bind(graph, model.parameters, options, states.size(), FeedSizes::kUnknown);
-  }
-  plan->fetch_names = fetches;
-  PlanMemory(*plan);
+  // Declared sizes bind nobody, so the plan must not depend on them.
+  for (const std::string& name : plan->feed_names)
+    plan->feed_types.push_back(program.blocks[0].vars.at(name).type);
+  KeepConstants(program, model.parameters);
+  if (!tuning.is_block) ForgetSizes(plan->feed_names, program.blocks[0]);
+
+  Graph::Nodes nodes = TakeNodes(program, positions, options.on_warning);
+  Graph graph(std::move(program), std::move(nodes), std::move(model.parameters));
+  RunPasses(graph, options, tuning);
+  Bind(graph, options, tuning, *plan);
+  PlanMemory(*plan, /*shares_memory=*/!options.reference_kernels && !tuning.Skips(kShareMemory));
   return plan;
 }
 

@@ -1,6 +1,10 @@
 #include "executor/compiled_plan.h"
 
+#include <deque>
+
+#include "framework/dataflow.h"
 #include "framework/elements.h"
+#include "framework/tensor_access.h"
 #include "framework/text.h"
 
 namespace scull::internal {
@@ -10,6 +14,23 @@ const KernelInfo& Step::KernelFor(DType dtype) const {
     if (kernel->FunctionFor(dtype) != nullptr) return *kernel;
   }
   Fail("{} is not supported; the dtype must be one of {}", dtype, Join(ListDTypes(kernels)));
+}
+
+const void* Step::PreparedFor(const KernelInfo& kernel, const BoundOp& state) const {
+  if (!late || kernel.prepare == nullptr) return prepared.get();
+  std::call_once(late->once, [&] {
+    // As at build time, only the constants have elements and sizes.
+    std::deque<Tensor> inputs;
+    BoundOp preview = bound;
+    preview.ReplaceInputs([&](size_t slot, size_t index, Tensor* planned) {
+      if (planned->bytes() != nullptr) return planned;
+      const Tensor& given = *state.inputs()[slot].tensors[index];
+      return &inputs.emplace_back(TensorAccess::WithoutMemory(WithoutSizes(given.type())));
+    });
+    late->prepared = kernel.prepare(PrepareContext(preview));
+    late->kernel = &kernel;
+  });
+  return late->kernel == &kernel ? late->prepared.get() : nullptr;
 }
 
 void Step::Blame(const Error& error, const BoundOp& state) const {

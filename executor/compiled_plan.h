@@ -2,10 +2,13 @@
 
 #include <array>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "executor/schedule.h"
+#include "executor/tuning.h"
 #include "framework/bound_op.h"
 #include "framework/registry.h"
 #include "scull/plan.h"
@@ -18,20 +21,22 @@ using ValueId = size_t;
 // Where a value that a step writes is kept.
 struct Home {
   enum class Kind : uint8_t {
-    kShared,   // `index` counts the buffers that values take turns in.
+    kPooled,   // In a buffer that values take turns in. `index` is the last step that reads it.
     kFetched,  // `index` counts the buffers that are handed to the caller.
-    kInPlace,  // `index` is the value that this one overwrites.
+    kSameAs,   // `index` is the value that this one overwrites, or is a view of.
   };
 
   ValueId value;
   Kind kind;
   size_t index;
+  // A pooled value that dies in this step, and that the kernel may overwrite if the two are equally large.
+  std::optional<ValueId> donor{};
 };
 
 struct Fetch {
   ValueId value;
   size_t buffer = 0;
-  bool is_computed = false;  // Otherwise it is a feed or a parameter.
+  bool is_computed = false;  // Otherwise its memory is not the caller's to keep.
 };
 
 // A variable that lives on from run to run, such as a weight in training. It is fed, on the plan's device,
@@ -41,14 +46,28 @@ struct State {
   ValueId after;
 };
 
+// What a kernel's Prepare function returns, if only the first run tells the types that it needs.
+struct LatePreparation {
+  std::once_flag once;
+  const KernelInfo* kernel = nullptr;
+  std::shared_ptr<const void> prepared;
+};
+
+struct CompiledBlock;
+
 struct Step : ScheduledOp {
   BoundOp bound;
   std::vector<const KernelInfo*> kernels{};  // In order of preference.
   std::shared_ptr<const void> prepared{};
+  std::shared_ptr<LatePreparation> late{};
+  std::shared_ptr<const CompiledBlock> block{};  // For an op that runs one.
   std::vector<Home> homes{};
+  bool is_view = false;  // Its result is its input's memory, so the kernel has nothing to do.
 
   // Throws Error if no kernel serves the dtype.
   const KernelInfo& KernelFor(DType dtype) const;
+  // What the kernel has prepared for this step. `state` is the op with the tensors of a run.
+  const void* PreparedFor(const KernelInfo& kernel, const BoundOp& state) const;
   // Throws `error` again, saying which op it arose in and what the inputs of `state` were.
   [[noreturn]] void Blame(const Error& error, const BoundOp& state) const;
 };
@@ -61,29 +80,24 @@ struct CompiledPlan {
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
   std::vector<State> states;
-  // Parameters are whole tensors. The rest have their build-time types and their devices, but no memory.
+  // Constants are whole tensors. The rest have their build-time types and their devices, but no memory.
   std::vector<Tensor> values;
   std::vector<Step> steps;
-  std::vector<Device> shared_buffers;
 
   ValueId IdOf(const Tensor* value) const { return value - values.data(); }
   // As Plan::FitFeed.
   Tensor FitFeed(size_t index, const Tensor& tensor, const WarningHandler& on_warning) const;
 };
 
-// For training, `states` names parameters, in the order that CompiledPlan::states then has. The first fetch
-// is then the loss.
-std::shared_ptr<const CompiledPlan> Compile(const Model& model, const PlanOptions& options,
-                                            const std::vector<std::string>& states = {});
+std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& options,
+                                            const Tuning& tuning = {});
 
-enum class FeedSizes : uint8_t { kAsDeclared, kUnknown };
+// Turns the nodes into steps with kernels, and adds the copies between devices. It takes the graph's
+// constants, and drops the plan's feeds that nothing reads. The graph's last feeds and fetches are those of
+// the states.
+void Bind(Graph& graph, const PlanOptions& options, const Tuning& tuning, CompiledPlan& plan);
 
-// Turns the ops into steps with kernels, and adds the copies between devices. The last feeds and fetches of
-// the graph are those of its states.
-CompiledPlan Bind(const Graph& graph, const TensorMap& parameters, const PlanOptions& options,
-                  size_t state_count, FeedSizes feed_sizes);
-
-// Gives every value that a kernel writes a Home. Values share a buffer if their lifetimes do not overlap.
-void PlanMemory(CompiledPlan& plan);
+// Gives every value that a kernel writes a Home.
+void PlanMemory(CompiledPlan& plan, bool shares_memory);
 
 }  // namespace scull::internal

@@ -1,20 +1,74 @@
 #include "executor/graph.h"
 
 #include <algorithm>
-#include "framework/checked_op.h"
+
 #include "framework/dataflow.h"
+#include "framework/registry.h"
+#include "framework/text.h"
 
 namespace scull::internal {
+namespace {
 
-Graph::Graph(Program& program, const std::vector<size_t>& positions, const TensorMap& parameters)
-    : program_(program), parameters_(parameters) {
-  for (const size_t position : positions) {
-    Op& op = program.blocks[0].ops[position];
-    std::string origin = NameOp(position, op.type);
-    Node& node = nodes_.emplace_back(Node{std::move(op), std::move(origin)});
-    ForEachVariable(node.inputs, [&](const std::string& name) { readers_[name].push_back(&node); });
+std::vector<std::string> SpellSlots(const SlotMap& slots) {
+  std::vector<std::string> parts;
+  for (const auto& [slot, names] : slots) parts.push_back(Format("{}={}", slot, Join(names, "|")));
+  return parts;
+}
+
+}  // namespace
+
+std::vector<int64_t> Node::Ints(const char* name) const {
+  std::vector<int64_t> values;
+  for (const Attribute::Element& value : attrs.at(name).elements())
+    values.push_back(std::get<int64_t>(value));
+  return values;
+}
+
+Graph::Graph(Program program, Nodes nodes, TensorMap constants)
+    : program_(std::move(program)), nodes_(std::move(nodes)), constants_(std::move(constants)) {
+  Tidy();
+}
+
+const Tensor* Graph::Constant(const std::string& name) const {
+  const auto value = constants_.find(name);
+  return value == constants_.end() ? nullptr : &value->second;
+}
+
+std::string Graph::NewVariable(const std::string& base, TensorType type) {
+  Block& block = program_.blocks[0];
+  return block.vars.try_emplace(UnusedName(block, base), Var{std::move(type)}).first->first;
+}
+
+std::string Graph::NewConstant(const std::string& base, Tensor value) {
+  std::string name = NewVariable(base, value.type());
+  constants_[name] = std::move(value);
+  return name;
+}
+
+void Graph::Substitute(const std::unordered_map<std::string, std::string>& replacements) {
+  if (replacements.empty()) return;
+  const auto replace = [&](std::string& name) {
+    for (auto found = replacements.find(name); found != replacements.end(); found = replacements.find(name))
+      name = found->second;
+  };
+  for (Node& node : nodes_) ForEachVariable(node.inputs, replace);
+  std::ranges::for_each(program_.fetches, replace);
+}
+
+void Graph::Tidy() {
+  readers_.clear();
+  for (const std::string& name : program_.fetches) readers_[name];
+  for (auto node = nodes_.end(); node != nodes_.begin();) {
+    bool is_needed = (--node)->is_guard;
+    ForEachVariable(node->outputs, [&](const std::string& name) { is_needed = is_needed || IsRead(name); });
+    if (is_needed) {
+      ForEachVariable(node->inputs, [&](const std::string& name) { readers_[name].push_back(&*node); });
+    } else {
+      node = nodes_.erase(node);
+    }
   }
-  for (const std::string& name : program.fetches) readers_.erase(name);
+  for (const std::string& name : program_.fetches) readers_[name].clear();
+  std::erase_if(constants_, [&](const auto& constant) { return !IsRead(constant.first); });
 }
 
 const std::vector<Node*>& Graph::ReadersToRewrite(const std::string& name) const {
@@ -23,16 +77,25 @@ const std::vector<Node*>& Graph::ReadersToRewrite(const std::string& name) const
   return found == readers_.end() ? none : found->second;
 }
 
-const Tensor* Graph::Constant(const std::string& name) const {
-  const auto var = program_.blocks[0].vars.find(name);
-  const auto value = parameters_.find(name);
-  const bool is_stored =
-      var != program_.blocks[0].vars.end() && var->second.is_parameter && value != parameters_.end();
-  return is_stored && std::ranges::count(program_.feeds, name) == 0 ? &value->second : nullptr;
+Node* Graph::OnlyReader(const std::string& name) const {
+  const std::vector<Node*>& readers = ReadersToRewrite(name);
+  return readers.size() == 1 ? readers[0] : nullptr;
 }
 
-std::string Graph::NewVariable(const std::string& base) { return DeclareNew(program_.blocks[0], base); }
-
 Attribute AttrOf(const Op& op, const std::string& name) { return DeclaredAttrs(CheckOp(op)).at(name); }
+
+std::string ToString(const Graph& graph) {
+  std::string text;
+  for (const Node& node : graph.nodes()) {
+    std::vector<std::string> arguments = SpellSlots(node.inputs);
+    for (const AttrInfo& attr : GetOp(node.type).attrs) {
+      const auto value = node.attrs.find(attr.name);
+      if (value != node.attrs.end() && value->second.As(attr.type) != attr.default_value)
+        arguments.push_back(Format("{}={}", attr.name, value->second));
+    }
+    text += Format("{} = {}({})\n", Join(SpellSlots(node.outputs)), node.type, Join(arguments));
+  }
+  return text + Format("fetch {}\n", Join(graph.program().fetches));
+}
 
 }  // namespace scull::internal

@@ -3,39 +3,65 @@
 #include <list>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "scull/program.h"
 
 namespace scull::internal {
 
+// It has a value for each attribute of its schema, and no empty slots.
 struct Node : Op {
   std::string origin;     // For messages: the position and type of the op that the user wrote.
   bool is_guard = false;  // It runs though nothing reads it, and no state changes before it has passed.
+
+  const std::string& Input(const char* slot) const { return inputs.at(slot)[0]; }
+  const std::string& Output(const char* slot) const { return outputs.at(slot)[0]; }
+
+  bool Bool(const char* name) const { return std::get<bool>(attrs.at(name).elements()[0]); }
+  int64_t Int(const char* name) const { return std::get<int64_t>(attrs.at(name).elements()[0]); }
+  double Float(const char* name) const { return std::get<double>(attrs.at(name).elements()[0]); }
+  const std::string& String(const char* name) const {
+    return std::get<std::string>(attrs.at(name).elements()[0]);
+  }
+  std::vector<int64_t> Ints(const char* name) const;
 };
 
-// The checked ops that a plan will run, with every variable assigned once, and who reads what among them.
+// The ops that a plan will run, with every variable assigned once, and who reads what among them.
 class Graph {
  public:
-  // Takes the ops at these positions out of the program.
-  Graph(Program& program, const std::vector<size_t>& positions, const TensorMap& parameters);
+  using Nodes = std::list<Node>;
+
+  // The program declares the variables, with the types that hold in every run. Its own ops are not used.
+  Graph(Program program, Nodes nodes, TensorMap constants);
 
   const Program& program() const { return program_; }
-  std::list<Node>& nodes() { return nodes_; }
-  const std::list<Node>& nodes() const { return nodes_; }
-  // As they were before any pass. None if the variable is fetched, as its value must then stay what it is.
+  Nodes& nodes() { return nodes_; }
+  const Nodes& nodes() const { return nodes_; }
+  TensorMap& constants() { return constants_; }
+
+  const TensorType& TypeOf(const std::string& name) const { return program_.blocks[0].vars.at(name).type; }
+  const Tensor* Constant(const std::string& name) const;  // Null unless it is the same in every run.
+  std::string NewVariable(const std::string& base, TensorType type = {});
+  std::string NewConstant(const std::string& base, Tensor value);
+  // Makes every node and fetch read the variables that these map to.
+  void Substitute(const std::unordered_map<std::string, std::string>& replacements);
+
+  // Drops the nodes and constants that nothing needs, and finds the readers anew.
+  void Tidy();
+  // These answer as of the last Tidy. A fetched variable has no readers to rewrite, as its value must stay.
+  bool IsRead(const std::string& name) const { return readers_.contains(name); }
   const std::vector<Node*>& ReadersToRewrite(const std::string& name) const;
-  const Tensor* Constant(const std::string& name) const;  // Null unless it is a parameter that is not fed.
-  std::string NewVariable(const std::string& base);
+  Node* OnlyReader(const std::string& name) const;
 
  private:
-  Program& program_;
-  const TensorMap& parameters_;
-  std::list<Node> nodes_;
+  Program program_;
+  Nodes nodes_;
+  TensorMap constants_;
   std::unordered_map<std::string, std::vector<Node*>> readers_;
 };
 
-// The value that the op runs with: its own, or the default.
+// The value that an op which is no Node yet would run with: its own, or the default.
 Attribute AttrOf(const Op& op, const std::string& name);
 
 inline bool HasInput(const Op& op, std::string_view slot) {
@@ -44,5 +70,8 @@ inline bool HasInput(const Op& op, std::string_view slot) {
 }
 
 inline bool IsOptimizer(const Op& op) { return HasInput(op, "Grad") && op.outputs.contains("ParamOut"); }
+
+// One line for each node.
+std::string ToString(const Graph& graph);
 
 }  // namespace scull::internal

@@ -1,126 +1,109 @@
 #include <map>
+#include <numeric>
 
 #include "executor/compiled_plan.h"
 
 namespace scull::internal {
 namespace {
 
-// Only the order of these guesses matters: they pair values of like size.
-double GuessBytes(const Tensor& value) {
-  constexpr double kTypicalSize = 100;
-  auto bytes = static_cast<double>(SizeOf(value.dtype()));
-  for (const int64_t size : value.shape())
-    bytes *= size == kUnknownSize ? kTypicalSize : static_cast<double>(size);
-  return bytes;
+// Their first output has the elements of their first input.
+constexpr auto kViews = std::to_array<std::string_view>(
+    {"assign", "flatten", "flatten2", "flatten_contiguous_range", "lod_reset", "reshape", "reshape2",
+     "squeeze", "squeeze2", "unsqueeze", "unsqueeze2"});
+
+// Their CPU kernels read each element of the first input before they write that of the first output.
+constexpr auto kWorkInPlace = std::to_array<std::string_view>(
+    {"elementwise_add", "elementwise_mul", "gelu", "hard_sigmoid", "hard_swish", "leaky_relu", "prelu",
+     "relu", "relu6", "scale", "sigmoid", "swish", "tanh"});
+
+bool IsAmong(std::span<const std::string_view> types, const Step& step) {
+  return std::ranges::count(types, step.op.info->type) > 0;
 }
-
-// For each value, the last step that reads its elements.
-std::vector<size_t> FindLastUses(const CompiledPlan& plan) {
-  std::vector<size_t> last_use(plan.values.size(), 0);
-  for (size_t index = 0; index < plan.steps.size(); ++index) {
-    const Step& step = plan.steps[index];
-    for (size_t slot = 0; slot < step.bound.inputs().size(); ++slot) {
-      if (step.op.info->inputs[slot].Has(kNoNeedBuffer)) continue;
-      for (const Tensor* input : step.bound.inputs()[slot].tensors) last_use[plan.IdOf(input)] = index;
-    }
-  }
-  for (const State& state : plan.states) last_use[state.after] = plan.steps.size();
-  return last_use;
-}
-
-// The shared buffers of one device. They are numbered together with those of the other.
-class BufferPool {
- public:
-  BufferPool(Device device, std::vector<Device>& buffers) : device_(device), buffers_(buffers) {}
-
-  // The smallest free buffer that is large enough, or else the largest, which then grows.
-  size_t Take(double bytes) {
-    if (free_.empty()) {
-      free_.emplace(0, buffers_.size());
-      buffers_.push_back(device_);
-    }
-    auto best = free_.lower_bound(bytes);
-    if (best == free_.end()) --best;
-    const size_t buffer = best->second;
-    sizes_[buffer] = std::max(best->first, bytes);
-    free_.erase(best);
-    return buffer;
-  }
-
-  // Among equals it goes first, as it is the likeliest to be in the cache.
-  void Release(size_t buffer) {
-    free_.emplace_hint(free_.lower_bound(sizes_[buffer]), sizes_[buffer], buffer);
-  }
-
- private:
-  Device device_;
-  std::vector<Device>& buffers_;
-  std::map<size_t, double> sizes_;
-  std::multimap<double, size_t> free_;
-};
 
 class MemoryPlanner {
  public:
-  explicit MemoryPlanner(CompiledPlan& plan)
+  MemoryPlanner(CompiledPlan& plan, bool shares_memory)
       : plan_(plan),
-        last_use_(FindLastUses(plan)),
-        pools_{{{Device::kCpu, plan.shared_buffers}, {Device::kCuda, plan.shared_buffers}}},
-        released_after_(plan.steps.size() + 1) {
-    for (Fetch& fetch : plan.fetches) {
+        shares_memory_(shares_memory),
+        owner_(plan.values.size()),
+        last_use_(plan.values.size()),
+        kind_(plan.values.size()) {
+    for (Fetch& fetch : plan.fetches)
       fetch.buffer = fetch_buffers_.emplace(fetch.value, fetch_buffers_.size()).first->second;
-    }
     for (const State& state : plan.states) state_before_[state.after] = state.before;
+    std::iota(owner_.begin(), owner_.end(), 0);
   }
 
-  void Visit(size_t index) {
+  void Run() {
+    for (size_t index = 0; index < plan_.steps.size(); ++index) NoteUses(index);
+    for (const State& state : plan_.states) last_use_[state.after] = plan_.steps.size();
+    for (size_t index = 0; index < plan_.steps.size(); ++index) FindHomes(index);
+    for (Fetch& fetch : plan_.fetches) fetch.is_computed = kind_[fetch.value].has_value();
+  }
+
+ private:
+  ValueId FirstInput(const Step& step) const { return plan_.IdOf(step.bound.inputs()[0].tensors[0]); }
+
+  void NoteUses(size_t index) {
+    Step& step = plan_.steps[index];
+    for (size_t slot = 0; slot < step.bound.inputs().size(); ++slot) {
+      if (step.op.info->inputs[slot].Has(kNoNeedBuffer)) continue;
+      for (const Tensor* input : step.bound.inputs()[slot].tensors)
+        last_use_[owner_[plan_.IdOf(input)]] = index;
+    }
+    if (!shares_memory_ || !step.runs_kernel || !IsAmong(kViews, step)) return;
+    const Tensor* result = step.bound.outputs()[0].tensors[0];
+    if (result == nullptr) return;
+    const ValueId value = plan_.IdOf(result);
+    step.is_view = !fetch_buffers_.contains(value) && !state_before_.contains(value);
+    if (step.is_view) owner_[value] = owner_[FirstInput(step)];
+  }
+
+  void FindHomes(size_t index) {
     Step& step = plan_.steps[index];
     is_past_guard_ |= step.is_guard;
     for (size_t slot = 0; step.runs_kernel && slot < step.bound.outputs().size(); ++slot) {
       if (step.bound.outputs()[slot].is_sized_by_kernel) continue;
       for (const Tensor* output : step.bound.outputs()[slot].tensors) {
-        if (output != nullptr) step.homes.push_back(FindHome(index, step.op.info->outputs[slot], *output));
+        if (output == nullptr) continue;
+        const Home& home = step.homes.emplace_back(FindHome(index, slot, plan_.IdOf(output)));
+        kind_[home.value] = home.kind;
       }
     }
-    for (const size_t buffer : released_after_[index]) PoolOf(plan_.shared_buffers[buffer]).Release(buffer);
   }
 
- private:
-  BufferPool& PoolOf(Device device) { return pools_[static_cast<size_t>(device)]; }
-
-  Home FindHome(size_t index, const SlotInfo& slot, const Tensor& output) {
-    const ValueId value = plan_.IdOf(&output);
+  Home FindHome(size_t index, size_t slot, ValueId value) const {
+    const Step& step = plan_.steps[index];
+    if (owner_[value] != value) return {value, Home::Kind::kSameAs, owner_[value]};
     if (const auto fetched = fetch_buffers_.find(value); fetched != fetch_buffers_.end())
       return {value, Home::Kind::kFetched, fetched->second};
+    const int updated_input = step.op.info->outputs[slot].updated_input;
     if (const auto state = state_before_.find(value);
-        state != state_before_.end() && slot.updated_input >= 0 && is_past_guard_) {
-      const ValueId updated = plan_.IdOf(plan_.steps[index].bound.inputs()[slot.updated_input].tensors[0]);
+        state != state_before_.end() && updated_input >= 0 && is_past_guard_) {
+      const ValueId updated = plan_.IdOf(step.bound.inputs()[updated_input].tensors[0]);
       if (updated == state->second && last_use_[updated] == index)
-        return {value, Home::Kind::kInPlace, updated};
+        return {value, Home::Kind::kSameAs, updated};
     }
-    const size_t buffer = PoolOf(output.device()).Take(GuessBytes(output));
-    released_after_[std::max(index, last_use_[value])].push_back(buffer);
-    return {value, Home::Kind::kShared, buffer};
+    Home home{value, Home::Kind::kPooled, std::max(index, last_use_[value])};
+    if (shares_memory_ && plan_.device == Device::kCpu && slot == 0 && IsAmong(kWorkInPlace, step)) {
+      const ValueId input = owner_[FirstInput(step)];
+      if (kind_[input] == Home::Kind::kPooled && last_use_[input] == index) home.donor = input;
+    }
+    return home;
   }
 
   CompiledPlan& plan_;
-  const std::vector<size_t> last_use_;
+  const bool shares_memory_;
+  std::vector<ValueId> owner_;    // Of a view, the value whose memory it shows. Of any other, itself.
+  std::vector<size_t> last_use_;  // Of an owner, the last step that reads its elements.
+  std::vector<std::optional<Home::Kind>> kind_;
   std::map<ValueId, size_t> fetch_buffers_;
   std::map<ValueId, ValueId> state_before_;
-  std::array<BufferPool, 2> pools_;
-  std::vector<std::vector<size_t>> released_after_;
   bool is_past_guard_ = false;
 };
 
 }  // namespace
 
-void PlanMemory(CompiledPlan& plan) {
-  MemoryPlanner planner(plan);
-  std::vector<bool> is_computed(plan.values.size());
-  for (size_t index = 0; index < plan.steps.size(); ++index) {
-    planner.Visit(index);
-    for (const Home& home : plan.steps[index].homes) is_computed[home.value] = true;
-  }
-  for (Fetch& fetch : plan.fetches) fetch.is_computed = is_computed[fetch.value];
-}
+void PlanMemory(CompiledPlan& plan, bool shares_memory) { MemoryPlanner(plan, shares_memory).Run(); }
 
 }  // namespace scull::internal

@@ -4,7 +4,8 @@
 
 namespace scull {
 
-Plan::Plan(const Model& model, const PlanOptions& options) : compiled_(internal::Compile(model, options)) {}
+Plan::Plan(Model model, const PlanOptions& options)
+    : compiled_(internal::Compile(std::move(model), options)) {}
 
 const std::vector<std::string>& Plan::feeds() const { return compiled_->feed_names; }
 

@@ -8,22 +8,32 @@
 namespace scull::internal {
 
 Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
-               std::span<const Tensor> states)
+               std::shared_ptr<Shared> outer)
     : plan_(std::move(plan)),
-      on_warning_(options.on_warning),
-      fetch_to_(options.fetch_to),
-      stream_(plan_->device == Device::kCuda || fetch_to_ == Device::kCuda
+      options_(options),
+      is_block_(outer != nullptr),
+      stream_(plan_->device == Device::kCuda || options.fetch_to == Device::kCuda
                   ? OpenDeviceStream({.allow_tf32 = options.allow_tf32, .stages_copies = true})
                   : nullptr),
-      cpu_(options.threads),
-      random_state_(options.seed),
+      shared_(outer ? std::move(outer)
+                    : std::make_shared<Shared>(Shared{CpuContext(options.threads), options.seed})),
       values_(plan_->values) {
-  for (size_t i = 0; i < states.size(); ++i) values_[plan_->states[i].before] = states[i];
   steps_.reserve(plan_->steps.size());
-  for (const Step& step : plan_->steps)
+  for (const Step& step : plan_->steps) {
     steps_.push_back({step.bound.RebasedOnto(plan_->values.data(), values_.data())});
+    if (step.block) steps_.back().block = std::make_unique<BlockRunner>(*step.block, *this);
+  }
   Trim();
 }
+
+Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
+               std::span<const Tensor> states)
+    : Runner(std::move(plan), options, std::shared_ptr<Shared>()) {
+  for (size_t i = 0; i < states.size(); ++i) values_[plan_->states[i].before] = states[i];
+}
+
+Runner::Runner(std::shared_ptr<const CompiledPlan> plan, Runner& outer)
+    : Runner(std::move(plan), {.allow_tf32 = outer.options_.allow_tf32}, outer.shared_) {}
 
 void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   SCULL_CHECK(feeds.size() == plan_->feeds.size(), "the plan takes {} feeds ({}), but got {}",
@@ -32,10 +42,11 @@ void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   // Until this run succeeds, the types in values_ may belong to two runs.
   bool types_changed = !std::exchange(types_are_current_, false);
   for (size_t i = 0; i < feeds.size(); ++i) types_changed |= Feed(i, feeds[i], types_changed);
+  time_at_start_ += std::ssize(steps_) + 1;
   try {
     RunSteps(types_changed);
     types_are_current_ = true;
-    for (const Fetch& fetch : plan_->fetches) fetches.push_back(HandOut(fetch));
+    for (size_t i = 0; i < plan_->fetches.size(); ++i) fetches.push_back(HandOut(i));
     for (const State& state : plan_->states) WriteBack(state);
   } catch (...) {
     AwaitDevice();  // Queued work still reads the feeds, and may have met an earlier fault.
@@ -45,11 +56,15 @@ void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
 }
 
 void Runner::Trim() {
-  cpu_ = CpuContext(cpu_.threads());
+  shared_->cpu = CpuContext(shared_->cpu.threads());
   converted_feeds_.assign(plan_->feeds.size(), {});
-  shared_buffers_.clear();
-  for (const Device device : plan_->shared_buffers) shared_buffers_.emplace_back(StreamFor(device));
-  fetch_copies_.assign(plan_->fetches.size(), FetchBuffer(StreamFor(fetch_to_)));
+  pools_ = {BufferPool(), BufferPool(stream_)};
+  buffer_of_.assign(values_.size(), BufferPool::kNoBuffer);
+  for (StepState& step : steps_) {
+    step.op.FreeSizedOutputs();
+    if (step.block) step.block->Trim();
+  }
+  fetch_copies_.assign(plan_->fetches.size(), FetchBuffer(StreamFor(options_.fetch_to)));
   fetch_buffers_.resize(plan_->fetches.size());
   for (const Fetch& fetch : plan_->fetches)
     fetch_buffers_[fetch.buffer] = FetchBuffer(StreamFor(plan_->values[fetch.value].device()));
@@ -63,7 +78,8 @@ bool Runner::Feed(size_t index, const Tensor& given, bool check_anyway) {
     return false;
   }
   // A shape that is repeated is warned of once.
-  Tensor fitted = plan_->FitFeed(index, given, given.shape() == value.shape() ? nullptr : on_warning_);
+  const bool warns = given.shape() != value.shape();
+  Tensor fitted = is_block_ ? given : plan_->FitFeed(index, given, warns ? options_.on_warning : nullptr);
   const bool changed = fitted.type() != value.type();
   TensorAccess::SetType(value, fitted.type());
   TensorAccess::SetMemory(value, fitted.bytes());
@@ -75,7 +91,12 @@ bool Runner::Feed(size_t index, const Tensor& given, bool check_anyway) {
 void Runner::RunSteps(bool types_changed) {
   size_t index = 0;
   try {
-    for (; index < steps_.size(); ++index) types_changed |= RunStep(index, types_changed);
+    for (; index < steps_.size(); ++index) {
+      types_changed |= RunStep(index, types_changed);
+      if (!observer_) continue;
+      if (stream_) stream_->Synchronize();
+      observer_(index, steps_[index].op);
+    }
   } catch (const DeviceFault& fault) {
     plan_->steps[fault.step].Blame(fault, steps_[fault.step].op);
   } catch (const Error& error) {
@@ -89,32 +110,41 @@ bool Runner::RunStep(size_t index, bool types_changed) {
   StepState& state = steps_[index];
   if (types_changed || state.op.reads_elements_to_infer()) {
     types_changed |= state.op.InferAtRunTime(types_changed);
-    if (types_changed) state.kernel = ChooseKernel(step, state.op);
+    if (types_changed) ChooseKernel(step, state);
   }
-  for (const Home& home : step.homes) TensorAccess::SetMemory(values_[home.value], MemoryFor(home));
-  if (state.kernel != nullptr) {
+  for (const Home& home : step.homes) TensorAccess::SetMemory(values_[home.value], MemoryFor(home, index));
+  if (state.block) {
+    state.block->Run(state.op);
+  } else if (state.kernel != nullptr) {
     if (stream_) stream_->BeginStep(index);
-    const CpuContext::ScratchScope scope(cpu_);
-    KernelContext context(state.op, step.prepared.get(), cpu_, stream_.get(), random_state_);
+    const CpuContext::ScratchScope scope(shared_->cpu);
+    KernelContext context(state.op, state.prepared, shared_->cpu, stream_.get(), shared_->random_state);
     state.kernel(context);
-    types_changed |= state.op.TakeOutputsChanged();
   }
-  return types_changed;
+  return state.op.TakeOutputsChanged() || types_changed;
 }
 
-KernelFunction Runner::ChooseKernel(const Step& step, const BoundOp& op) const {
-  if (!step.runs_kernel) return nullptr;
-  const KernelFunction kernel = step.KernelFor(op.key_dtype()).FunctionFor(op.key_dtype());
+void Runner::ChooseKernel(const Step& step, StepState& state) const {
+  state.kernel = nullptr;
+  if (!step.runs_kernel || step.is_view) return;
+  const DType dtype = state.op.key_dtype();
+  const KernelInfo& kernel = step.KernelFor(dtype);
   const auto has_elements = [&](const Home& home) { return values_[home.value].size() > 0; };
-  return step.op.info->kernel_sizes_outputs() || std::ranges::any_of(step.homes, has_elements) ? kernel
-                                                                                               : nullptr;
+  if (!std::ranges::any_of(step.homes, has_elements) && !step.op.info->kernel_sizes_outputs()) return;
+  state.prepared = step.PreparedFor(kernel, state.op);
+  state.kernel = kernel.FunctionFor(dtype);
 }
 
-const void* Runner::MemoryFor(const Home& home) {
-  const size_t bytes = values_[home.value].byte_size();
-  if (home.kind == Home::Kind::kShared) return shared_buffers_[home.index].Reserve(bytes);
-  if (home.kind == Home::Kind::kFetched) return fetch_buffers_[home.index].Reserve(bytes);
-  return values_[home.index].bytes();
+const void* Runner::MemoryFor(const Home& home, size_t step) {
+  const Tensor& value = values_[home.value];
+  if (home.kind == Home::Kind::kSameAs) return values_[home.index].bytes();
+  if (home.kind == Home::Kind::kFetched) return fetch_buffers_[home.index].Reserve(value.byte_size());
+  BufferPool& pool = pools_[static_cast<size_t>(value.device())];
+  size_t& buffer = buffer_of_[home.value];
+  const int64_t until = time_at_start_ + static_cast<int64_t>(home.index);
+  if (home.donor && values_[*home.donor].byte_size() == value.byte_size())
+    return pool.Extend(buffer = buffer_of_[*home.donor], until);
+  return pool.Take(buffer, value.byte_size(), time_at_start_ + static_cast<int64_t>(step), until);
 }
 
 void Runner::Copy(const Tensor& from, Tensor& to) {
@@ -134,14 +164,21 @@ void Runner::WriteBack(const State& state) {
   if (after.bytes() != before.bytes()) Copy(after, before);
 }
 
-Tensor Runner::HandOut(const Fetch& fetch) {
+Tensor Runner::HandOut(size_t index) {
+  const Fetch& fetch = plan_->fetches[index];
   const Tensor& value = values_[fetch.value];
-  if (fetch.is_computed && value.device() == fetch_to_) return fetch_buffers_[fetch.buffer].HandOut(value);
+  if (!value.type().known()) {
+    SCULL_CHECK(is_block_, "'{}' has no value: the block that assigns it has not run",
+                plan_->fetch_names[index]);
+    return {};
+  }
+  if (fetch.is_computed && value.device() == options_.fetch_to)
+    return fetch_buffers_[fetch.buffer].HandOut(value);
   // A feed or a parameter is not the caller's to keep, so they get a copy of that too.
   FetchBuffer& buffer = fetch_copies_[fetch.buffer];
   Tensor copy = value;
   TensorAccess::SetMemory(copy, buffer.Reserve(value.byte_size()));
-  TensorAccess::SetDevice(copy, fetch_to_);
+  TensorAccess::SetDevice(copy, options_.fetch_to);
   Copy(value, copy);
   return buffer.HandOut(std::move(copy));
 }

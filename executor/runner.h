@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "executor/compiled_plan.h"
+#include "executor/block_runner.h"
+#include "executor/buffer_pool.h"
 #include "executor/fetch_buffer.h"
 #include "framework/device_stream.h"
 #include "scull/session.h"
@@ -14,47 +16,65 @@ namespace scull::internal {
 // Runs the steps of a plan, for a Session or a Trainer.
 class Runner {
  public:
+  // Called when a step's results are complete, with the op that holds them.
+  using Observer = std::function<void(size_t step, BoundOp& op)>;
+
   // `states` has the plan's order and device. Runs write into these tensors.
   Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
          std::span<const Tensor> states = {});
+  // For a block. It shares the threads and the random stream, and its feeds and fetches may lack values.
+  Runner(std::shared_ptr<const CompiledPlan> plan, Runner& outer);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
   const CompiledPlan& plan() const { return *plan_; }
 
   void Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches);
-  void Seed(uint64_t seed) { random_state_ = seed; }
+  void Seed(uint64_t seed) { shared_->random_state = seed; }
+  void Observe(Observer observer) { observer_ = std::move(observer); }
   void Trim();
 
  private:
+  struct Shared {
+    CpuContext cpu;
+    uint64_t random_state;
+  };
+
   struct StepState {
     BoundOp op;
     KernelFunction kernel = nullptr;  // Null while there is nothing to compute.
+    const void* prepared = nullptr;
+    std::unique_ptr<BlockRunner> block{};
   };
+
+  Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
+         std::shared_ptr<Shared> outer);
 
   // These two return whether a type differs from the last run's.
   bool Feed(size_t index, const Tensor& given, bool check_anyway);
   bool RunStep(size_t index, bool types_changed);
 
   void RunSteps(bool types_changed);
-  KernelFunction ChooseKernel(const Step& step, const BoundOp& op) const;
-  const void* MemoryFor(const Home& home);
+  void ChooseKernel(const Step& step, StepState& state) const;
+  const void* MemoryFor(const Home& home, size_t step);
   void Copy(const Tensor& from, Tensor& to);
   void WriteBack(const State& state);
-  Tensor HandOut(const Fetch& fetch);
+  Tensor HandOut(size_t index);
   void AwaitDevice();
   std::shared_ptr<DeviceStream> StreamFor(Device device) const;
 
   const std::shared_ptr<const CompiledPlan> plan_;
-  const WarningHandler on_warning_;
-  const Device fetch_to_;
+  const SessionOptions options_;
+  const bool is_block_;
   const std::shared_ptr<DeviceStream> stream_;  // Null if no GPU is involved.
-  CpuContext cpu_;
-  uint64_t random_state_;
+  const std::shared_ptr<Shared> shared_;
+  Observer observer_;
   std::vector<Tensor> values_;
   std::vector<StepState> steps_;
   std::vector<Tensor> converted_feeds_;
-  std::vector<Buffer> shared_buffers_;
+  std::array<BufferPool, 2> pools_;         // For each device.
+  std::vector<size_t> buffer_of_;           // For each pooled value.
+  int64_t time_at_start_ = 0;               // Of this run, as the pools count.
   std::vector<FetchBuffer> fetch_buffers_;  // Where the fetches are computed.
   std::vector<FetchBuffer> fetch_copies_;   // For those that the caller cannot get as they are.
   bool types_are_current_ = false;

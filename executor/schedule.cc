@@ -9,9 +9,10 @@ namespace scull::internal {
 
 Schedule TrimToDemand(const Graph& graph) {
   const std::vector<std::string>& fetches = graph.program().fetches;
-  Schedule schedule{.ops = {}, .read = {fetches.begin(), fetches.end()}};
-  std::unordered_set<std::string>& read = schedule.read;
-  std::unordered_set<std::string> elements_read = read;
+  Schedule schedule;
+  std::unordered_map<std::string, int>& read = schedule.reads;
+  for (const std::string& name : fetches) ++read[name];
+  std::unordered_set<std::string> elements_read(fetches.begin(), fetches.end());
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
     bool is_needed = node->is_guard;
     bool runs_kernel = node->is_guard;
@@ -29,13 +30,15 @@ Schedule TrimToDemand(const Graph& graph) {
       }
     }
     for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
-      read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
+      for (const std::string& name : op.inputs[slot]) ++read[name];
       if (op.info->inputs[slot].NeedsElements(runs_kernel))
         elements_read.insert(op.inputs[slot].begin(), op.inputs[slot].end());
     }
     schedule.ops.push_back({node->origin, std::move(op), runs_kernel, node->is_guard});
+    schedule.nodes.push_back(&*node);
   }
   std::ranges::reverse(schedule.ops);
+  std::ranges::reverse(schedule.nodes);
   return schedule;
 }
 

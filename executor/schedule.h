@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "executor/graph.h"
@@ -19,7 +19,8 @@ struct ScheduledOp {
 
 struct Schedule {
   std::vector<ScheduledOp> ops;
-  std::unordered_set<std::string> read;  // The variables that are read at all.
+  std::vector<const Node*> nodes;              // One for each op.
+  std::unordered_map<std::string, int> reads;  // How often each variable is read or fetched, if at all.
 };
 
 // Keeps what the fetches demand: ops, their optional outputs, and their kernels.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "framework/blocks.h"
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
 #include "framework/gradient_ledger.h"
@@ -162,6 +163,9 @@ Program internal::AppendBackward(Program program, const Names& of, const Names& 
   const Names kept = Joined(Joined(fetches, of), wrt);
   program = Prune(std::move(program), kept);
   CheckSupported(program, FindNeededOps(program));
+  for (const Op& op : program.blocks[0].ops)
+    SCULL_CHECK(!RunsBlock(op), "{} has no gradient, and none can be added to a program that runs it",
+                op.type);
   if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
 
   const std::vector<Update> updates = FindUpdates(program);

@@ -106,19 +106,38 @@ BoundOp BoundOp::RebasedOnto(const Tensor* from, Tensor* to) const {
   return moved;
 }
 
-void BoundOp::InferAtBuildTime() {
+void BoundOp::ReplaceInputs(const std::function<Tensor*(size_t, size_t, Tensor*)>& replace) {
+  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
+    std::vector<Tensor*>& tensors = inputs_[slot].tensors;
+    for (size_t index = 0; index < tensors.size(); ++index)
+      tensors[index] = replace(slot, index, tensors[index]);
+  }
+}
+
+bool BoundOp::InferAtBuildTime() {
   for (const BoundSlot& slot : inputs_) {
     if (std::ranges::any_of(slot.tensors, [](const Tensor* tensor) { return !tensor->type().known(); }))
-      return;
+      return false;
   }
   for (size_t i = 0; i < attrs_.size(); ++i) {
     if (attrs_[i].overriding_slot != nullptr) CheckOverridingTensors(attrs_[i], info_->attrs[i].type);
   }
   ShapeContext context(*this, /*is_run_time=*/false);
   info_->infer_shape(context);
+  return true;
+}
+
+void BoundOp::CheckInputsHaveValues() const {
+  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
+    for (const Tensor* tensor : inputs_[slot].tensors) {
+      SCULL_CHECK(tensor->type().known() || info_->inputs[slot].Has(kMayLackValue),
+                  "{} has no value: the block that assigns it has not run", info_->inputs[slot].name);
+    }
+  }
 }
 
 bool BoundOp::InferAtRunTime(bool input_types_changed) {
+  if (input_types_changed) CheckInputsHaveValues();
   const bool attrs_changed = has_overrides_ && ReadOverrides();
   if (!input_types_changed && !attrs_changed && !rule_reads_elements_) return false;
   outputs_changed_ = false;

@@ -38,8 +38,10 @@ class BoundOp {
   // The same op over a copy, at `to`, of the array of tensors at `from`.
   BoundOp RebasedOnto(const Tensor* from, Tensor* to) const;
 
-  // Applies the shape rule. If an input's type is unknown, so are the outputs'.
-  void InferAtBuildTime();
+  void ReplaceInputs(const std::function<Tensor*(size_t slot, size_t index, Tensor* old)>& replace);
+
+  // Applies the shape rule. If an input's type is unknown, so are the outputs', and this returns false.
+  bool InferAtBuildTime();
   // Reads the overriding tensors, and applies the shape rule if its answer can differ from the last.
   // Returns whether the type of an output changed.
   bool InferAtRunTime(bool input_types_changed);
@@ -49,6 +51,7 @@ class BoundOp {
   void SetOutputType(Tensor& output, TensorType type);
   // Also gives the output memory, which this op keeps.
   void SizeOutput(Tensor& output, TensorType type);
+  void FreeSizedOutputs() { sized_buffers_.clear(); }
   // Whether an output got another type since the last call.
   bool TakeOutputsChanged() { return std::exchange(outputs_changed_, false); }
 
@@ -57,11 +60,13 @@ class BoundOp {
   // For messages: each input's slot, variable and type.
   std::string DescribeInputs(const CheckedOp& op) const;
 
+  const OpInfo& info() const { return *info_; }
   const std::vector<BoundSlot>& inputs() const { return inputs_; }
   const std::vector<BoundSlot>& outputs() const { return outputs_; }
   const std::vector<BoundAttr>& attrs() const { return attrs_; }
 
  private:
+  void CheckInputsHaveValues() const;
   bool ReadOverrides();
 
   std::vector<BoundSlot> inputs_;

@@ -71,15 +71,17 @@ CheckedOp CheckOp(const Op& op) {
   checked.inputs = CheckSlots(op.inputs, info.inputs, "input");
   checked.outputs = CheckSlots(op.outputs, info.outputs, "output");
   for (const AttrInfo& attr : info.attrs) checked.attrs.push_back(CheckAttr(op.attrs, attr));
+  std::vector<std::string> refusals;
   for (const auto& [name, value] : op.attrs) {
     if (const auto fixed = info.fixed_attrs.find(name); fixed != info.fixed_attrs.end()) {
-      SCULL_CHECK(value.As(fixed->second.type()) == fixed->second, "attribute {} is {}; only {} is supported",
-                  name, value, fixed->second);
+      if (value.As(fixed->second.type()) != fixed->second)
+        refusals.push_back(Format("attribute {} is {}; only {} is supported", name, value, fixed->second));
     } else if (!Declares(info.attrs, name) && std::ranges::count(info.ignored_attrs, name) == 0 &&
                std::ranges::count(kHousekeeping, name) == 0 && !IsSlotThreshold(name)) {
       checked.unknown_attrs.push_back(name);
     }
   }
+  SCULL_CHECK(refusals.empty(), "{}", Join(refusals, ", and "));
   return checked;
 }
 

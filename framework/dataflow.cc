@@ -1,27 +1,17 @@
 #include "framework/dataflow.h"
 
 #include <algorithm>
-#include <deque>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "framework/bound_op.h"
+#include "framework/blocks.h"
 #include "framework/registry.h"
-#include "framework/tensor_access.h"
 #include "framework/text.h"
+#include "framework/typed_op.h"
 
 namespace scull::internal {
 namespace {
-
-std::vector<int64_t> SubBlocks(const Op& op) {
-  std::vector<int64_t> blocks;
-  for (const auto& [name, attr] : op.attrs) {
-    if (attr.type() != AttrType::kBlock && attr.type() != AttrType::kBlocks) continue;
-    for (const Attribute::Element& index : attr.elements()) blocks.push_back(std::get<int64_t>(index));
-  }
-  return blocks;
-}
 
 std::string SuggestVariables(const Block& block, const std::string& part) {
   constexpr size_t kMostSuggestions = 6;
@@ -121,6 +111,7 @@ std::string DeclareNew(Block& block, const std::string& base) {
 }
 
 void AssignOnce(Program& program) {
+  BindBlocks(program);
   Block& block = program.blocks[0];
   std::unordered_map<std::string, int> assignments_left;
   std::unordered_set<std::string> given(program.feeds.begin(), program.feeds.end());
@@ -137,7 +128,8 @@ void AssignOnce(Program& program) {
   const auto follow = [&](std::string& name) {
     if (const auto found = current.find(name); found != current.end()) name = found->second;
   };
-  for (Op& op : block.ops) {
+  for (size_t position = 0; position < block.ops.size(); ++position) {
+    Op& op = block.ops[position];
     ForEachVariable(op.inputs, follow);
     ForEachVariable(op.outputs, [&](std::string& name) {
       const Var& var = block.vars.at(name);
@@ -145,7 +137,7 @@ void AssignOnce(Program& program) {
         current.erase(name);
         return;
       }
-      const std::string fresh = UnusedName(block, name);
+      const std::string fresh = UnusedName(block, Format("{}@{}", name, position));
       block.vars.emplace(fresh, Var{.type = var.type, .stop_gradient = var.stop_gradient});
       current[name] = fresh;
       name = fresh;
@@ -154,24 +146,27 @@ void AssignOnce(Program& program) {
   std::ranges::for_each(program.fetches, follow);
 }
 
-void DeclareOutputs(const Op& op, Block& block) {
-  const CheckedOp checked = CheckOp(op);
-  std::deque<Tensor> inputs;
-  std::map<std::string, Tensor> outputs;
-  BoundOp bound(
-      checked,
-      [&](const SlotInfo&, const std::string& name) {
-        const auto var = block.vars.find(name);
-        SCULL_CHECK(var != block.vars.end(), "the program has no variable '{}'", name);
-        return &inputs.emplace_back(TensorAccess::WithoutMemory(var->second.type));
-      },
-      [&](const SlotInfo&, const std::string& name) { return &outputs[name]; });
+void DeclareOutputs(const CheckedOp& op, Block& block) {
+  TypedOp typed(op, block);
   try {
-    bound.InferAtBuildTime();
+    typed.bound().InferAtBuildTime();
   } catch (const Error& error) {
-    Fail("{}{}", error.what(), bound.DescribeInputs(checked));
+    Fail("{}{}", error.what(), typed.bound().DescribeInputs(op));
   }
-  for (const auto& [name, tensor] : outputs) block.vars[name].type = tensor.type();
+  for (size_t slot = 0; slot < op.outputs.size(); ++slot) {
+    for (size_t i = 0; i < op.outputs[slot].size(); ++i) {
+      if (const Tensor* output = typed.bound().outputs()[slot].tensors[i])
+        block.vars[op.outputs[slot][i]].type = output->type();
+    }
+  }
+}
+
+TensorType WithoutSizes(const TensorType& type) {
+  return {type.dtype, Shape::Filled(type.shape.rank(), kUnknownSize), Lod::Unknown(type.lod.levels())};
+}
+
+void ForgetSizes(const std::vector<std::string>& names, Block& block) {
+  for (const std::string& name : names) block.vars.at(name).type = WithoutSizes(block.vars.at(name).type);
 }
 
 void InferTypes(Program& program, const std::vector<size_t>& positions) {
@@ -179,16 +174,14 @@ void InferTypes(Program& program, const std::vector<size_t>& positions) {
   const auto infer = [&] {
     for (const size_t position : positions) {
       const Op& op = block.ops[position];
-      Concerning(NameOp(position, op.type), [&] { DeclareOutputs(op, block); });
+      Concerning(NameOp(position, op.type),
+                 [&] { RunsBlock(op) ? DeclareBlockOutputs(op, program) : DeclareOutputs(op, block); });
     }
   };
   try {
     infer();
   } catch (const Error&) {
-    for (const std::string& name : program.feeds) {
-      Shape& shape = block.vars.at(name).type.shape;
-      shape = Shape::Filled(shape.rank(), kUnknownSize);
-    }
+    ForgetSizes(program.feeds, block);
     infer();
   }
 }

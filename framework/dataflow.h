@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scull/program.h"
+#include "framework/checked_op.h"
 
 // Questions about, and rewrites of, the way values flow through a program's first block.
 namespace scull::internal {
@@ -41,14 +41,19 @@ std::string UnusedName(const Block& block, const std::string& base);
 std::string DeclareNew(Block& block, const std::string& base);
 
 // Gives every value a name of its own, and declares every variable. The name stays with the feed or parameter
-// if there is one, or else with the last assignment. The fetches follow the last assignment.
+// if there is one, or else with the last assignment. The others are called NAME@POSITION, after the op
+// that writes them. The fetches follow the last assignment.
 void AssignOnce(Program& program);
 
 // Infers the types of the op's outputs from the block's variables, and declares them there.
-void DeclareOutputs(const Op& op, Block& block);
+void DeclareOutputs(const CheckedOp& op, Block& block);
+inline void DeclareOutputs(const Op& op, Block& block) { DeclareOutputs(CheckOp(op), block); }
 
-// Does that for the ops at these positions. Declared sizes bind nobody, and Paddle declares some wrongly: if
-// the feeds' do not fit together, they become unknown.
+TensorType WithoutSizes(const TensorType& type);
+void ForgetSizes(const std::vector<std::string>& names, Block& block);
+
+// Declares the outputs of the ops at these positions. Declared sizes bind nobody, and Paddle declares some
+// wrongly: if the feeds' do not fit together, they become unknown.
 void InferTypes(Program& program, const std::vector<size_t>& positions);
 
 }  // namespace scull::internal

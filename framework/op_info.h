@@ -9,13 +9,21 @@
 
 namespace scull::internal {
 
+// Passes put such ops into a plan. Programs may not name them, and listings leave them out.
+inline constexpr std::string_view kPrivatePrefix = "private_";
+inline bool IsPrivateOp(std::string_view type) { return type.starts_with(kPrivatePrefix); }
+
+// Traits of inputs that only built-in ops have.
+inline constexpr int kOnlyPrepared = 1 << 8;  // A constant that the kernel packs. A run sees only its type.
+inline constexpr int kMayLackValue = 1 << 9;  // Its type is unknown if the block that assigns it has not run.
+
 struct SlotInfo {
   std::string name;
   int traits = 0;
   int overridden_attr = -1;  // An index into OpInfo::attrs.
   int updated_input = -1;    // For an output, an index into OpInfo::inputs.
 
-  bool Has(SlotTraits trait) const { return (traits & trait) != 0; }
+  bool Has(int trait) const { return (traits & trait) != 0; }
   bool NeedsElements(bool kernel_runs) const {
     return Has(kReadByShapeRule) || (kernel_runs && !Has(kNoNeedBuffer));
   }

@@ -22,9 +22,6 @@ struct KernelInfo {
   KernelFunction FunctionFor(DType dtype) const;  // Null if it has none.
 };
 
-// Passes put such ops into a plan. Programs may not name them, and listings leave them out.
-inline bool IsPrivateOp(std::string_view type) { return type.starts_with("private_"); }
-
 void RegisterOp(OpInfo op);
 void RegisterKernel(KernelInfo kernel);
 

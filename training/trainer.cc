@@ -63,7 +63,8 @@ class Trainer::State {
       state_values.push_back(parameters.at(name) = CopyTo(options.device, parameters.at(name)));
     const auto plan = internal::Compile(
         program_.model,
-        {.fetches = {program_.loss}, .device = options.device, .on_warning = options.on_warning}, states_);
+        {.fetches = {program_.loss}, .device = options.device, .on_warning = options.on_warning},
+        {.states = states_});
     runner_ = std::make_unique<internal::Runner>(
         plan, SessionOptions{.threads = options.threads, .allow_tf32 = options.allow_tf32}, state_values);
     data_ = std::make_unique<internal::DataSet>(*plan, plan->feeds.size() - (program_.optimizer ? 1 : 0),

@@ -47,7 +47,7 @@ void GuardUpdates(Graph& graph) {
   std::map<DType, std::vector<std::string>> norms;
   for (auto node = place; node != nodes.end(); ++node) {
     if (!IsOptimizer(*node) || !computed.contains(node->inputs.at("Grad")[0])) continue;
-    const DType dtype = graph.program().blocks[0].vars.at(node->inputs.at("Param")[0]).type.dtype;
+    const DType dtype = graph.TypeOf(node->Input("Param")).dtype;
     norms[dtype].push_back(insert("squared_l2_norm", node->inputs.at("Grad"), node->origin));
   }
   std::vector<std::string> numbers{loss};

@@ -5,7 +5,7 @@ namespace scull::internal {
 void MeasureMasksOnDevice(Graph& graph) {
   for (auto mask = graph.nodes().begin(); mask != graph.nodes().end(); ++mask) {
     if (mask->type != "sequence_mask") continue;
-    const auto maxlen = std::get<int64_t>(AttrOf(*mask, "maxlen").elements()[0]);
+    const int64_t maxlen = mask->Int("maxlen");
     mask->type = "private_sequence_mask";
     if (maxlen >= 0 || HasInput(*mask, "MaxLenTensor")) continue;
     const std::vector<std::string>& lengths = mask->inputs.at("X");

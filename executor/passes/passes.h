@@ -3,16 +3,20 @@
 #include <exception>
 
 #include "executor/graph.h"
+#include "executor/tuning.h"
+#include "scull/plan.h"
 
 // Rewrites that turn ops into private ones. The ops that this leaves unread are pruned afterwards.
 namespace scull::internal {
+
+void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning);
 
 // For the sequence_convs that read it, a lookup fetches each distinct row once, and they share the work on
 // it.
 void ShareRepeatedRows(Graph& graph);
 
 // A sequence_conv takes over the bias and the relu that follow it.
-void FuseEpilogues(Graph& graph);
+void FuseSequenceConv(Graph& graph);
 
 // The lengths of a sequence_mask stay on the GPU. Only the largest comes to the host, if it sets the width.
 void MeasureMasksOnDevice(Graph& graph);

@@ -10,9 +10,9 @@ void ShareRepeatedRows(Graph& graph) {
     const std::string rows = lookup->outputs.at("Out")[0];
     const std::vector<Node*>& readers = graph.ReadersToRewrite(rows);
     std::vector<Node*> convs;
-    std::ranges::copy_if(readers, std::back_inserter(convs), [&](const Op* op) {
+    std::ranges::copy_if(readers, std::back_inserter(convs), [&](const Node* op) {
       return op->type == "sequence_conv" && op->inputs.at("X")[0] == rows &&
-             op->inputs.at("Filter")[0] != rows && AttrOf(*op, "paddingTrainable") == false;
+             op->inputs.at("Filter")[0] != rows && !op->Bool("paddingTrainable");
     });
     if (convs.empty()) continue;
 

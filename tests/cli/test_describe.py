@@ -22,7 +22,10 @@ def test_inspect_needs_no_weights_and_infers_the_fetches():
         "unsupported": [],
         "on_cpu": {},
         "problems": [],
+        "ignored_attributes": [],
         "parameters": {"tensors": 2, "elements": 52},
+        "flops": 0,
+        "ops_without_flops": 3,
     }
     assert_mentions(
         scull("inspect", "scorer").stdout, "words", "int64", "scores", "52 elements", "sequence_pool"

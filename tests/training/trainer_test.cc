@@ -47,7 +47,7 @@ void ExpectSameWeights(const TensorMap& got, const TensorMap& want, double toler
 std::shared_ptr<const internal::CompiledPlan> StepPlan(const TrainerOptions& options) {
   const internal::TrainingProgram program(TextModel(), DrawExamples(20), options);
   return internal::Compile(program.model, {.fetches = {program.loss}},
-                           internal::FindAssignedParameters(program.model.program));
+                           {.states = internal::FindAssignedParameters(program.model.program)});
 }
 
 std::vector<std::string> TypesOf(const internal::CompiledPlan& plan) {
@@ -75,7 +75,8 @@ TEST_P(Optimizers, UpdateEveryWeightInPlace) {
   const auto plan = StepPlan(OptionsFor(GetParam()));
   size_t in_place = 0;
   for (const internal::Step& step : plan->steps)
-    in_place += std::ranges::count(step.homes, internal::Home::Kind::kInPlace, &internal::Home::kind);
+    if (!step.is_view)
+      in_place += std::ranges::count(step.homes, internal::Home::Kind::kSameAs, &internal::Home::kind);
   EXPECT_GE(in_place, TextModel().parameters.size());
   EXPECT_EQ(in_place, plan->states.size());
 }

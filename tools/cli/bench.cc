@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -9,15 +8,10 @@
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/stopwatch.h"
 
 namespace scull::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double MicrosecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
-}
 
 // Keeps evenly spaced samples, so that millions of runs do not show up in the peak memory.
 class Timings {
@@ -64,13 +58,13 @@ int64_t PeakResidentBytes() {
 Json TimeRuns(LoadedModel& model, const std::vector<Tensor>& feeds, double seconds) {
   std::vector<Tensor> fetches;
   const auto time_one_run = [&] {
-    const auto before = Clock::now();
+    const Stopwatch watch;
     model.Run(feeds, fetches);
-    return MicrosecondsSince(before);
+    return watch.microseconds();
   };
   const double first_run = time_one_run();
   Timings timings;
-  for (const auto start = Clock::now(); timings.count() < 2 || MicrosecondsSince(start) < seconds * 1e6;)
+  for (const Stopwatch watch; timings.count() < 2 || watch.microseconds() < seconds * 1e6;)
     timings.Add(time_one_run());
   return {{"min_us", timings.fastest()},
           {"median_us", timings.Percentile(50)},
@@ -103,9 +97,9 @@ void PrintFigures(const Json& figures) {
 }
 
 ExitStatus Bench(const Operands& operands) {
-  const auto start = Clock::now();
+  const Stopwatch watch;
   LoadedModel model(ModelOperand(operands));
-  const double load = MicrosecondsSince(start);
+  const double load = watch.microseconds();
 
   std::vector<Tensor> feeds = ReadFeeds(model);
   const bool on_gpu = ChosenDevice() == Device::kCuda;
@@ -133,7 +127,7 @@ Command BenchCommand() {
           "Times a model.\nEvery timed run does all the work that depends on the feeds; reading their files "
           "is not timed.",
           "scull bench trec_cnn --feed inputs.npz --seconds 2 --threads 1",
-          {"feed", "fetch", "seconds", "params", "seed", "reference", "isa", "tf32"},
+          WithModelFlags({"seconds"}),
           Bench};
 }
 

@@ -31,6 +31,7 @@ Command TrainCommand();
 Command EvalCommand();
 Command InspectCommand();
 Command BenchCommand();
+Command ProfileCommand();
 Command GradCommand();
 Command OpsCommand();
 Command ConvertCommand();

@@ -92,9 +92,9 @@ TensorMap ReadTensors(const std::string& flag, const FeedNames& names) {
 
 std::vector<Tensor> ReadFeeds(const LoadedModel& model) {
   const TensorMap tensors =
-      ReadTensors("feed", {model.plan().feeds(), model.plan().feeds(), model.declared_feeds()});
+      ReadTensors("feed", {model.plan().feed_names, model.plan().feed_names, model.declared_feeds()});
   std::vector<Tensor> feeds;
-  for (const std::string& name : model.plan().feeds())
+  for (const std::string& name : model.plan().feed_names)
     feeds.push_back(model.plan().FitFeed(feeds.size(), tensors.at(name), Warn));
   return feeds;
 }

@@ -33,6 +33,7 @@ DECLARE_string(startup);
 DECLARE_int64(steps);
 DECLARE_bool(tf32);
 DECLARE_string(to);
+DECLARE_bool(verbose);
 DECLARE_int64(warmup);
 DECLARE_double(weight_decay);
 

@@ -1,5 +1,7 @@
+#include <fmt/format.h>
+
+#include <charconv>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "formats/parameter_file.h"
 #include "framework/dataflow.h"
@@ -7,6 +9,7 @@
 #include "framework/registry.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
+#include "tools/cli/drawing.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
 
@@ -15,68 +18,124 @@ namespace {
 
 using Variables = std::vector<std::pair<std::string, TensorType>>;
 
-struct Findings {
+struct Totals {
   Variables feeds;
   Variables fetches;
   std::map<std::string, int64_t> ops;
-  std::vector<std::string> unsupported;
   std::map<std::string, int64_t> on_cpu;  // The ops that the chosen device leaves to the CPU.
-  std::vector<std::string> problems;
-  internal::ParameterTypes parameters;
+  size_t parameter_tensors = 0;
   int64_t parameter_elements = 0;
+  double flops = 0;
+  int64_t ops_without_flops = 0;
 };
 
-std::map<std::string, int64_t> CountOpsLeftToCpu(const Block& block) {
-  std::map<std::string, int64_t> counts;
-  for (const Op& op : block.ops) {
-    const internal::OpInfo* info = internal::FindOp(op.type);
-    if (info == nullptr) continue;
-    const auto key = info->has_key_input() ? op.inputs.find(info->inputs[0].name) : op.inputs.end();
-    const auto var =
-        key == op.inputs.end() || key->second.empty() ? block.vars.end() : block.vars.find(key->second[0]);
-    const DType dtype = var == block.vars.end() ? DType::kUnknown : var->second.type.dtype;
-    if (internal::PlaceOp(op.type, dtype, ChosenDevice()) != ChosenDevice()) ++counts[op.type];
+std::map<std::string, Shape> ChosenShapes() {
+  std::map<std::string, Shape> shapes;
+  for (const std::string& value : ValuesOf("shape")) {
+    const size_t equals = value.rfind('=');
+    if (equals == std::string::npos) throw UsageError("--shape takes NAME=SIZES, such as x=1,3,224,224");
+    Shape& shape = shapes[value.substr(0, equals)] = {};
+    for (const std::string& text : SplitAtCommas(value.substr(equals + 1))) {
+      int64_t size = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+      if (error != std::errc() || *end != '\0' || size < kUnknownSize)
+        throw UsageError(Format("'{}' is not a size for --shape", text));
+      shape.Append(size);
+    }
   }
-  return counts;
+  return shapes;
 }
 
-Findings Examine(Program program) {
-  Findings findings;
-  if (!program.feeds.empty()) findings.ops["feed"] = std::ssize(program.feeds);
-  if (!program.fetches.empty()) findings.ops["fetch"] = std::ssize(program.fetches);
-  for (const Block& block : program.blocks) {
-    for (const Op& op : block.ops) ++findings.ops[op.type];
+bool IsLeftToCpu(const Op& op, const Block& block) {
+  const internal::OpInfo* info = internal::FindOp(op.type);
+  if (info == nullptr) return false;
+  const auto key = info->has_key_input() ? op.inputs.find(info->inputs[0].name) : op.inputs.end();
+  const auto var =
+      key == op.inputs.end() || key->second.empty() ? block.vars.end() : block.vars.find(key->second[0]);
+  const DType dtype = var == block.vars.end() ? DType::kUnknown : var->second.type.dtype;
+  return internal::PlaceOp(op.type, dtype, ChosenDevice()) != ChosenDevice();
+}
+
+Totals SumUp(const Program& stored, const Survey& survey) {
+  Totals totals;
+  if (!stored.feeds.empty()) totals.ops["feed"] = std::ssize(stored.feeds);
+  if (!stored.fetches.empty()) totals.ops["fetch"] = std::ssize(stored.fetches);
+  for (const Block& block : survey.program.blocks) {
+    for (const Op& op : block.ops) {
+      ++totals.ops[op.type];
+      if (IsLeftToCpu(op, block)) ++totals.on_cpu[op.type];
+    }
   }
-  findings.parameters = internal::ListParameters(program);
-  for (const auto& [name, type] : findings.parameters)
-    findings.parameter_elements += std::max<int64_t>(type.shape.Count(), 0);
-
-  std::vector<size_t> all_ops(program.blocks[0].ops.size());
-  std::iota(all_ops.begin(), all_ops.end(), 0);
-  findings.unsupported = internal::FindUnsupportedTypes(program, all_ops);
-
-  if (program.feeds.empty()) program.feeds = internal::FindImpliedFeeds(program);
-  const std::vector<std::string> fetch_names = program.fetches;
-  internal::AssignOnce(program);
-  Block& block = program.blocks[0];
-  for (const std::string& name : program.feeds) findings.feeds.emplace_back(name, block.vars[name].type);
-  try {
-    const std::vector<size_t> needed = fetch_names.empty() ? all_ops : internal::FindNeededOps(program);
-    if (internal::FindUnsupportedTypes(program, needed).empty()) internal::InferTypes(program, needed);
-  } catch (const Error& error) {
-    findings.problems.emplace_back(error.what());
+  for (const auto& [name, type] : internal::ListParameters(stored)) {
+    ++totals.parameter_tensors;
+    totals.parameter_elements += std::max<int64_t>(type.shape.Count(), 0);
   }
+  const auto type_of = [&](const std::string& name) {
+    const auto& vars = survey.program.blocks[0].vars;
+    return vars.contains(name) ? vars.at(name).type : TensorType();
+  };
+  for (const std::string& name : survey.program.feeds) totals.feeds.emplace_back(name, type_of(name));
+  for (size_t i = 0; i < survey.fetch_names.size(); ++i)
+    totals.fetches.emplace_back(survey.fetch_names[i], type_of(survey.program.fetches[i]));
+  for (const Survey::Entry& entry : survey.entries) {
+    totals.flops += entry.flops.value_or(0);
+    totals.ops_without_flops += entry.flops ? 0 : 1;
+  }
+  return totals;
+}
 
-  for (size_t i = 0; i < fetch_names.size(); ++i)
-    findings.fetches.emplace_back(fetch_names[i], block.vars[program.fetches[i]].type);
-  findings.on_cpu = CountOpsLeftToCpu(block);
-  return findings;
+// Those that something reads, or else all.
+Variables ResultsOf(const Survey& survey, const Op& op, const std::set<std::string>& read) {
+  Variables all;
+  internal::ForEachVariable(op.outputs, [&](const std::string& name) {
+    all.emplace_back(name, survey.program.blocks[0].vars.at(name).type);
+  });
+  Variables used = all;
+  std::erase_if(used, [&](const auto& variable) { return !read.contains(variable.first); });
+  return used.empty() ? all : used;
+}
+
+std::set<std::string> FindRead(const Program& program) {
+  std::set<std::string> read(program.fetches.begin(), program.fetches.end());
+  for (const Op& op : program.blocks[0].ops)
+    internal::ForEachVariable(op.inputs, [&](const std::string& name) { read.insert(name); });
+  return read;
 }
 
 Json AsJson(const Variables& variables) {
   Json list = Json::array();
   for (const auto& [name, type] : variables) list.push_back(DescribeVariable(name, type));
   return list;
+}
+
+Json StepsAsJson(const Survey& survey) {
+  const std::set<std::string> read = FindRead(survey.program);
+  Json steps = Json::array();
+  for (size_t position = 0; position < survey.entries.size(); ++position) {
+    const Op& op = survey.program.blocks[0].ops[position];
+    const Survey::Entry& entry = survey.entries[position];
+    steps.push_back({{"type", op.type},
+                     {"outputs", AsJson(ResultsOf(survey, op, read))},
+                     {"parameters", entry.parameters},
+                     {"flops", entry.flops ? Json(*entry.flops) : Json()}});
+  }
+  return steps;
+}
+
+void PrintSteps(const Survey& survey) {
+  const std::set<std::string> read = FindRead(survey.program);
+  std::vector<std::vector<std::string>> rows{{"op", "type", "parameters", "flops", "result"}};
+  for (size_t position = 0; position < survey.entries.size(); ++position) {
+    const Op& op = survey.program.blocks[0].ops[position];
+    const Survey::Entry& entry = survey.entries[position];
+    std::vector<std::string> results;
+    for (const auto& [name, type] : ResultsOf(survey, op, read))
+      results.push_back(Format("{}: {}", name, type));
+    rows.push_back({std::to_string(position), op.type, std::to_string(entry.parameters),
+                    entry.flops ? fmt::format("{:.0f}", *entry.flops) : "?", Join(results, "; ")});
+  }
+  Print("steps\n");
+  PrintTable(rows);
 }
 
 void PrintVariables(std::string_view title, const Variables& variables) {
@@ -86,42 +145,59 @@ void PrintVariables(std::string_view title, const Variables& variables) {
   PrintTable(rows.empty() ? decltype(rows){{"none"}} : rows);
 }
 
-void PrintFindings(const Findings& findings) {
-  PrintVariables("feeds", findings.feeds);
-  PrintVariables("fetches", findings.fetches);
-  Print(Format("parameters\n  {} tensors with {} elements\nops\n", findings.parameters.size(),
-               findings.parameter_elements));
+void PrintFindings(const Survey& survey, const Totals& totals) {
+  PrintVariables("feeds", totals.feeds);
+  PrintVariables("fetches", totals.fetches);
+  Print(Format("parameters\n  {} tensors with {} elements\n", totals.parameter_tensors,
+               totals.parameter_elements));
+  Print(fmt::format(
+      "flops\n  {:.3g}{}\nops\n", totals.flops,
+      totals.ops_without_flops == 0
+          ? ""
+          : Format(", without {} ops of unknown size. --shape sets a feed's", totals.ops_without_flops)));
   std::vector<std::vector<std::string>> rows;
-  rows.reserve(findings.ops.size());
-  for (const auto& [type, count] : findings.ops) {
+  rows.reserve(totals.ops.size());
+  for (const auto& [type, count] : totals.ops) {
     rows.push_back({type, std::to_string(count)});
-    if (std::ranges::count(findings.unsupported, type) > 0) rows.back().emplace_back("unsupported");
-    if (findings.on_cpu.contains(type))
-      rows.back().push_back(Format("{} on the CPU, between copies", findings.on_cpu.at(type)));
+    if (std::ranges::count(survey.unsupported, type) > 0) rows.back().emplace_back("unsupported");
+    if (totals.on_cpu.contains(type))
+      rows.back().push_back(Format("{} on the CPU, between copies", totals.on_cpu.at(type)));
   }
   PrintTable(rows);
-  if (ChosenDevice() == Device::kCuda && findings.on_cpu.empty() && findings.unsupported.empty())
+  if (FLAGS_verbose) PrintSteps(survey);
+  if (ChosenDevice() == Device::kCuda && totals.on_cpu.empty() && survey.unsupported.empty())
     Print("every op runs on the GPU\n");
-  if (!findings.unsupported.empty())
-    Print(Format("cannot run: unsupported op types: {}\n", Join(findings.unsupported)));
-  for (const std::string& problem : findings.problems) Print(Format("cannot run: {}\n", problem));
+  if (!survey.ignored.empty())
+    Print(Format("unknown attributes, which are ignored: {}\n", Join(survey.ignored)));
+  if (!survey.unsupported.empty())
+    Print(Format("cannot run: unsupported op types: {}\n", Join(survey.unsupported)));
+  for (const std::string& problem : survey.problems) Print(Format("cannot run: {}\n", problem));
 }
 
 ExitStatus Inspect(const Operands& operands) {
   if (ChosenDevice() == Device::kCuda) internal::LoadCudaBackend();
-  const Findings findings = Examine(LoadProgram(ModelOperand(operands)));
-  if (FLAGS_json) {
-    PrintJson({{"feeds", AsJson(findings.feeds)},
-               {"fetches", AsJson(findings.fetches)},
-               {"ops", findings.ops},
-               {"unsupported", findings.unsupported},
-               {"on_cpu", findings.on_cpu},
-               {"problems", findings.problems},
-               {"parameters",
-                {{"tensors", findings.parameters.size()}, {"elements", findings.parameter_elements}}}});
-  } else {
-    PrintFindings(findings);
+  const std::map<std::string, Shape> shapes = ChosenShapes();
+  const Program program = LoadProgram(ModelOperand(operands));
+  const Survey survey = SurveyProgram(program, shapes);
+  const Totals totals = SumUp(program, survey);
+  if (IsGiven("graph")) DrawGraph(survey, ValuesOf("graph").back());
+  if (!FLAGS_json) {
+    PrintFindings(survey, totals);
+    return kDone;
   }
+  Json report{
+      {"feeds", AsJson(totals.feeds)},
+      {"fetches", AsJson(totals.fetches)},
+      {"ops", totals.ops},
+      {"unsupported", survey.unsupported},
+      {"on_cpu", totals.on_cpu},
+      {"problems", survey.problems},
+      {"ignored_attributes", survey.ignored},
+      {"parameters", {{"tensors", totals.parameter_tensors}, {"elements", totals.parameter_elements}}},
+      {"flops", totals.flops},
+      {"ops_without_flops", totals.ops_without_flops}};
+  if (FLAGS_verbose) report["steps"] = StepsAsJson(survey);
+  PrintJson(report);
   return kDone;
 }
 
@@ -129,11 +205,12 @@ ExitStatus Inspect(const Operands& operands) {
 
 Command InspectCommand() {
   return {"inspect",
-          "MODEL",
-          "Shows a model's feeds, fetches and ops.\nIt works on a program that cannot run, and without its "
-          "weights.",
-          "scull inspect trec_cnn --json",
-          {},
+          "MODEL [--verbose] [--graph FILE]",
+          "Shows a model's feeds, fetches, ops and cost, and all that keeps it from running.\nIt works on a "
+          "program "
+          "that cannot run, and without its weights.",
+          "scull inspect ocr_model --shape x=1,3,48,320 --verbose --graph ocr.svg",
+          {"verbose", "shape", "graph"},
           Inspect};
 }
 

@@ -1,5 +1,8 @@
 #include "tools/cli/loaded_model.h"
 
+#include <fmt/format.h>
+
+#include "formats/files.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
 #include "tools/cli/flags.h"
@@ -8,34 +11,56 @@
 namespace scull::cli {
 namespace {
 
-Plan MakePlan(const std::string& path, const Model& model) {
-  const PlanOptions options{.fetches = ListOf("fetch"),
-                            .device = ChosenDevice(),
-                            .reference_kernels = FLAGS_reference,
-                            .on_warning = Warn};
-  return Concerning(path, [&] { return Plan(model, options); });
-}
-
-Session MakeSession(const Plan& plan, Device fetch_to) {
-  return Session(
-      plan, {.threads = ChosenThreads(), .seed = FLAGS_seed, .fetch_to = fetch_to, .allow_tf32 = FLAGS_tf32});
+internal::Tuning ChosenTuning() {
+  internal::Tuning tuning{.skipped_passes = ListOf("skip_passes")};
+  const std::vector<std::string_view> passes = internal::ListPasses();
+  for (const std::string& name : tuning.skipped_passes) {
+    if (name != internal::kAllPasses && std::ranges::count(passes, name) == 0)
+      throw UsageError(
+          Format("there is no pass '{}'; --skip_passes takes all, or any of {}", name, Join(passes)));
+  }
+  // A dump shows the program's own values, which the passes would fuse away.
+  if (IsGiven("dump")) tuning.skipped_passes.emplace_back(internal::kAllPasses);
+  if (!IsGiven("show_passes")) return tuning;
+  const std::filesystem::path folder = ValuesOf("show_passes").back();
+  internal::MakeFolder(folder);
+  tuning.on_pass = [folder, number = 0](std::string_view pass, const std::string& graph) mutable {
+    internal::WriteFile(folder / fmt::format("{:02}_{}.txt", number++, pass),
+                        [&](std::ostream& out) { out << Printable(graph); });
+  };
+  return tuning;
 }
 
 }  // namespace
 
-LoadedModel::LoadedModel(const std::string& path) : LoadedModel(path, LoadModel(path, {FLAGS_params})) {}
+std::vector<std::string_view> WithModelFlags(const std::vector<std::string_view>& own) {
+  std::vector<std::string_view> flags{"feed", "fetch"};
+  flags.insert(flags.end(), own.begin(), own.end());
+  flags.insert(flags.end(), {"params", "seed", "reference", "skip_passes", "show_passes", "isa", "tf32"});
+  return flags;
+}
 
-LoadedModel::LoadedModel(const std::string& path, const Model& model)
-    : path_(path),
-      declared_feeds_(model.program.feeds),
+LoadedModel::LoadedModel(const std::string& path) : path_(path) {
+  const internal::Tuning tuning = ChosenTuning();
+  Model model = LoadModel(path, {FLAGS_params});
+  declared_feeds_ = model.program.feeds;
+  const PlanOptions options{.fetches = ListOf("fetch"),
+                            .device = ChosenDevice(),
+                            .reference_kernels = FLAGS_reference,
+                            .on_warning = Warn};
+  plan_ = Concerning(path, [&] { return internal::Compile(std::move(model), options, tuning); });
+  FetchTo(Device::kCpu);
+}
 
-      plan_(MakePlan(path, model)),
-      session_(MakeSession(plan_, Device::kCpu)) {}
-
-void LoadedModel::FetchTo(Device device) { session_ = MakeSession(plan_, device); }
+void LoadedModel::FetchTo(Device device) {
+  runner_ = std::make_unique<internal::Runner>(
+      plan_,
+      SessionOptions{
+          .threads = ChosenThreads(), .seed = FLAGS_seed, .fetch_to = device, .allow_tf32 = FLAGS_tf32});
+}
 
 void LoadedModel::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& fetches) {
-  Concerning(path_, [&] { session_.Run(feeds, fetches); });
+  Concerning(path_, [&] { runner_->Run(feeds, fetches); });
 }
 
 }  // namespace scull::cli

@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 namespace scull::cli {
-namespace {
 
 std::string Printable(std::string_view text) {
   // The JSON library replaces what is not UTF-8.
@@ -19,8 +18,6 @@ std::string Printable(std::string_view text) {
   }
   return printable;
 }
-
-}  // namespace
 
 void Print(std::string_view text) { std::cout << Printable(text); }
 

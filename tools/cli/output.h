@@ -13,6 +13,9 @@ namespace scull::cli {
 
 using Json = nlohmann::ordered_json;
 
+// Valid UTF-8, without control characters but the line break.
+std::string Printable(std::string_view text);
+
 void Print(std::string_view text);
 // Aligns the columns.
 void PrintTable(const std::vector<std::vector<std::string>>& rows);

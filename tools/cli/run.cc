@@ -7,6 +7,7 @@
 #include "framework/text.h"
 #include "scull/tensor_io.h"
 #include "tools/cli/compare.h"
+#include "tools/cli/dump.h"
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
@@ -92,8 +93,9 @@ Json SummaryAsJson(const std::string& name, const Tensor& tensor) {
 ExitStatus Run(const Operands& operands) {
   LoadedModel model(ModelOperand(operands));
   std::vector<Tensor> fetched;
-  model.Run(ReadFeeds(model), fetched);
-  const std::vector<std::string>& names = model.plan().fetches();
+  const std::vector<Tensor> feeds = ReadFeeds(model);
+  IsGiven("dump") ? RunAndDump(model, feeds, fetched, ValuesOf("dump").back()) : model.Run(feeds, fetched);
+  const std::vector<std::string>& names = model.plan().fetch_names;
   TensorMap outputs;
   for (size_t i = 0; i < names.size(); ++i) outputs[names[i]] = fetched[i];
 
@@ -131,7 +133,7 @@ Command RunCommand() {
           "Runs a model once.\nThe outputs go to --out, an .npz file (or .npy, for one). Without it, a "
           "summary is printed.",
           "scull run trec_cnn --feed inputs.npz --out outputs.npz",
-          {"feed", "fetch", "out", "expect", "rtol", "atol", "params", "seed", "reference", "isa", "tf32"},
+          WithModelFlags({"out", "expect", "rtol", "atol", "dump"}),
           Run};
 }
 

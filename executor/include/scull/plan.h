@@ -26,7 +26,8 @@ struct PlanOptions {
 // model.
 class Plan {
  public:
-  explicit Plan(const Model& model, const PlanOptions& options = {});
+  // Give it a model that you no longer need with std::move. Weights are then freed as they are packed.
+  explicit Plan(Model model, const PlanOptions& options = {});
 
   // The feeds that the fetches depend on, in the program's order.
   const std::vector<std::string>& feeds() const;

@@ -4,7 +4,7 @@ namespace scull::internal {
 namespace {
 
 // The op of this type that alone reads the result of `producer`, as its X.
-Op* FindFollower(const Graph& graph, const Op& producer, std::string_view type) {
+Node* FindFollower(const Graph& graph, const Op& producer, std::string_view type) {
   const std::vector<std::string>& result = producer.outputs.at("Out");
   const std::vector<Node*>& readers = graph.ReadersToRewrite(result[0]);
   return readers.size() == 1 && readers[0]->type == type && readers[0]->inputs.at("X") == result ? readers[0]
@@ -12,10 +12,10 @@ Op* FindFollower(const Graph& graph, const Op& producer, std::string_view type) 
 }
 
 // Only an addition that cannot fail may disappear.
-bool AddsBias(const Graph& graph, const Op& conv, const Op& add) {
+bool AddsBias(const Graph& graph, const Op& conv, const Node& add) {
   const Tensor* filter = graph.Constant(conv.inputs.at("Filter")[0]);
   const Tensor* bias = graph.Constant(add.inputs.at("Y")[0]);
-  const Attribute axis = AttrOf(add, "axis");
+  const int64_t axis = add.Int("axis");
   return filter != nullptr && bias != nullptr && filter->rank() == 2 &&
          bias->shape() == Shape{filter->shape()[1]} && bias->dtype() == filter->dtype() &&
          (axis == 1 || axis == -1);
@@ -29,10 +29,10 @@ void TakeOver(Op& conv, Op& follower) {
 
 }  // namespace
 
-void FuseEpilogues(Graph& graph) {
+void FuseSequenceConv(Graph& graph) {
   for (Op& conv : graph.nodes()) {
     if (conv.type != "sequence_conv" && conv.type != "private_sequence_conv") continue;
-    if (Op* add = FindFollower(graph, conv, "elementwise_add");
+    if (Node* add = FindFollower(graph, conv, "elementwise_add");
         add != nullptr && AddsBias(graph, conv, *add)) {
       TakeOver(conv, *add);
       conv.inputs["Bias"] = add->inputs.at("Y");

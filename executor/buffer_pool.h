@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "framework/buffer.h"
+
+namespace scull::internal {
+
+// Buffers of one device that values take turns in. Times count the steps of all runs.
+class BufferPool {
+ public:
+  static constexpr size_t kNoBuffer = SIZE_MAX;
+
+  BufferPool() = default;
+  explicit BufferPool(std::shared_ptr<DeviceStream> stream) : stream_(std::move(stream)) {}
+
+  // `choice` is the buffer that the value had last time, and gets again if it can. So the run after one of
+  // the same sizes neither searches nor allocates.
+  void* Take(size_t& choice, size_t bytes, int64_t now, int64_t until) {
+    if (choice >= entries_.size() || entries_[choice].busy_until >= now || entries_[choice].capacity < bytes)
+      choice = Choose(bytes, now);
+    return Extend(choice, until);
+  }
+
+  // Passes a buffer on from one value to the next.
+  void* Extend(size_t choice, int64_t until) {
+    entries_[choice].busy_until = until;
+    return entries_[choice].memory;
+  }
+
+ private:
+  struct Entry {
+    Buffer buffer;
+    void* memory = nullptr;
+    size_t capacity = 0;
+    int64_t busy_until = -1;
+  };
+
+  size_t Choose(size_t bytes, int64_t now);
+
+  std::shared_ptr<DeviceStream> stream_;  // Null for host memory.
+  std::vector<Entry> entries_;
+};
+
+}  // namespace scull::internal

@@ -1,0 +1,46 @@
+#include "executor/passes/passes.h"
+
+#include <array>
+
+namespace scull::internal {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Graph&);
+};
+
+// For the tuned CPU kernels.
+constexpr auto kOptimizations = std::to_array<Pass>({
+    {"share_repeated_rows", ShareRepeatedRows},
+    {"fuse_sequence_conv", FuseSequenceConv},
+});
+
+}  // namespace
+
+std::vector<std::string_view> ListPasses() {
+  std::vector<std::string_view> names;
+  names.reserve(kOptimizations.size() + 1);
+  for (const Pass& pass : kOptimizations) names.push_back(pass.name);
+  names.push_back(kShareMemory);
+  return names;
+}
+
+void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning) {
+  if (tuning.on_pass) tuning.on_pass("program", ToString(graph));
+  if (options.device == Device::kCuda) {
+    MeasureMasksOnDevice(graph);
+  } else {
+    KeepTableGradientsSparse(graph, /*only_if_lazy=*/options.reference_kernels);
+  }
+  RefuseLazyUpdates(graph);
+  for (const Pass& pass : kOptimizations) {
+    if (options.device != Device::kCpu || options.reference_kernels || tuning.Skips(pass.name)) continue;
+    pass.run(graph);
+    graph.Tidy();
+    if (tuning.on_pass) tuning.on_pass(pass.name, ToString(graph));
+  }
+  if (!tuning.states.empty()) GuardUpdates(graph);
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace scull::internal {
+
+inline constexpr std::string_view kAllPasses = "all";
+// Not a rewrite of the graph, but it can be skipped like one: results that are views, or overwrite an input.
+inline constexpr std::string_view kShareMemory = "share_memory";
+
+// What the trainer and the command can ask of a plan, beside PlanOptions.
+struct Tuning {
+  // For training: parameters, in the order that CompiledPlan::states then has. The first fetch is the loss.
+  std::vector<std::string> states{};
+  std::vector<std::string> skipped_passes{};
+  // Gets the graph as text before the first pass, under the name "program", and after each.
+  std::function<void(std::string_view pass, const std::string& graph)> on_pass{};
+  bool is_block = false;  // Of another plan, which vouches for the sizes that the feeds declare.
+
+  bool Skips(std::string_view pass) const {
+    return std::ranges::count(skipped_passes, pass) + std::ranges::count(skipped_passes, kAllPasses) > 0;
+  }
+};
+
+// The names of those that can be skipped, in running order.
+std::vector<std::string_view> ListPasses();
+
+}  // namespace scull::internal

@@ -1,0 +1,213 @@
+#include "framework/blocks.h"
+
+#include <algorithm>
+#include <set>
+
+#include "framework/dataflow.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr int kDeepestNesting = 32;
+constexpr const char* kReads = "@reads";
+constexpr const char* kWrites = "@writes";
+
+const char* InputSlot(const Op& op) { return IsLoop(op) ? "X" : "Input"; }
+
+const std::string& ConditionOf(const Op& op) {
+  const auto slot = op.inputs.find(IsLoop(op) ? "Condition" : "Cond");
+  SCULL_CHECK(slot != op.inputs.end() && slot->second.size() == 1, "a {} op must have one condition",
+              op.type);
+  return slot->second[0];
+}
+
+size_t BlockOf(const Program& program, const Op& op) {
+  const std::vector<int64_t> blocks = SubBlocks(op);
+  SCULL_CHECK(blocks.size() == 1, "a {} op must have one sub_block", op.type);
+  SCULL_CHECK(blocks[0] > 0 && blocks[0] < std::ssize(program.blocks),
+              "a {} op runs block {}, which it cannot: there are {}", op.type, blocks[0],
+              program.blocks.size());
+  return blocks[0];
+}
+
+// The variables from outside a block that its ops use.
+struct Access {
+  std::set<std::string> reads;  // Before the block has written them.
+  std::set<std::string> writes;
+};
+
+// The ops' own lists would not do: they may leave out the condition, or name what was pruned.
+Access FindAccess(const Program& program, size_t index, std::set<size_t>& visited, int depth = 1) {
+  SCULL_CHECK(visited.insert(index).second, "block {} is run by more than one op, or by itself", index);
+  SCULL_CHECK(depth <= kDeepestNesting, "blocks are nested more than {} deep", kDeepestNesting);
+  const Block& block = program.blocks[index];
+  Access access;
+  const auto is_outer = [&](const std::string& name) {
+    const auto var = block.vars.find(name);
+    return var == block.vars.end() || var->second.is_parameter;
+  };
+  const auto read = [&](const std::string& name) {
+    if (is_outer(name) && !access.writes.contains(name)) access.reads.insert(name);
+  };
+  const auto write = [&](const std::string& name) {
+    if (is_outer(name)) access.writes.insert(name);
+  };
+  for (const Op& op : block.ops) {
+    if (RunsBlock(op)) {
+      const Access inner = FindAccess(program, BlockOf(program, op), visited, depth + 1);
+      read(ConditionOf(op));
+      std::ranges::for_each(inner.reads, read);
+      std::ranges::for_each(inner.writes, write);
+    } else {
+      ForEachVariable(op.inputs, read);
+      ForEachVariable(op.outputs, write);
+    }
+  }
+  return access;
+}
+
+void BindBlock(Access access, const std::set<std::string>& defined, Op& op) {
+  Names writes;
+  if (IsLoop(op)) {
+    SCULL_CHECK(access.writes.erase(ConditionOf(op)) > 0,
+                "a while op's block never assigns its condition '{}', so it would not end", ConditionOf(op));
+    writes.push_back(ConditionOf(op));
+  }
+  writes.insert(writes.end(), access.writes.begin(), access.writes.end());
+  for (const std::string& name : writes) {
+    if (defined.contains(name)) access.reads.insert(name);
+  }
+  const Names reads(access.reads.begin(), access.reads.end());
+  op.inputs[InputSlot(op)] = reads;
+  op.outputs = {{"Out", writes}};
+  op.attrs.insert_or_assign(kReads, reads);
+  op.attrs.insert_or_assign(kWrites, writes);
+}
+
+Names StringsOf(const Attribute& attribute) {
+  Names strings;
+  const Attribute list = attribute.As(AttrType::kStrings);
+  for (const Attribute::Element& element : list.elements()) strings.push_back(std::get<std::string>(element));
+  return strings;
+}
+
+const Names& SlotOrNone(const SlotMap& slots, const char* slot) {
+  static const Names none;
+  const auto found = slots.find(slot);
+  return found == slots.end() ? none : found->second;
+}
+
+void CopyBlocksBelow(const Block& block, const Program& from, Program& to) {
+  for (const Op& op : block.ops) {
+    if (!RunsBlock(op)) continue;
+    const size_t index = BlockOf(from, op);
+    to.blocks[index] = from.blocks[index];
+    CopyBlocksBelow(from.blocks[index], from, to);
+  }
+}
+
+std::vector<TensorType> InferFetches(Program body) {
+  BindBlocks(body);
+  const std::vector<size_t> positions = FindNeededOps(body);
+  AssignOnce(body);
+  InferTypes(body, positions);
+  std::vector<TensorType> types;
+  types.reserve(body.fetches.size());
+  for (const std::string& name : body.fetches) types.push_back(body.blocks[0].vars[name].type);
+  return types;
+}
+
+}  // namespace
+
+std::vector<int64_t> SubBlocks(const Op& op) {
+  std::vector<int64_t> blocks;
+  for (const auto& [name, attr] : op.attrs) {
+    if (attr.type() != AttrType::kBlock && attr.type() != AttrType::kBlocks) continue;
+    for (const Attribute::Element& index : attr.elements()) blocks.push_back(std::get<int64_t>(index));
+  }
+  return blocks;
+}
+
+void BindBlocks(Program& program) {
+  if (program.blocks.empty() || std::ranges::none_of(program.blocks[0].ops, RunsBlock)) return;
+  Block& first = program.blocks[0];
+  std::set<std::string> defined(program.feeds.begin(), program.feeds.end());
+  for (const Block& block : program.blocks) {
+    for (const auto& [name, var] : block.vars) {
+      if (!var.is_parameter) continue;
+      defined.insert(name);
+      first.vars.try_emplace(name, var);
+    }
+  }
+  std::set<size_t> visited;
+  for (Op& op : first.ops) {
+    if (RunsBlock(op)) {
+      Access access = FindAccess(program, BlockOf(program, op), visited);
+      if (!op.attrs.contains(kReads)) BindBlock(std::move(access), defined, op);
+    }
+    ForEachVariable(op.outputs, [&](const std::string& name) { defined.insert(name); });
+  }
+}
+
+BlockCall::BlockCall(const Op& op)
+    : inputs(SlotOrNone(op.inputs, InputSlot(op))), outputs(SlotOrNone(op.outputs, "Out")) {
+  reads = StringsOf(op.attrs.at(kReads));
+  if (op.attrs.contains(kWrites)) writes = StringsOf(op.attrs.at(kWrites));
+  SCULL_CHECK(reads.size() == inputs.size() && writes.size() == outputs.size() && !writes.empty(),
+              "attribute {} is reserved", kReads);
+}
+
+Program ExtractBlock(const Program& program, const Op& op) {
+  const BlockCall call(op);
+  Program body{.blocks = std::vector<Block>(program.blocks.size()), .fetches = call.writes};
+  Block& block = body.blocks[0] = program.blocks[BlockOf(program, op)];
+  CopyBlocksBelow(block, program, body);
+  const auto feed = [&](const std::string& name, const std::string& outer) {
+    if (std::ranges::count(body.feeds, name) == 0) body.feeds.push_back(name);
+    const auto var = program.blocks[0].vars.find(outer);
+    block.vars[name] = {var == program.blocks[0].vars.end() ? TensorType() : var->second.type};
+  };
+  for (size_t i = 0; i < call.writes.size(); ++i) feed(call.writes[i], "");
+  for (size_t i = 0; i < call.reads.size(); ++i) feed(call.reads[i], call.inputs[i]);
+  // A loop reads its own results too.
+  for (size_t i = 0; i < call.writes.size() && IsLoop(op); ++i) feed(call.writes[i], call.outputs[i]);
+  return body;
+}
+
+void DeclareBlockOutputs(const Op& op, Program& program) {
+  const BlockCall call(op);
+  auto& vars = program.blocks[0].vars;
+  std::vector<bool> has_value(call.writes.size());
+  for (size_t i = 0; i < call.writes.size(); ++i) {
+    const auto read = std::ranges::find(call.reads, call.writes[i]);
+    has_value[i] = read != call.reads.end();
+    vars[call.outputs[i]].type =
+        has_value[i] ? vars[call.inputs[read - call.reads.begin()]].type : TensorType();
+  }
+  // Each round forgets something, so there are few.
+  for (bool changed = true; changed;) {
+    changed = false;
+    const std::vector<TensorType> results = InferFetches(ExtractBlock(program, op));
+    for (size_t i = 0; i < results.size(); ++i) {
+      TensorType& type = vars[call.outputs[i]].type;
+      const TensorType next = has_value[i] ? Generalize(type, results[i]) : results[i];
+      changed |= IsLoop(op) && has_value[i] && next != type;
+      type = next;
+      has_value[i] = true;
+    }
+  }
+}
+
+TensorType Generalize(const TensorType& a, const TensorType& b) {
+  if (!a.known() || a.dtype != b.dtype || a.shape.rank() != b.shape.rank()) return {};
+  TensorType common{a.dtype, a.shape, Lod::Unknown(std::max(a.lod.levels(), b.lod.levels()))};
+  for (int axis = 0; axis < a.shape.rank(); ++axis) {
+    if (a.shape[axis] != b.shape[axis]) common.shape[axis] = kUnknownSize;
+  }
+  return common;
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,126 @@
+"""Paddle writes and runs programs with branches and loops, and scull must agree with it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import paddle
+import pytest
+from paddle.static.nn import cond, while_loop
+
+from graph import Graph
+from harness import KERNELS, assert_mentions, assert_same, refusal, report, run
+
+each_draw = pytest.mark.parametrize("number", range(int(os.environ.get("SCULL_DRAWS") or 4)))
+
+
+def count(value):
+    return paddle.full([1], value, "int64")
+
+
+def random_steps(g, values, depth):
+    """Two tensors of one shape, after random ops, branches and loops."""
+    a, b = values
+    for _ in range(g.integer(1, 3)):
+        kind = g.pick("op", "if", "while") if depth > 0 else "op"
+        if kind == "op":
+            a, b = g.pick((b, paddle.tanh(a + b)), (a * 0.5 - b, a), (b, a))
+        elif kind == "if":
+            pair = (a, b)
+            a, b = cond(
+                a.mean() > b.mean(),
+                lambda pair=pair: random_steps(g, pair, depth - 1),
+                lambda pair=pair: random_steps(g, pair, depth - 1),
+            )
+        else:
+            rounds = count(g.integer(0, 3))
+            _, a, b = while_loop(
+                lambda i, *_, rounds=rounds: i < rounds,
+                lambda i, *pair: (i + 1, *random_steps(g, pair, depth - 1)),
+                (count(0), paddle.assign(a), paddle.assign(b)),
+            )
+    return paddle.assign(a), paddle.assign(b)
+
+
+def check(graph, results):
+    fetches = [result.name for result in results]
+    model, want = graph.save(fetches, "model.pdmodel"), graph.run(fetches)
+    for flags in KERNELS.values():
+        assert_same(run(model, graph.feeds, *flags), want, 1e-5, 1e-5)
+    return model
+
+
+@each_draw
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_random_nesting(depth, number):
+    graph = Graph([depth, number])
+    shape = graph.shape(1, 2)
+    with paddle.static.program_guard(graph.program):
+        results = random_steps(graph, [graph.tensor(shape, "float32", levels=0) for _ in "ab"], depth)
+    check(graph, results)
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 5])
+def test_a_loop_variable_grows(rounds):
+    graph = Graph(0)
+    with paddle.static.program_guard(graph.program):
+        row = graph.feed(graph.values([1, 3], "float32"), declared=[-1, 3])
+        limit = graph.setting(rounds, "int64")
+        _, rows = while_loop(
+            lambda i, _: i < limit,
+            lambda i, rows: (i + 1, paddle.concat([rows * 2, row])),
+            (count(0), paddle.assign(row)),
+        )
+        result = paddle.tanh(rows)
+    [fetch] = report("inspect", check(graph, [result]))["fetches"]
+    assert fetch["shape"] == [-1, 3]
+
+
+def branching():
+    graph = Graph(0)
+    with paddle.static.program_guard(graph.program):
+        x = graph.feed(np.ones([4], "float32"), declared=[-1])
+        result = cond(x.mean() > 0, lambda: x * 2, lambda: x.reshape([3, -1]).sum(1))
+    return graph, result
+
+
+def test_a_branch_that_would_fail_does_no_harm_until_it_is_taken():
+    graph, result = branching()
+    model = check(graph, [result])
+    np.savez("feeds.npz", x0=-np.ones([4], "float32"))
+    assert_mentions(refusal("run", model, "--feed", "feeds.npz"), "(conditional_block)", "(reshape2)")
+
+
+def test_a_value_that_no_branch_assigned_is_named():
+    graph, result = branching()
+    [_, otherwise] = [op for op in graph.program.global_block().ops if op.type == "conditional_block"]
+    [name] = otherwise.output("Out")
+    with paddle.static.program_guard(graph.program):
+        reader = paddle.tanh(graph.program.global_block().var(name))
+    model = graph.save([result.name], Path("model.pdmodel"))
+    np.savez("feeds.npz", **graph.feeds)
+    assert_mentions(refusal("run", model, "--feed", "feeds.npz", "--fetch", name), name, "has no value")
+    assert_mentions(
+        refusal("run", model, "--feed", "feeds.npz", "--fetch", reader.name), "(tanh)", "has no value"
+    )
+
+
+def test_a_gradient_through_a_branch_is_refused():
+    graph, result = branching()
+    model = graph.save([result.name], Path("model.pdmodel"))
+    message = refusal("grad", model, "--of", result.name, "--wrt", "x0", "--out", "derived")
+    assert_mentions(message, "conditional_block has no gradient")
+
+
+@pytest.mark.parametrize(("block", "cause"), [(1, "by itself"), (0, "runs block 0"), (7, "runs block 7")])
+def test_blocks_must_form_a_tree(block, cause):
+    graph = Graph(0)
+    with paddle.static.program_guard(graph.program):
+        x = graph.tensor([2], "float32", levels=0)
+        result = cond(x.mean() > 0, lambda: cond(x.sum() > 1, lambda: x + 1, lambda: x + 2), lambda: x + 3)
+    model = graph.save([result.name], Path("model.pdmodel"))
+    desc = paddle.base.proto.framework_pb2.ProgramDesc.FromString(model.read_bytes())
+    next(a for op in desc.blocks[1].ops for a in op.attrs if a.name == "sub_block").block_idx = block
+    model.write_bytes(desc.SerializeToString())
+    np.savez("feeds.npz", **graph.feeds)
+    assert_mentions(refusal("run", model, "--feed", "feeds.npz"), cause)

@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "formats/files.h"
+#include "framework/cost.h"
+#include "framework/text.h"
+#include "tools/cli/feeds.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/machine_limits.h"
+#include "tools/cli/output.h"
+#include "tools/cli/stopwatch.h"
+
+namespace scull::cli {
+namespace {
+
+struct Entry {
+  std::string origin;
+  std::string type;  // What the passes made of it.
+  std::string shapes;
+  internal::Cost cost;
+  double fastest_us = INFINITY;
+
+  double gflops() const { return cost.flops / fastest_us / 1e3; }
+  double gb_per_s() const { return cost.bytes / fastest_us / 1e3; }
+};
+
+struct Profile {
+  std::vector<Entry> entries;
+  std::vector<double> ends_us;  // Of each step, in the fastest run.
+  int64_t runs = 0;
+};
+
+std::string SpellShapes(const std::vector<internal::BoundSlot>& slots, size_t most) {
+  std::vector<std::string> shapes;
+  for (const internal::BoundSlot& slot : slots) {
+    for (const Tensor* tensor : slot.tensors) {
+      if (tensor != nullptr && shapes.size() < most) shapes.push_back(ToString(tensor->shape()));
+    }
+  }
+  return Join(shapes, " ");
+}
+
+Entry Describe(const internal::Step& step, internal::BoundOp& op) {
+  const bool works = step.runs_kernel && !step.is_view;
+  return {step.name, op.info().type,
+          Format("{} to {}", SpellShapes(op.inputs(), 2), SpellShapes(op.outputs(), 1)),
+          works ? internal::EstimateCost(op).value_or(internal::Cost()) : internal::Cost()};
+}
+
+Profile Measure(LoadedModel& model, const std::vector<Tensor>& feeds) {
+  Profile profile;
+  std::vector<Tensor> fetches;
+  model.Observe([&](size_t step, internal::BoundOp& op) {
+    profile.entries.push_back(Describe(model.plan().steps[step], op));
+  });
+  model.Run(feeds, fetches);
+
+  std::vector<double> ends(profile.entries.size());
+  Stopwatch watch;
+  model.Observe([&](size_t step, const internal::BoundOp& /*op*/) { ends[step] = watch.microseconds(); });
+  for (const Stopwatch total; profile.runs < 2 || total.microseconds() < FLAGS_seconds * 1e6;
+       ++profile.runs) {
+    watch = {};
+    model.Run(feeds, fetches);
+    for (size_t step = 0; step < ends.size(); ++step) {
+      double& fastest = profile.entries[step].fastest_us;
+      fastest = std::min(fastest, ends[step] - (step == 0 ? 0 : ends[step - 1]));
+    }
+    if (profile.ends_us.empty() || ends.back() < profile.ends_us.back()) profile.ends_us = ends;
+  }
+  model.Observe(nullptr);
+  return profile;
+}
+
+Json AsJson(const Entry& entry) {
+  return {{"op", entry.origin},       {"type", entry.type},          {"shapes", entry.shapes},
+          {"us", entry.fastest_us},   {"flops", entry.cost.flops},   {"bytes", entry.cost.bytes},
+          {"gflops", entry.gflops()}, {"gb_per_s", entry.gb_per_s()}};
+}
+
+// Chrome's trace events, which Perfetto reads.
+void WriteTrace(const Profile& profile, const std::string& path) {
+  Json events = Json::array();
+  for (size_t step = 0; step < profile.entries.size(); ++step) {
+    const double start = step == 0 ? 0 : profile.ends_us[step - 1];
+    events.push_back({{"name", profile.entries[step].type},
+                      {"ph", "X"},
+                      {"pid", 1},
+                      {"tid", 1},
+                      {"ts", start},
+                      {"dur", profile.ends_us[step] - start},
+                      {"args", AsJson(profile.entries[step])}});
+  }
+  internal::WriteFile(path, [&](std::ostream& out) {
+    out << Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  });
+}
+
+std::vector<Entry> SumByType(const std::vector<Entry>& entries) {
+  std::map<std::string, std::pair<Entry, int>> sums;
+  for (const Entry& entry : entries) {
+    auto& [sum, count] = sums.try_emplace(entry.type, Entry{"", entry.type, "", {}, 0}, 0).first->second;
+    sum.fastest_us += entry.fastest_us;
+    sum.cost = {sum.cost.flops + entry.cost.flops, sum.cost.bytes + entry.cost.bytes};
+    sum.origin = std::to_string(++count);
+  }
+  std::vector<Entry> list;
+  list.reserve(sums.size());
+  for (const auto& [type, sum] : sums) list.push_back(sum.first);
+  return list;
+}
+
+void PrintEntries(const char* first_title, const std::vector<Entry>& entries, double total_us,
+                  const MachineLimits& limits) {
+  std::vector<std::vector<std::string>> rows{
+      {first_title, "runs as", "us", "share", "GFLOP/s", "of peak", "GB/s", "of memory"}};
+  const auto percent = [](double share) { return fmt::format("{:.0f}%", 100 * share); };
+  for (const Entry& entry : entries) {
+    rows.push_back({entry.origin, entry.type, fmt::format("{:.1f}", entry.fastest_us),
+                    percent(entry.fastest_us / total_us), fmt::format("{:.1f}", entry.gflops()),
+                    percent(entry.gflops() / limits.gflops), fmt::format("{:.1f}", entry.gb_per_s()),
+                    percent(entry.gb_per_s() / limits.gb_per_s), entry.shapes});
+  }
+  PrintTable(rows);
+}
+
+void PrintProfile(const Profile& profile, const MachineLimits& limits) {
+  constexpr size_t kSlowestShown = 20;
+  double total_us = 0;
+  for (const Entry& entry : profile.entries) total_us += entry.fastest_us;
+  Print(fmt::format(
+      "{} steps take {:.1f} us, each at its fastest in {} runs\n"
+      "this processor, on {} threads: a peak of {:.0f} GFLOP/s, and {:.1f} GB/s from and to memory\n\n",
+      profile.entries.size(), total_us, profile.runs, ChosenThreads(), limits.gflops, limits.gb_per_s));
+  const auto slowest_first = [](std::vector<Entry> entries, size_t most) {
+    std::ranges::sort(entries, std::greater(), &Entry::fastest_us);
+    entries.resize(std::min(entries.size(), most));
+    return entries;
+  };
+  PrintEntries("step", FLAGS_verbose ? profile.entries : slowest_first(profile.entries, kSlowestShown),
+               total_us, limits);
+  Print("\n");
+  PrintEntries("steps", slowest_first(SumByType(profile.entries), SIZE_MAX), total_us, limits);
+}
+
+ExitStatus RunProfile(const Operands& operands) {
+  LoadedModel model(ModelOperand(operands));
+  const Profile profile = Measure(model, ReadFeeds(model));
+  const MachineLimits limits = MeasureMachineLimits(ChosenThreads());
+  if (IsGiven("trace")) WriteTrace(profile, ValuesOf("trace").back());
+  if (!FLAGS_json) {
+    PrintProfile(profile, limits);
+    return kDone;
+  }
+  Json steps = Json::array();
+  for (const Entry& entry : profile.entries) steps.push_back(AsJson(entry));
+  PrintJson({{"runs", profile.runs},
+             {"threads", ChosenThreads()},
+             {"limits", {{"gflops", limits.gflops}, {"gb_per_s", limits.gb_per_s}}},
+             {"steps", steps}});
+  return kDone;
+}
+
+}  // namespace
+
+Command ProfileCommand() {
+  return {"profile",
+          "MODEL --feed FILE [--trace FILE]",
+          "Shows where a model spends its time.\nEach step's time, GFLOP/s and GB/s stand beside the "
+          "processor's limits.",
+          "scull profile ocr_model --feed inputs.npz --threads 1 --trace trace.json",
+          WithModelFlags({"seconds", "trace", "verbose"}),
+          RunProfile};
+}
+
+}  // namespace scull::cli
