@@ -33,13 +33,13 @@ HWY_INLINE void MapRows(const BroadcastBlock block, const float* x, const float*
     float* results = out + block.offset + row * block.columns;
     const auto first_left = hn::Set(D(), *left);
     const auto first_right = hn::Set(D(), *right);
-    const auto map_vector = [&](int64_t at) HWY_ATTR {
-      hn::StoreU(Apply<kOperation>(kRepeatX ? first_left : hn::LoadU(D(), left + at),
-                                   kRepeatY ? first_right : hn::LoadU(D(), right + at)),
-                 D(), results + at);
+    const auto compute = [&](int64_t at) HWY_ATTR {
+      return Apply<kOperation>(kRepeatX ? first_left : hn::LoadU(D(), left + at),
+                               kRepeatY ? first_right : hn::LoadU(D(), right + at));
     };
-    for (int64_t at = 0; at < last; at += kStep) map_vector(at);
-    map_vector(last);
+    const auto at_last = compute(last);  // Before `out` overwrites any of it.
+    for (int64_t at = 0; at < last; at += kStep) hn::StoreU(compute(at), D(), results + at);
+    hn::StoreU(at_last, D(), results + last);
   }
 }
 
