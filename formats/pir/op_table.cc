@@ -4,13 +4,15 @@
 #include <unordered_map>
 
 #include "formats/pir/bridges.h"
+#include "scull/error.h"
 
 namespace scull::internal::pir {
 namespace {
 
 // Each field is a list of words. `a>b` is called a in PIR and b in Paddle 2.6.
 struct Row {
-  // An op's spelling with a final _ overwrites its first operand, unless that spelling is listed.
+  // Each has a second spelling with a final _, which overwrites the first operand unless it is the one
+  // listed.
   std::string_view ops;
   // By position: a slot, `=attribute` for one that stands for an attribute, or `-` for one that is not
   // needed.
@@ -156,7 +158,7 @@ constexpr Row kRows[] = {
      "adaptive"},
     {"max_pool2d_with_index", "X", "Out Mask",
      "kernel_size>ksize strides paddings global_pooling adaptive ceil_mode?0"},
-    {"batch_norm batch_norm_>batch_norm", "X Mean Variance Scale Bias",
+    {"batch_norm_", "X Mean Variance Scale Bias",
      "Y MeanOut=Mean VarianceOut=Variance SavedMean SavedVariance",
      "is_test momentum epsilon data_format>data_layout use_global_stats trainable_statistics"},
     {"layer_norm", "X Scale Bias", "Y Mean Variance", "epsilon begin_norm_axis"},
@@ -171,17 +173,24 @@ constexpr Row kRows[] = {
     {"grid_sample>grid_sampler", "X Grid", "Output", "mode padding_mode align_corners"},
     {"pixel_shuffle", "X", "Out", "upscale_factor data_format"},
     {"pixel_unshuffle", "X", "Out", "downscale_factor data_format"},
+    {"shuffle_channel", "X", "Out", "group"},
+    {"affine_channel", "X Scale Bias", "Out", "data_layout"},
     {"channel_shuffle", "X", "Out", "groups data_format"},
     {"quantize_linear dequantize_linear quantize_linear_>quantize_linear "
      "dequantize_linear_>dequantize_linear",
-     "X Scale ZeroPoint - -", "Y", "quant_axis bit_length -qmin qmax round_type is_test?1 only_observer",
-     Quantize},
+     "X Scale ZeroPoint - -", "Y",
+     "quant_axis bit_length -qmin qmax round_type is_test?1 is_test=1 only_observer", Quantize},
+    {"fake_quantize_dequantize_abs_max", "X", "Out OutScale", "bit_length round_type"},
+    {"fake_channel_wise_quantize_dequantize_abs_max", "X", "Out OutScale",
+     "bit_length round_type quant_axis"},
+    {"fake_quantize_dequantize_moving_average_abs_max_", "X InScale - -", "Out OutScale",
+     "moving_rate bit_length round_type is_test?1 is_test=1"},
     {"cross_entropy_with_softmax>softmax_with_cross_entropy", "Logits Label", "Softmax Loss",
      "soft_label use_softmax numeric_stable_mode ignore_index axis"},
     {"accuracy", "Out Indices Label", "Accuracy Correct Total"},
 
     // Sequences
-    {"rnn rnn_>rnn", "Input PreState WeightList SequenceLength -", "Out DropoutState State Reserve",
+    {"rnn_", "Input PreState WeightList SequenceLength -", "Out DropoutState State Reserve",
      "dropout_prob is_bidirec input_size hidden_size num_layers mode seed is_test"},
     {"viterbi_decode", "Input Transition Length", "Scores Path", "include_bos_eos_tag"},
     {"sequence_mask", "X =maxlen", "Y", "out_dtype", SequenceMask},
@@ -201,6 +210,9 @@ constexpr Row kRows[] = {
      "anchors class_num conf_thresh downsample_ratio clip_bbox scale_x_y iou_aware iou_aware_factor"},
     {"multiclass_nms3", "BBoxes Scores RoisNum", "Out Index NmsRoisNum",
      "score_threshold nms_top_k keep_top_k nms_threshold normalized nms_eta background_label"},
+    {"matrix_nms", "BBoxes Scores", "Out Index RoisNum",
+     "score_threshold nms_top_k keep_top_k post_threshold use_gaussian gaussian_sigma background_label "
+     "normalized"},
     {"roi_align", "X ROIs RoisNum", "Out", "pooled_height pooled_width spatial_scale sampling_ratio aligned"},
 };
 
@@ -222,12 +234,14 @@ std::unordered_map<std::string, Rule> ReadTable() {
       if (rule.operands[i].starts_with('&')) rule.operands[marked = i].remove_prefix(1);
     }
     for (const std::string_view word : Split(row.ops)) {
-      const std::string name = "pd_op." + std::string(word.substr(0, word.find('>')));
-      rule.type = word.substr(word.find('>') + 1);
-      rule.overwritten_operand = name.ends_with('_') ? marked : -1;
-      rules.insert_or_assign(name, rule);
-      rule.overwritten_operand = std::max(marked, 0);
-      rules.emplace(name + '_', rule);
+      std::string_view name = word.substr(0, word.find('>'));
+      const bool spares_first = name.ends_with('_');
+      if (spares_first) name.remove_suffix(1);
+      rule.type = word.find('>') == std::string_view::npos ? name : word.substr(word.find('>') + 1);
+      rule.overwritten_operand = -1;
+      rules.emplace(Format("pd_op.{}", name), rule);
+      rule.overwritten_operand = spares_first ? marked : std::max(marked, 0);
+      rules.emplace(Format("pd_op.{}_", name), rule);
     }
   }
   return rules;

@@ -36,7 +36,7 @@ def pools(g):
     yield functional.adaptive_avg_pool2d(x, g.pick(1, [4, 3]), layout)
     yield functional.max_pool2d(x, 2, 1, 1, return_mask=True), functional.adaptive_max_pool2d(x, 3, True)
     yield functional.pixel_shuffle(x, 2, layout), functional.pixel_unshuffle(x, 2, layout)
-    yield functional.channel_shuffle(x, 2, layout)
+    yield functional.channel_shuffle(x, 2, layout), _C_ops.shuffle_channel(x, 2)
 
 
 @draws
@@ -46,6 +46,7 @@ def normalizations(g):
     mean, variance = g.floats([4]), g.floats([4], 0.5, 2)
     yield functional.batch_norm(x, mean, variance, scale, bias, epsilon=2**-10, data_format=layout)
     yield functional.group_norm(x, 2, 2**-10, scale, bias, layout)
+    yield _C_ops.affine_channel(x, scale, bias, layout)
     y = images(g, "NCHW", sizes=(3, 4))
     yield functional.layer_norm(y, 4, scale, bias), functional.layer_norm(y, [3, 4], epsilon=2**-10)
     yield functional.instance_norm(y, weight=scale, bias=bias)
@@ -80,6 +81,10 @@ def quantization(g):
         attrs = *state, axis, bits, -most - 1, most, 0, True, False
         levels = _C_ops.quantize_linear(x, scale, zero, *attrs)[0]
         yield levels, _C_ops.dequantize_linear(levels, scale, zero, *attrs)[0]
+    yield _C_ops.fake_quantize_dequantize_abs_max(x, bits, 1)
+    yield _C_ops.fake_channel_wise_quantize_dequantize_abs_max(x, bits, 1, g.int(0, 1))
+    scale = g.feed([2], "float32")
+    yield _C_ops.fake_quantize_dequantize_moving_average_abs_max(x, scale, *state, 0.9, bits, True, 1)[0]
 
 
 @draws
@@ -125,3 +130,4 @@ def detection(g):
     yield ops.yolo_box(x, g.ints([2, 2], 50, 90, "int32"), [4, 6, 9, 7], 2, 0.6, 8, g.flag(), scale_x_y=1.25)
     yield ops.roi_align(x, boxes(3), g.feed([1, 2], "int32"), 2, 0.5, g.pick(-1, 2), g.flag())
     yield _C_ops.multiclass_nms3(boxes(2, 9), floats(2, 3, 9), None, 0.3, 6, 8, 0.4, g.flag(), 1.0, -1)
+    yield _C_ops.matrix_nms(boxes(2, 9), floats(2, 3, 9), 0.3, 6, 8, 0.2, g.flag(), 2.0, 0, g.flag())
