@@ -113,6 +113,19 @@ def test_a_nan_constant():
     assert_same(outputs(graph.save(), "--feed", "feeds.npz"), {"fetch_name_0": np.full(2, np.nan, "float32")})
 
 
+def test_dequantize_linear():
+    def build(g):
+        levels, scale, zero, state = (g.feed(v, "float32") for v in ([-7, 0, 3], [2], [0], [1]))
+        yield paddle._C_ops.dequantize_linear(
+            levels, scale, zero, state, state, -1, 8, -8, 7, 0, True, False
+        )[0]
+
+    graph = Graph(build)
+    np.savez("feeds.npz", **graph.feeds)
+    got = outputs(graph.save(), "--feed", "feeds.npz")
+    assert_same(got, {"fetch_name_0": np.float32([-2, 0, 6 / 7])}, 1e-6)
+
+
 def test_unsupported_ops_are_listed_and_spare_the_rest():
     def build(g):
         x = g.floats([3, 3])
