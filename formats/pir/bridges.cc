@@ -267,6 +267,11 @@ void Sum(Emitter& out, Draft& op) {
   out.Emit(op);
 }
 
+void FrobeniusNorm(Emitter& out, Draft& op) {
+  op.inputs["X"] = {&Unary(out, "square", Only(op.inputs, "X"))};
+  out.Emit({"sqrt", {{"X", {&out.Compute(op, Only(op.outputs, "Out").type)}}}, op.outputs});
+}
+
 // With Y, target_shape only repeats what was known of its shape.
 void ExpandAs(Emitter& out, Draft& op) {
   if (!op.inputs.contains("Y")) return out.Emit(op);

@@ -20,6 +20,7 @@ void FloorDivide(Emitter& out, Draft& op);
 void MaskedFill(Emitter& out, Draft& op);
 void Linear(Emitter& out, Draft& op);
 void Sum(Emitter& out, Draft& op);
+void FrobeniusNorm(Emitter& out, Draft& op);
 
 void ExpandAs(Emitter& out, Draft& op);
 void BroadcastTensors(Emitter& out, Draft& op);

@@ -96,7 +96,7 @@ constexpr Row kRows[] = {
     {"prod>reduce_prod", "X =dim", "Out", "keepdim>keep_dim keep_dim reduce_all"},
     {"all>reduce_all any>reduce_any amax>reduce_amax amin>reduce_amin", "X", "Out",
      "axis>dim keepdim>keep_dim"},
-    {"frobenius_norm", "X =dim", "Out", "keep_dim reduce_all"},
+    {"frobenius_norm>reduce_sum", "X =dim", "Out", "keep_dim reduce_all", FrobeniusNorm},
     {"mean_all>mean squared_l2_norm", "X"},
     {"logsumexp", "X", "Out", "axis keepdim reduce_all"},
     {"p_norm", "X", "Out", "porder axis epsilon keepdim asvector"},
