@@ -116,28 +116,6 @@ Draft Expand(Symbol& x, Symbol& shape) {
   return {.type = "expand_v2", .inputs = {{"X", {&x}}}, .settings = {{"shape", {&shape}}}};
 }
 
-// Paddle 3 counts a negative index from the end, where Paddle 2.6 refuses it.
-void WrapIndex(Emitter& out, Draft& op, const char* source, const char* slot, int64_t axis) {
-  Symbol& index = Only(op.inputs, slot);
-  const auto is_negative = [](const Element& element) { return Real({AttrType::kScalar, {element}}) < 0; };
-  Symbol& x = Only(op.inputs, source);
-  if (x.type.shape.rank() == 0 || (index.elements && std::ranges::none_of(*index.elements, is_negative)))
-    return;
-  const int first = x.type.shape.ResolveAxis(axis);
-  const std::vector zero{0};
-  Draft pick{"slice",
-             {{"Input", {&ShapeOf(out, x)}}},
-             {},
-             {{"axes", zero},
-              {"starts", std::vector{first}},
-              {"ends", std::vector{first + 1}},
-              {"decrease_axis", zero}}};
-  const DType dtype = index.type.dtype;
-  Symbol& size = out.Cast(out.Compute(std::move(pick), {DType::kInt32}), dtype);
-  Symbol& offset = Binary(out, "elementwise_mul", out.Cast(Compare(out, "less_than", index, 0), dtype), size);
-  op.inputs[slot] = {&Binary(out, "elementwise_add", index, offset)};
-}
-
 }  // namespace
 
 void Fill(Emitter& out, Draft& op) {
@@ -318,30 +296,6 @@ void SetValue(Emitter& out, Draft& op) {
   op.attrs.emplace("dtype", Code(dtype));
   if (op.inputs.contains("ValueTensor"))
     op.inputs["ValueTensor"] = {&out.Cast(Only(op.inputs, "ValueTensor"), dtype)};
-  out.Emit(op);
-}
-
-void Gather(Emitter& out, Draft& op) {
-  if (FoldNumber(op, "axis")) {
-    const int axis = Only(op.inputs, "X").type.shape.ResolveAxis(Int(Attr(op, "axis")));
-    op.attrs.insert_or_assign("axis", axis);
-    WrapIndex(out, op, "X", "Index", axis);
-  }
-  out.Emit(op);
-}
-
-void IndexSelect(Emitter& out, Draft& op) {
-  WrapIndex(out, op, "X", "Index", Int(Attr(op, "dim")));
-  out.Emit(op);
-}
-
-void TakeAlongAxis(Emitter& out, Draft& op) {
-  WrapIndex(out, op, "Input", "Index", Int(Attr(op, "Axis")));
-  out.Emit(op);
-}
-
-void Scatter(Emitter& out, Draft& op) {
-  WrapIndex(out, op, "X", "Ids", 0);
   out.Emit(op);
 }
 

@@ -26,10 +26,6 @@ void ExpandAs(Emitter& out, Draft& op);
 void BroadcastTensors(Emitter& out, Draft& op);
 void Slice(Emitter& out, Draft& op);
 void SetValue(Emitter& out, Draft& op);
-void Gather(Emitter& out, Draft& op);
-void IndexSelect(Emitter& out, Draft& op);
-void TakeAlongAxis(Emitter& out, Draft& op);
-void Scatter(Emitter& out, Draft& op);
 
 void Interpolate(Emitter& out, Draft& op);
 void Quantize(Emitter& out, Draft& op);

@@ -130,8 +130,9 @@ void Emitter::Override(Draft& draft, const OpInfo& info, int attr, Symbols tenso
       tensor = &Cast(*tensor, DType::kInt32);
   }
   draft.inputs[slot->name] = std::move(tensors);
-  if (!declared.default_value)
-    draft.attrs.try_emplace(declared.name, declared.type, Elements(is_list ? 0 : 1, int64_t{0}));
+  // Paddle wants some attributes even so.
+  draft.attrs.emplace(declared.name, declared.default_value.value_or(
+                                         Attribute(declared.type, Elements(is_list ? 0 : 1, int64_t{0}))));
 }
 
 void Emitter::ConformToSchema(Draft& draft) {

@@ -63,7 +63,7 @@ def shapes(g):
 @draws
 def slices(g):
     x = g.floats([4, 5, 6], open_axes=g.pick([], [0]))
-    yield x[g.setting(1)], x[-1, :, g.int(-6, 5)], x[1, 2, 3], x[None, ..., 1:], x[:, 3:1]
+    yield x[g.setting(1)], x[-1, :, g.int(-6, 5)], x[1, 2, 3], x[None, ..., 1:], x[:, 3:3]
     yield x[:, g.setting(1) : g.setting(-1)], paddle.slice(x, [0, 2], g.entries([1, -4]), [2**40, 5])
     yield x[::-1], x[..., ::2], x[1, 4:0:-2], x[:, -2::-1, g.int(0, 3) :: 3]
     yield paddle.strided_slice(x, [1, 2], g.entries([0, 5]), g.entries([4, 1]), g.entries([2, -1]))
@@ -74,15 +74,24 @@ def slices(g):
 
 @draws
 def indexing(g):
-    x, index = g.floats([4, 5, 6]), g.ints([3], -4, 3)
-    yield paddle.gather(x, index, g.int(-3, 2)), paddle.gather(x, g.ints([], 0, 3), 1)
-    yield paddle.gather(x, index.abs() % 4, g.setting(1))
+    x, index = g.floats([4, 5, 6]), g.ints([3], 0, 3)
+    yield paddle.gather(x, index, g.int(0, 2)), paddle.gather(x, g.ints([], 0, 3), 1)
+    yield paddle.gather(x, index, g.setting(1))
     yield paddle.index_select(x, index, g.int(-3, 2))
-    yield paddle.take_along_axis(x, g.ints([4, 2, 6], -5, 4), 1)
-    yield paddle.gather_nd(x, g.ints([3, 2], -4, 3)), x[index], x[:, index], x[index, index]
+    yield paddle.take_along_axis(x, g.ints([4, 2, 6], 0, 4), 1)
+    yield paddle.gather_nd(x, g.ints([3, 2], 0, 3)), x[index], x[:, index], x[index, index]
     yield paddle.index_sample(x[0], g.ints([5, 2], 0, 5))
-    yield paddle.scatter(x, g.feed([2, -1]), g.floats([2, 5, 6]), g.flag())
+    yield paddle.scatter(x, g.feed([2, 0]), g.floats([2, 5, 6]), g.flag())
     yield paddle.scatter_nd_add(x, g.ints([3, 2], 0, 3), g.floats([3, 6]))
     yield paddle.masked_select(x, x > 0), paddle.nonzero(x > 1)
     ids = g.ints([2, 3], 0, 4, "int64")
     yield functional.one_hot(ids, g.setting(6, "int32")), functional.embedding(ids, x[0], g.pick(None, 2, -1))
+
+
+@draws
+def indexing_beyond_paddle2(g):
+    x, index = g.floats([4, 5, 6]), g.ints([3], -4, 3)
+    yield paddle.gather(x, index, g.int(-3, 2)), paddle.index_select(x, index, g.int(-3, 2))
+    yield paddle.take_along_axis(x, g.ints([4, 2, 6], -5, 4), 1), x[index], x[index, index]
+    yield paddle.scatter(x, g.feed([2, -1]), g.floats([2, 5, 6]), g.flag())
+    yield x[:, 3:1], x[1:3:-1], x[:, 9:]

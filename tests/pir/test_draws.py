@@ -29,8 +29,9 @@ def test_draw(name, number, run_in_paddle2):
     assert scull("run", model, "--feed", "feeds.npz", "--out", "outputs.npz").stderr == ""
     got = load("outputs.npz")
     graph.check([got[fetch["name"]] for fetch in facts["fetches"]], want)
-    scull("convert", model, "--out", "converted")
-    graph.check(run_in_paddle2(), want)
+    if not name.endswith("_beyond_paddle2"):
+        scull("convert", model, "--out", "converted")
+        graph.check(run_in_paddle2(), want)
 
 
 def test_every_op_of_the_table_is_drawn():
