@@ -12,6 +12,7 @@ namespace scull::internal::pir {
 namespace {
 
 using Element = Attribute::Element;
+using Limits = std::numeric_limits<int32_t>;
 
 // Longer constants are no attributes.
 constexpr int64_t kMostFoldedElements = 64;
@@ -114,6 +115,22 @@ Symbol& BroadcastShape(Emitter& out, const Symbols& tensors) {
 
 Draft Expand(Symbol& x, Symbol& shape) {
   return {.type = "expand_v2", .inputs = {{"X", {&x}}}, .settings = {{"shape", {&shape}}}};
+}
+
+// Going backwards, Paddle 2.6 reaches index 0 only with an end of -1, which to Paddle 3 is the last index.
+void RespellBackwardEnds(Draft& op) {
+  const auto strides = Attr(op, "strides").elements(), given = Attr(op, "ends").elements();
+  Elements ends(given.begin(), given.end());
+  for (size_t i = 0; i < std::min(ends.size(), strides.size()); ++i) {
+    auto& end = std::get<int64_t>(ends[i]);
+    if (std::get<int64_t>(strides[i]) >= 0) continue;
+    if (end == -1) {
+      end = Limits::max();
+    } else if (end == Limits::min()) {
+      end = -1;
+    }
+  }
+  op.attrs.insert_or_assign("ends", Attribute(AttrType::kLongs, std::move(ends)));
 }
 
 }  // namespace
@@ -250,6 +267,12 @@ void FrobeniusNorm(Emitter& out, Draft& op) {
   out.Emit({"sqrt", {{"X", {&out.Compute(op, Only(op.outputs, "Out").type)}}}, op.outputs});
 }
 
+// Paddle 2.6 counts the sections in the attribute, even if tensors give their sizes.
+void Sections(Emitter& out, Draft& op) {
+  op.attrs.emplace("sections", std::vector(op.outputs["Out"].size(), -1));
+  out.Emit(op);
+}
+
 // With Y, target_shape only repeats what was known of its shape.
 void ExpandAs(Emitter& out, Draft& op) {
   if (!op.inputs.contains("Y")) return out.Emit(op);
@@ -271,7 +294,6 @@ void BroadcastTensors(Emitter& out, Draft& op) {
 
 // Paddle 2.6 has 32 bits for a constant bound, and wants a flag for each axis.
 void Slice(Emitter& out, Draft& op) {
-  using Limits = std::numeric_limits<int32_t>;
   const size_t axes = Attr(op, "axes").elements().size();
   int flag = 1;
   for (auto setting = op.settings.begin(); setting != op.settings.end();) {
@@ -287,6 +309,8 @@ void Slice(Emitter& out, Draft& op) {
     op.attrs.emplace(setting->first, bounds);
     setting = elements ? op.settings.erase(setting) : std::next(setting);
   }
+  if (op.attrs.contains("strides") && !op.settings.contains("strides") && !op.settings.contains("ends"))
+    RespellBackwardEnds(op);
   op.attrs.emplace("infer_flags", std::vector(axes, flag));
   out.Emit(op);
 }

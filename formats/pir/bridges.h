@@ -22,6 +22,7 @@ void Linear(Emitter& out, Draft& op);
 void Sum(Emitter& out, Draft& op);
 void FrobeniusNorm(Emitter& out, Draft& op);
 
+void Sections(Emitter& out, Draft& op);
 void ExpandAs(Emitter& out, Draft& op);
 void BroadcastTensors(Emitter& out, Draft& op);
 void Slice(Emitter& out, Draft& op);

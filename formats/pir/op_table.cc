@@ -115,7 +115,7 @@ constexpr Row kRows[] = {
     {"transpose>transpose2", "X", "Out XShape", "perm>axis"},
     {"concat", "X =axis"},
     {"stack", "X", "Y", "axis"},
-    {"split", "X =sections =axis"},
+    {"split", "X =sections =axis", "Out", "", Sections},
     {"split_with_num>split", "X =axis", "Out", "num"},
     {"unstack", "X", "Y", "axis num"},
     {"unbind", "X", "Out", "axis"},

@@ -82,7 +82,7 @@ class Graph:
 
     def _fed(self, name):
         if f"{name}.lod0" not in self.feeds:
-            return self.feeds[name]
+            return self.feeds[name].copy()  # An op may overwrite it.
         tensor = paddle.base.core.DenseTensor()
         tensor.set(self.feeds[name], paddle.CPUPlace())
         tensor.set_lod([self.feeds[f"{name}.lod0"].tolist()])

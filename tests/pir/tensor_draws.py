@@ -94,4 +94,4 @@ def indexing_beyond_paddle2(g):
     yield paddle.gather(x, index, g.int(-3, 2)), paddle.index_select(x, index, g.int(-3, 2))
     yield paddle.take_along_axis(x, g.ints([4, 2, 6], -5, 4), 1), x[index], x[index, index]
     yield paddle.scatter(x, g.feed([2, -1]), g.floats([2, 5, 6]), g.flag())
-    yield x[:, 3:1], x[1:3:-1], x[:, 9:]
+    yield x[:, 3:1], x[1:3:-1], x[3:-1:-1], x[:, 9:]
