@@ -28,7 +28,13 @@ void DeclareCopy(OpSchema& schema) {
 
 SCULL_REGISTER_OP(assign).Doc("A copy of X.").With(DeclareCopy);
 
-SCULL_REGISTER_OP(share_data).Doc("A copy of X.").With(DeclareCopy);
+SCULL_REGISTER_OP(share_data)
+    .Doc("A copy of X, without its LoD. No gradient passes.")
+    .Input("X", kNoGradient)
+    .Output("Out", kNoGradient)
+    .InferShape([](ShapeContext& ctx) {
+      ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()});
+    });
 
 SCULL_REGISTER_OP(merge_selected_rows)
     .Doc("A copy of X, since a sparse gradient is kept as the dense tensor that it stands for.")

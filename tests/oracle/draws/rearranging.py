@@ -121,8 +121,8 @@ def slice_(g, dtype, source):
 def strided_slice(g, dtype, source):
     shape = g.shape(1, 4)
     axes, starts, ends, steps, dropped = ranges(g, shape, [1, 2, 3, -1, -2])
-    if len(dropped) == len(shape) and source != "tensor":
-        dropped.pop()  # Paddle declares rank 0 and gives [1], so no gradient fits the result.
+    if source != "tensor":
+        dropped = []  # Paddle's gradient fails with these.
     inputs, attrs = spell_bounds(g, source, starts=starts, ends=ends, strides=steps)
     flags = [1 if source == "attribute" else -1] * len(axes)
     inputs["Input"] = g.tensor(shape, dtype, 0 if 0 in axes else None)
@@ -163,14 +163,12 @@ def set_value(g, dtype, source):
 @draws(*NUMBERS, "bool", source=("num", "sections", "entries", "axis"))
 def split(g, dtype, source):
     shape, count = g.shape(1, 4), g.integer(1, 4)
-    axis = g.axis(len(shape))
-    if source in ("num", "axis"):
-        axis %= len(shape)  # Paddle fails or goes wrong with a negative one.
+    axis = g.integer(0, len(shape) - 1)  # Paddle fails or goes wrong with a negative one.
     sections = [g.size()] * count if source == "num" else [g.size() for _ in range(count)]
     shape[axis] = sum(sections)
     if g.coin():
         sections[g.integer(0, count - 1)] = -1
-    inputs = {"X": g.tensor(shape, dtype, 0 if source == "axis" or axis == -len(shape) else None)}
+    inputs = {"X": g.tensor(shape, dtype, 0 if source == "axis" or axis == 0 else None)}
     if source == "entries":
         inputs["SectionsTensorList"], sections = [g.setting(size) for size in sections], [-1] * count
     if source == "axis":
@@ -430,10 +428,13 @@ def channel_shuffle(g, dtype, layout):
     g.op("channel_shuffle", image(g, dtype, layout, groups), groups=groups, data_format=layout)
 
 
-@draws("float32")  # Paddle copies only half of each float64 channel.
-def shuffle_channel(g, dtype):
-    groups = g.integer(1, 4)
-    g.op("shuffle_channel", image(g, dtype, "NCHW", groups), group=groups)
+# Paddle copies only half of each float64 channel, and its gradient needs as many groups as each has channels.
+@draws("float32", runs=("square",))
+@draws("float32", gradient=False, runs=("any",))
+def shuffle_channel(g, dtype, runs):
+    shape, groups = g.shape(4, 4), g.integer(1, 4)
+    shape[1] = groups * (groups if runs == "square" else shape[1])
+    g.op("shuffle_channel", {"X": plain(g, shape, dtype)}, group=groups)
 
 
 @draws(*FLOATS, along=("rows",))  # Along any other axis, Paddle's gradient is wrong.
@@ -547,7 +548,7 @@ def wrong_split(g):
 @refusals
 def wrong_gather(g):
     rows = g.size()
-    index = g.pick(np.array([0, rows]), np.array([-rows - 1]), np.zeros((2, 2), "int64"))
+    index = g.pick(np.array([0, 3 * rows]), np.array([-rows - 1]), np.zeros((2, 2), "int64"))
     g.op("gather", {"X": plain(g, [rows, 3]), "Index": g.feed(index)})
 
 
