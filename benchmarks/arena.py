@@ -25,6 +25,7 @@ class Arena:
     torch: PeerProcess
     numpy: PeerProcess
     onnxruntime: PeerProcess
+    openvino: PeerProcess
 
     @property
     def caption(self) -> str:
@@ -63,4 +64,5 @@ def open_arena(options: argparse.Namespace, threads: int) -> Iterator[Arena]:
             torch=start(options.torch),
             numpy=start(options.torch),
             onnxruntime=start(options.torch),
+            openvino=start(options.torch),
         )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times scull beside Paddle, PyTorch, NumPy and ONNX Runtime, and prints Markdown tables.
+"""Times scull beside Paddle, PyTorch, NumPy, ONNX Runtime and OpenVINO, and prints Markdown tables.
 
 The contenders take short turns, and each one's fastest run counts. scull must reproduce Paddle's outputs on a
 workload before it is timed: the exit status is 1 if it does not, and 0 even if a target is missed.
@@ -16,10 +16,12 @@ from typing import Any
 
 import chain_benchmark
 import model_benchmark
+import network_benchmark
+import network_chart
 import operator_benchmark
 import training_benchmark
 from arena import open_arena
-from machine import describe_machine
+from machine import describe_machine, describe_network_peers
 from peer_process import ISA_LIMITS, PeerError
 
 WORKLOADS = Path(__file__).with_name("workloads.json")
@@ -27,6 +29,7 @@ TABLES = {
     "operators": operator_benchmark.TABLE,
     "chains": chain_benchmark.TABLE,
     "models": model_benchmark.TABLE,
+    "networks": network_benchmark.TABLE,
     "training": training_benchmark.TABLE,
 }
 
@@ -58,6 +61,10 @@ def case_folder(text: str) -> Path:
     return existing(f"{text}/inputs.npz").resolve().parent
 
 
+def indexed_folder(text: str) -> Path:
+    return existing(f"{text}/index.tsv").resolve().parent
+
+
 def training_folder(text: str) -> Path:
     for name in ("model.pdmodel", "startup.pdmodel", "train.npz"):
         existing(f"{text}/{name}")
@@ -67,7 +74,7 @@ def training_folder(text: str) -> Path:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    sets = ["main", "other", "training", "all"]
+    sets = ["main", "other", "networks", "training", "all"]
     add("--set", choices=sets, default="main", help="of workloads.json (default main)")
     add("--only", type=pattern, default="", metavar="REGEX", help="the workloads whose names match")
     add(
@@ -83,6 +90,23 @@ def parse_options() -> argparse.Namespace:
     add("--seconds", type=float, default=0.05, metavar="S", help="the length of a turn (default 0.05)")
     add("--isa", choices=ISA_LIMITS, help="limit scull, and the peers that allow it, to this instruction set")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
+
+    add = parser.add_argument_group("the networks set").add_argument
+    add(
+        "--cases",
+        type=indexed_folder,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also time the cases in this folder's index.tsv, whose columns are name, rtol, atol and "
+        "optionally model, the relative path of a folder; may be repeated",
+    )
+    add(
+        "--chart",
+        type=Path,
+        metavar="FILE.svg",
+        help="draw the speedups; benchmarks/network_chart.py draws them from an earlier --json file",
+    )
 
     add = parser.add_argument_group("the training set").add_argument
     add(
@@ -116,6 +140,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.training_case and options.set not in ("training", "all"):
         parser.error("--training-case needs --set training or --set all")
+    if (options.cases or options.chart) and options.set not in ("networks", "all"):
+        parser.error("--cases and --chart need --set networks or --set all")
     return options
 
 
@@ -127,6 +153,10 @@ def select_workloads(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
             for kind, workloads in kinds.items():
                 chosen[kind] |= workloads
     chosen["models"] |= {folder.name: {"folder": str(folder)} for folder in options.model}
+    for name, workload in chosen["networks"].items():
+        workload["case"] = workload["model"] = str(network_benchmark.CACHE / name)
+    for folder in options.cases:
+        chosen["networks"] |= network_benchmark.read_cases(folder)
     for workload in chosen["training"].values():
         workload |= {key: getattr(options, key) for key in ("steps", "early_step", "late_step")}
     if folder := options.training_case:
@@ -145,6 +175,8 @@ def main() -> int:
         sys.exit(f"no workload of --set {options.set} matches '{options.only.pattern}'")
 
     machine = describe_machine(options)
+    if workloads["networks"]:
+        machine["Peers"] += f", {describe_network_peers(options)}"
     if workloads["training"]:
         machine["Method of training"] = (
             f"the mean step of the fastest of {options.rounds} interleaved turns of {options.steps} steps, "
@@ -158,9 +190,12 @@ def main() -> int:
             for kind, table in TABLES.items():
                 results += [{"threads": threads} | row for row in table.fill(arena, workloads[kind])]
 
-    print(f"\n{sum(result['met'] for result in results)} of {len(results)} rows meet their targets.")
+    verdicts = [result["met"] for result in results if "met" in result]
+    print(f"\n{sum(verdicts)} of {len(verdicts)} rows meet their targets.")
     if options.json:
         options.json.write_text(json.dumps({"machine": machine, "results": results}, indent=2) + "\n")
+    if options.chart:
+        network_chart.write(results, options.chart)
     return int(any("error" in result for result in results))
 
 

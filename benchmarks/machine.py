@@ -51,6 +51,12 @@ def peak_bytes(pid: int) -> int:
     return int(words[words.index("VmHWM:") + 1]) * 1024
 
 
+def describe_network_peers(options: argparse.Namespace) -> str:
+    converter = output_of(options.paddle, "-c", PRINT_VERSIONS, "paddle2onnx")
+    openvino = output_of(options.torch, "-c", PRINT_VERSIONS, "openvino")
+    return f"OpenVINO {openvino}, paddle2onnx {converter}"
+
+
 def describe_machine(options: argparse.Namespace) -> dict[str, str]:
     peak = Limits(options.limits, 1, options.isa).fma_peak(options.rounds * options.seconds)
     paddle = output_of(options.paddle, "-c", PRINT_VERSIONS, "paddlepaddle")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import subprocess
 import tempfile
@@ -32,9 +33,19 @@ ISA_LIMITS = {
     },
 }
 
+PATIENCE_SECONDS = 60
+
 
 class PeerError(Exception):
-    pass
+    """Its text ends the peer's log, and `reason` is a line."""
+
+    def __init__(self, text: str, reason: str) -> None:
+        super().__init__(text)
+        self.reason = " ".join(reason.split())[:500]
+
+
+class PeerLost(PeerError):
+    """The process crashed or hung, and all that it held is gone."""
 
 
 def peer_environment(threads: int, isa: str | None) -> dict[str, str]:
@@ -47,6 +58,7 @@ def peer_environment(threads: int, isa: str | None) -> dict[str, str]:
         "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
         "MALLOC_MMAP_MAX_": "0",
         "ORT_DISABLE_TELEMETRY": "1",
+        "OPENVINO_TELEMETRY_OPTOUT": "1",
     }
 
 
@@ -55,11 +67,14 @@ class PeerProcess:
 
     def __init__(self, python: Path, environment: dict[str, str]) -> None:
         self._python, self._environment = python, environment
+        self._start()
+
+    def _start(self) -> None:
         self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 - close() closes it.
         self._process = subprocess.Popen(
-            [python, "-m", "peers.server"],
+            [self._python, "-m", "peers.server"],
             cwd=Path(__file__).parent,
-            env=environment,
+            env=self._environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -69,17 +84,33 @@ class PeerProcess:
 
     def call(self, function: str, **arguments: object) -> Any:
         """Calls `function`, a "module.name" under peers/, and returns its result."""
+        return self._request(function, arguments, patience=None)
+
+    def attempt(self, function: str, **arguments: object) -> Any:
+        """A call that may crash or hang. A new process then takes over, before PeerLost is raised."""
+        try:
+            return self._request(function, arguments, PATIENCE_SECONDS)
+        except PeerLost:
+            self.close()
+            self._start()
+            raise
+
+    def _request(self, function: str, arguments: dict[str, object], patience: float | None) -> Any:
         assert self._process.stdin
         assert self._process.stdout
         self._process.send_signal(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):  # The missing reply tells of it.
             print(json.dumps([function, arguments], default=str), file=self._process.stdin, flush=True)
-        reply = self._process.stdout.readline()
-        if not reply:
-            self._log.seek(0)
-            raise PeerError(f"{self._log.read()[-4000:]}\n{function} failed on {arguments}")
+        answered, _, _ = select.select([self._process.stdout], [], [], patience)
+        reply = json.loads((answered and self._process.stdout.readline()) or "{}")
         self._process.send_signal(signal.SIGSTOP)
-        return json.loads(reply)
+        if "result" in reply:
+            return reply["result"]
+        self._log.seek(0)
+        text = f"{self._log.read()[-4000:]}\n{function} failed on {arguments}"
+        if "error" in reply:
+            raise PeerError(text, reply["error"])
+        raise PeerLost(text, "its process died" if answered else f"no answer in {patience} s")
 
     def prepare(self, forms: str, **arguments: object) -> bool:
         """Sets up the calls that the function `forms` yields. False if the peer has no way to do the work."""

@@ -15,7 +15,7 @@ class ScullError(Exception):
 def execute(command: list[str]) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        raise ScullError(done.stderr.strip() or f"exit status {done.returncode}")
+        raise ScullError(done.stderr.strip() or done.stdout.strip() or f"exit status {done.returncode}")
     return done
 
 
@@ -34,8 +34,16 @@ class Scull:
     def write_outputs(self, case: Path, outputs: Path) -> None:
         execute(self._command("run", case, f"--out={outputs}"))
 
-    def bench(self, case: Path, seconds: float) -> Any:
-        return json.loads(execute(self._command("bench", case, f"--seconds={seconds}", "--json")).stdout)
+    def require_expected(self, case: Path, model: Path, rtol: float, atol: float) -> None:
+        flags = f"--expect={case / 'expected.npz'}", f"--rtol={rtol}", f"--atol={atol}"
+        execute(self._command("run", case, *flags, model=model))
+
+    def unsupported_ops(self, model: Path) -> Any:
+        return json.loads(execute([str(self.program), "inspect", str(model), "--json"]).stdout)["unsupported"]
+
+    def bench(self, case: Path, seconds: float, model: Path | None = None) -> Any:
+        command = self._command("bench", case, f"--seconds={seconds}", "--json", model=model)
+        return json.loads(execute(command).stdout)
 
     def fastest_us(self, case: Path, seconds: float) -> float:
         return float(self.bench(case, seconds)["min_us"])
@@ -55,5 +63,5 @@ class Scull:
             common.append(f"--isa={self.isa}")
         return [str(self.program), verb, str(model), *common, *flags]
 
-    def _command(self, verb: str, case: Path, *flags: str) -> list[str]:
-        return self.command(verb, case, f"--feed={case / 'inputs.npz'}", *flags)
+    def _command(self, verb: str, case: Path, *flags: str, model: Path | None = None) -> list[str]:
+        return self.command(verb, model or case, f"--feed={case / 'inputs.npz'}", *flags)

@@ -13,6 +13,10 @@ Workload = dict[str, Any]  # An entry of workloads.json.
 Result = dict[str, Any]  # A row's figures, and "met": whether they reach the targets, if any apply.
 
 
+class LeftOut(Exception):
+    """The workload is not for this benchmark, and gets a note instead of a row."""
+
+
 class Captioned(Protocol):
     @property
     def caption(self) -> str: ...
@@ -42,6 +46,7 @@ class Table(Generic[Arena]):
     title: str
     columns: list[Column]
     measure: Callable[[Arena, Workload, Path], Result]  # The path is an empty scratch folder.
+    summarize: Callable[[Arena, list[Result]], list[str]] = lambda _arena, _results: []  # Notes to go below.
 
     def fill(self, arena: Arena, workloads: dict[str, Workload]) -> list[Result]:
         if not workloads:
@@ -57,11 +62,17 @@ class Table(Generic[Arena]):
         print(f"\n### {self.title}, {arena.caption}\n")
         print_row("workload", headings)
         print_row("-" * name_width, (":".rjust(width, "-") for width in widths))
-        results = []
+        results, notes = [], []
         for name, workload in workloads.items():
-            result = {"workload": name} | self._try_measure(arena, workload)
+            try:
+                result = {"workload": name} | self._try_measure(arena, workload)
+            except LeftOut as reason:
+                notes.append(f"{name} is left out: {reason}.")
+                continue
             print_row(name, [*(column.cell(result) for column in self.columns), verdict(result)])
             results.append(result)
+        if notes := self.summarize(arena, results) + notes:
+            print("", *(f"- {note}" for note in notes), sep="\n", flush=True)
         return results
 
     def _try_measure(self, arena: Arena, workload: Workload) -> Result:

@@ -15,6 +15,7 @@ Arrays = dict[str, Array]
 Form = Callable[[], object]
 Forms = Iterator[Form]
 Workload = dict[str, Any]
+Network = tuple[Form, Callable[[], list[Array]]]  # Runs a model once, and reads its outputs in order.
 
 
 def find_function(dotted_name: str) -> Any:

@@ -9,6 +9,7 @@ from onnx import TensorProto, helper
 from . import Forms, Workload
 from .chains import SCALE, Step, steps_of
 from .feeds import load_feeds
+from .onnx_networks import session_options
 
 
 def onnx_node(step: Step) -> Any:
@@ -32,8 +33,7 @@ def onnx_model(steps: list[Step], shape: tuple[int, ...]) -> Any:
 
 def forms(workload: Workload, case: str, threads: int) -> Forms:
     steps, x = steps_of(workload), load_feeds(case)["x"]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options = session_options(threads)
     # The executor is what is measured, so every op must still be there.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     model = onnx_model(steps, x.shape).SerializeToString()

@@ -19,9 +19,11 @@ def model_files(case: Path) -> list[Path]:
     return next(([programs[0], parameters] for parameters in choices if parameters.is_file()), [case])
 
 
-def load_predictor(case: str, threads: int, optimize: bool = False, onednn: bool = False) -> Any:
+def load_predictor(
+    model: str, feeds: Arrays, threads: int, optimize: bool = False, onednn: bool = False
+) -> Any:
     """With its feeds bound."""
-    config = inference.Config(*map(str, model_files(Path(case))))
+    config = inference.Config(*map(str, model_files(Path(model))))
     config.disable_glog_info()
     config.set_cpu_math_library_num_threads(threads)
     config.switch_ir_optim(optimize)
@@ -30,7 +32,6 @@ def load_predictor(case: str, threads: int, optimize: bool = False, onednn: bool
     else:
         config.disable_mkldnn()
     predictor = inference.create_predictor(config)
-    feeds = load_feeds(case)
     for name in predictor.get_input_names():
         tensor = predictor.get_input_handle(name)
         tensor.copy_from_cpu(feeds[name])
@@ -45,15 +46,16 @@ def predict(predictor: Any) -> Arrays:
 
 
 def write_outputs(case: str, path: str) -> None:
-    save_arrays(Path(path), predict(load_predictor(case, threads=1)))
+    save_arrays(Path(path), predict(load_predictor(case, load_feeds(case), threads=1)))
 
 
 def forms(case: str, threads: int) -> Forms:
     """Every setting that gives the right answer: which is fastest depends on the model."""
-    plain = load_predictor(case, threads)
+    feeds = load_feeds(case)
+    plain = load_predictor(case, feeds, threads)
     want = predict(plain)
     yield plain.run
     for onednn in (False, True):
-        optimized = load_predictor(case, threads, optimize=True, onednn=onednn)
+        optimized = load_predictor(case, feeds, threads, optimize=True, onednn=onednn)
         if not first_difference(predict(optimized), want):
             yield optimized.run

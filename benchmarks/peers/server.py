@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import traceback
 
 from . import find_function
 
@@ -13,7 +14,12 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     for request in sys.stdin:
         function, arguments = json.loads(request)
-        print(json.dumps(find_function(function)(**arguments)), file=replies, flush=True)
+        try:
+            reply = {"result": find_function(function)(**arguments)}
+        except Exception as error:  # Each peer has exceptions of its own.
+            traceback.print_exc()
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,17 @@ def prepare(forms: str, arguments: dict[str, object]) -> int:
     return len(_forms)
 
 
+def add(form: Form) -> None:
+    _forms.append(form)
+
+
+def keep_fastest(seconds: float, rounds: int) -> None:
+    """Drops the other forms, so that later turns are short."""
+    if len(_forms) > 1:
+        times = [(time_form(form, seconds), i) for _ in range(rounds) for i, form in enumerate(_forms)]
+        _forms[:] = [_forms[min(times)[1]]]
+
+
 def fastest_us(seconds: float) -> float:
     return min(time_form(form, seconds) for form in _forms) * 1e6
 

@@ -1,0 +1,29 @@
+"""Starts a whole model in any peer, and hands it to the stopwatch if its answer is right."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from . import find_function, stopwatch
+from .comparison import first_difference
+from .feeds import load_feeds, tensor_names
+
+TOLERANCE = 1e-2  # A peer may round as it likes. Only scull is held to the tolerances of the case.
+
+
+def start_us(loader: str, setting: dict[str, object], case: str, threads: int) -> float:
+    """The time to load the model and run it once."""
+    load, feeds = find_function(loader), load_feeds(case)
+    start = time.perf_counter()
+    run, read_outputs = load(feeds=feeds, threads=threads, **setting)
+    run()
+    elapsed = time.perf_counter() - start
+
+    expected = dict(np.load(Path(case, "expected.npz")))
+    want = {name: expected[name] for name in tensor_names(expected)}
+    got = {name: out.astype(want[name].dtype) for name, out in zip(want, read_outputs(), strict=True)}
+    if difference := first_difference(got, want, TOLERANCE):
+        raise ValueError(f"wrong answer: {difference}")
+    stopwatch.add(run)
+    return elapsed * 1e6
