@@ -67,8 +67,8 @@ def slices(g):
     yield x[:, g.setting(1) : g.setting(-1)], paddle.slice(x, [0, 2], g.entries([1, -4]), [2**40, 5])
     yield x[::-1], x[..., ::2], x[1, 4:0:-2], x[:, -2::-1, g.int(0, 3) :: 3]
     yield paddle.strided_slice(x, [1, 2], g.entries([0, 5]), g.entries([4, 1]), g.entries([2, -1]))
-    yield paddle.static.setitem(x, (g.setting(1), slice(1, None, 2)), 0.1)
-    yield paddle.static.setitem(x, (slice(None), slice(g.setting(1), 3)), g.floats([2, 6]))
+    yield paddle.static.setitem(-x, (g.setting(1), slice(1, None, 2)), 0.1)
+    yield paddle.static.setitem(-x, (slice(None), slice(g.setting(1), 3)), g.floats([2, 6]))
     yield paddle.static.setitem(g.ints([4, 3]), (None, -1), 7)
 
 
