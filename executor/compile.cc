@@ -10,17 +10,6 @@
 namespace scull::internal {
 namespace {
 
-// Takes the op apart.
-Node MakeNode(Op& op, CheckedOp checked, std::string origin) {
-  const auto is_empty = [](const auto& slot) { return slot.second.empty(); };
-  std::erase_if(op.inputs, is_empty);
-  std::erase_if(op.outputs, is_empty);
-  if (!RunsBlock(op)) op.attrs.clear();
-  for (size_t i = 0; i < checked.attrs.size(); ++i)
-    op.attrs.insert_or_assign(checked.info->attrs[i].name, std::move(checked.attrs[i]));
-  return {std::move(op), std::move(origin)};
-}
-
 // Checks the ops at these positions, and declares the types of their results.
 Graph::Nodes TakeNodes(Program& program, const std::vector<size_t>& positions,
                        const WarningHandler& on_warning) {
@@ -36,7 +25,7 @@ Graph::Nodes TakeNodes(Program& program, const std::vector<size_t>& positions,
         if (on_warning && warnings.insert(warning).second) on_warning(warning);
       }
       RunsBlock(op) ? DeclareBlockOutputs(op, program) : DeclareOutputs(checked, program.blocks[0]);
-      nodes.push_back(MakeNode(op, std::move(checked), origin));
+      nodes.push_back(MakeNode(std::move(op), std::move(checked), origin));
     });
   }
   program.blocks[0].ops.clear();

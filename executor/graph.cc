@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/blocks.h"
 #include "framework/dataflow.h"
 #include "framework/registry.h"
 #include "framework/text.h"
@@ -24,6 +25,21 @@ std::vector<int64_t> Node::Ints(const char* name) const {
   return values;
 }
 
+Node MakeNode(Op op, CheckedOp checked, std::string origin) {
+  const auto is_empty = [](const auto& slot) { return slot.second.empty(); };
+  std::erase_if(op.inputs, is_empty);
+  std::erase_if(op.outputs, is_empty);
+  if (!RunsBlock(op)) op.attrs.clear();
+  for (size_t i = 0; i < checked.attrs.size(); ++i)
+    op.attrs.insert_or_assign(checked.info->attrs[i].name, std::move(checked.attrs[i]));
+  return {std::move(op), std::move(origin)};
+}
+
+Node MakeNode(Op op, std::string origin) {
+  CheckedOp checked = CheckOp(op);
+  return MakeNode(std::move(op), std::move(checked), std::move(origin));
+}
+
 Graph::Graph(Program program, Nodes nodes, TensorMap constants)
     : program_(std::move(program)), nodes_(std::move(nodes)), constants_(std::move(constants)) {
   Tidy();
@@ -34,14 +50,26 @@ const Tensor* Graph::Constant(const std::string& name) const {
   return value == constants_.end() ? nullptr : &value->second;
 }
 
+const Tensor* Graph::FloatWeights(const std::string& name, int rank) const {
+  const Tensor* value = Constant(name);
+  return value != nullptr && value->dtype() == DType::kFloat32 && value->rank() == rank && value->size() > 0
+             ? value
+             : nullptr;
+}
+
+void Graph::SetConstant(const std::string& name, Tensor value) {
+  program_.blocks[0].vars.at(name).type = value.type();
+  constants_[name] = std::move(value);
+}
+
 std::string Graph::NewVariable(const std::string& base, TensorType type) {
   Block& block = program_.blocks[0];
   return block.vars.try_emplace(UnusedName(block, base), Var{std::move(type)}).first->first;
 }
 
 std::string Graph::NewConstant(const std::string& base, Tensor value) {
-  std::string name = NewVariable(base, value.type());
-  constants_[name] = std::move(value);
+  std::string name = NewVariable(base);
+  SetConstant(name, std::move(value));
   return name;
 }
 
@@ -83,6 +111,13 @@ Node* Graph::OnlyReader(const std::string& name) const {
 }
 
 Attribute AttrOf(const Op& op, const std::string& name) { return DeclaredAttrs(CheckOp(op)).at(name); }
+
+bool Graph::ReadsOnly(const Node& node, std::string_view slot) const {
+  return std::ranges::all_of(node.outputs, [&](const auto& other) {
+    return other.first == slot ||
+           std::ranges::none_of(other.second, [&](const std::string& name) { return IsRead(name); });
+  });
+}
 
 std::string ToString(const Graph& graph) {
   std::string text;

@@ -3,10 +3,9 @@
 #include <list>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
-#include "scull/program.h"
+#include "framework/checked_op.h"
 
 namespace scull::internal {
 
@@ -27,6 +26,10 @@ struct Node : Op {
   std::vector<int64_t> Ints(const char* name) const;
 };
 
+// Checks the op, and gives it the defaults of its schema.
+Node MakeNode(Op op, std::string origin);
+Node MakeNode(Op op, CheckedOp checked, std::string origin);
+
 // The ops that a plan will run, with every variable assigned once, and who reads what among them.
 class Graph {
  public:
@@ -42,6 +45,9 @@ class Graph {
 
   const TensorType& TypeOf(const std::string& name) const { return program_.blocks[0].vars.at(name).type; }
   const Tensor* Constant(const std::string& name) const;  // Null unless it is the same in every run.
+  // The same, if it is float32, has that rank and is not empty.
+  const Tensor* FloatWeights(const std::string& name, int rank) const;
+  void SetConstant(const std::string& name, Tensor value);
   std::string NewVariable(const std::string& base, TensorType type = {});
   std::string NewConstant(const std::string& base, Tensor value);
   // Makes every node and fetch read the variables that these map to.
@@ -53,6 +59,8 @@ class Graph {
   bool IsRead(const std::string& name) const { return readers_.contains(name); }
   const std::vector<Node*>& ReadersToRewrite(const std::string& name) const;
   Node* OnlyReader(const std::string& name) const;
+  // Whether nothing reads the node's outputs in other slots.
+  bool ReadsOnly(const Node& node, std::string_view slot) const;
 
  private:
   Program program_;
@@ -67,6 +75,10 @@ Attribute AttrOf(const Op& op, const std::string& name);
 inline bool HasInput(const Op& op, std::string_view slot) {
   const auto found = op.inputs.find(slot);
   return found != op.inputs.end() && !found->second.empty();
+}
+
+inline bool IsElementwise(const Op& op) {
+  return op.type.starts_with("elementwise_") && !op.type.ends_with("_grad");
 }
 
 inline bool IsOptimizer(const Op& op) { return HasInput(op, "Grad") && op.outputs.contains("ParamOut"); }

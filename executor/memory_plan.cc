@@ -14,7 +14,7 @@ constexpr auto kViews = std::to_array<std::string_view>(
 // Their CPU kernels read each element of the first input before they write that of the first output.
 constexpr auto kWorkInPlace = std::to_array<std::string_view>(
     {"elementwise_add", "elementwise_mul", "gelu", "hard_sigmoid", "hard_swish", "leaky_relu", "prelu",
-     "relu", "relu6", "scale", "sigmoid", "swish", "tanh"});
+     "private_affine", "relu", "relu6", "scale", "sigmoid", "swish", "tanh"});
 
 bool IsAmong(std::span<const std::string_view> types, const Step& step) {
   return std::ranges::count(types, step.op.info->type) > 0;

@@ -13,7 +13,7 @@ struct Activation {
     kClamp,        // To [a, b].
     kLeakyRelu,    // a * x below zero.
     kHardSigmoid,  // a * x + b, clamped to [0, 1].
-    kHardSwish,    // a * x times x + b, which is clamped to [0, c].
+    kHardSwish,    // a * x times x + b, which is clamped to [0, c]. Then plus d.
     kSigmoid,
     kSwish,  // x * sigmoid(a * x)
     kTanh,
@@ -26,6 +26,7 @@ struct Activation {
   float a = 0;
   float b = 0;
   float c = 0;
+  float d = 0;
 
   // These cost no more than storing the result.
   bool is_cheap() const { return kind <= Kind::kHardSwish; }

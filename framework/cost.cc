@@ -31,7 +31,7 @@ double CountTerms(std::string_view type, const OpContext& ctx, const Tensor& res
            Elements(filter);
   }
   if (type == "sequence_conv") return TermsOfRows(result, ctx.Inputs("Filter"));
-  if (type == "linear") return CountPositions(result, ctx.Int("@columns")) * Elements(ctx.Input("Y"));
+  if (type == "linear") return CountPositions(result, result.shape().back()) * Elements(ctx.Input("Y"));
   if (type == "rnn") return TermsOfRows(ctx.Input("Input"), ctx.Inputs("WeightList"));
   if (type == "lstm" || type == "gru") return TermsOfRows(ctx.Input("Input"), ctx.Inputs("Weight"));
   if (type != "mul" && type != "bmm" && !type.starts_with("matmul")) return 0;

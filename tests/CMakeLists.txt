@@ -28,7 +28,8 @@ foreach(folder framework formats operators kernels training)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   scull_add_test_program(${folder}_test ${sources})
 endforeach()
-scull_add_test_program(session_test executor/session_test.cc executor/passes_test.cc)
+file(GLOB passes_tests CONFIGURE_DEPENDS executor/*_passes_test.cc)
+scull_add_test_program(session_test executor/session_test.cc ${passes_tests})
 scull_add_test_program(memory_test executor/memory_test.cc)
 
 # cuda_test loads whichever backend it finds, so it serves on a real GPU too.

@@ -8,12 +8,20 @@ namespace {
 struct Pass {
   std::string_view name;
   void (*run)(Graph&);
+  bool serves_training = false;
 };
 
 // For the tuned CPU kernels.
 constexpr auto kOptimizations = std::to_array<Pass>({
-    {"share_repeated_rows", ShareRepeatedRows},
-    {"fuse_sequence_conv", FuseSequenceConv},
+    {"fold_constants", FoldConstants},
+    {"drop_copies", DropCopies},
+    {"share_repeated_rows", ShareRepeatedRows, true},
+    {"fuse_sequence_conv", FuseSequenceConv, true},
+    {"fuse_activations", FuseActivations},
+    {"channels_last", KeepChannelsLast},
+    {"pack_weights", PackWeights},
+    {"fuse_epilogues", FuseEpilogues},
+    {"winograd", AllowWinograd},
 });
 
 }  // namespace
@@ -36,6 +44,7 @@ void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning) {
   RefuseLazyUpdates(graph);
   for (const Pass& pass : kOptimizations) {
     if (options.device != Device::kCpu || options.reference_kernels || tuning.Skips(pass.name)) continue;
+    if (!tuning.states.empty() && !pass.serves_training) continue;
     pass.run(graph);
     graph.Tidy();
     if (tuning.on_pass) tuning.on_pass(pass.name, ToString(graph));

@@ -11,6 +11,29 @@ namespace scull::internal {
 
 void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning);
 
+// An op whose inputs are all constant runs now, unless it is random or its result is much larger than they
+// are.
+void FoldConstants(Graph& graph);
+
+// What reads a plain copy reads the original. A dropout in test mode is a copy, or a scale.
+void DropCopies(Graph& graph);
+
+// x * sigmoid(x) becomes a swish, and x * hard_sigmoid(x) a hard swish.
+void FuseActivations(Graph& graph);
+
+// From each convolution with constant weights on, images are NHWC for as long as the ops allow it.
+void KeepChannelsLast(Graph& graph);
+
+// Such convolutions, and products with a constant matrix, become ops that keep their weights only in packed
+// form.
+void PackWeights(Graph& graph);
+
+// Those take over the batch_norm, bias, residual and activation that follow them. So does a lone batch_norm.
+void FuseEpilogues(Graph& graph);
+
+// Their 3x3 convolutions may use Winograd's method, which rounds a little worse.
+void AllowWinograd(Graph& graph);
+
 // For the sequence_convs that read it, a lookup fetches each distinct row once, and they share the work on
 // it.
 void ShareRepeatedRows(Graph& graph);

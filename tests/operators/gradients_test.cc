@@ -119,7 +119,8 @@ TEST(GradientsOfAChain, MatchFiniteDifferencesTwice) {
 
 TEST(OpCases, CoverTheRegistry) {
   for (const internal::OpInfo* op : internal::ListOps()) {
-    if (!op->place.starts_with("operators/")) continue;
+    // Control flow takes more than one op, and is tested against Paddle.
+    if (!op->place.starts_with("operators/") || op->place.starts_with("operators/control/")) continue;
     EXPECT_THAT(OpsWithCases(), ::testing::Contains(op->type.substr(0, op->type.rfind("_grad"))));
   }
 }

@@ -91,7 +91,7 @@ bool SuitsProducts(const KernelContext& ctx, const ConvShape& conv, std::initial
 template <typename T>
 void Convolve(CpuContext& cpu, const ConvShape& conv, Direction direction, const MatrixView<T>& pixels,
               const MatrixView<T>& first_tap, T* out) {
-  const PatchMatrix patches(cpu, conv, direction, pixels.data, pixels.columns);
+  const PatchMatrix patches(cpu, conv, direction, pixels.data, pixels.columns, pixels.row_stride);
   Multiply(cpu, patches, Panels<T>::ForOneUse(cpu, first_tap, conv.taps(), patches.rows()), out,
            Write::kOverwrite);
 }
@@ -118,8 +118,8 @@ void FilterGrad(CpuContext& cpu, const ConvShape& conv, const MatrixView<T>& inp
   const int64_t inputs = input.columns;
   const int64_t outputs = output_grad.columns;
   T* by_tap = cpu.Scratch<T>(conv.taps() * inputs * outputs);
-  MultiplyTransposed(cpu, PatchMatrix(cpu, conv, Direction::kForward, input.data, inputs), output_grad,
-                     by_tap, Write::kOverwrite);
+  MultiplyTransposed(cpu, PatchMatrix(cpu, conv, Direction::kForward, input.data, inputs, input.row_stride),
+                     output_grad, by_tap, Write::kOverwrite);
   for (int64_t channel = 0; channel < inputs; ++channel) {
     const MatrixView<T> taps{by_tap + channel * outputs, conv.taps(), outputs, inputs * outputs};
     Matrices<T>::Get().copy(taps.Transposed(), grad + channel * conv.taps(), inputs * conv.taps());

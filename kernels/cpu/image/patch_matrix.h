@@ -12,31 +12,32 @@ template <typename T>
 class PatchMatrix final : public GatheredMatrix<T> {
  public:
   PatchMatrix(CpuContext& cpu, const internal::ConvShape& conv, Direction direction, const T* pixels,
-              int64_t width)
+              int64_t width, int64_t pixel_stride)
       : GatheredMatrix<T>(
             conv.input.count * (direction == Direction::kForward ? conv.output : conv.input).pixels(),
             conv.taps(), width),
         down_(cpu, conv.down, direction),
         across_(cpu, conv.across, direction),
         pixels_(pixels),
+        pixel_stride_(pixel_stride),
         zeros_(cpu.Scratch<T>(width)) {
     std::fill_n(zeros_, width, T{0});
   }
 
   void Locate(int64_t first, int64_t count, const T** pieces) const override {
-    const int64_t width = this->width();
     for (int64_t done = 0; done < count;) {
       const int64_t line = (first + done) / across_.targets;
       const int64_t x = (first + done) % across_.targets;
       const int64_t run = std::min(count - done, across_.targets - x);
-      const T* image = pixels_ + line / down_.targets * down_.sources * across_.sources * width;
+      const T* image = pixels_ + line / down_.targets * down_.sources * across_.sources * pixel_stride_;
       const T** of_tap = pieces + done;
       for (int64_t tap_y = 0; tap_y < down_.taps; ++tap_y) {
         const int64_t y = down_.Of(tap_y)[line % down_.targets];
         for (int64_t tap_x = 0; tap_x < across_.taps; ++tap_x, of_tap += count) {
           const int64_t* xs = across_.Of(tap_x) + x;
           for (int64_t i = 0; i < run; ++i)
-            of_tap[i] = y == kNone || xs[i] == kNone ? zeros_ : image + (y * across_.sources + xs[i]) * width;
+            of_tap[i] =
+                y == kNone || xs[i] == kNone ? zeros_ : image + (y * across_.sources + xs[i]) * pixel_stride_;
         }
       }
       done += run;
@@ -78,6 +79,7 @@ class PatchMatrix final : public GatheredMatrix<T> {
   Reads down_;
   Reads across_;
   const T* pixels_;
+  int64_t pixel_stride_;
   T* zeros_;
 };
 

@@ -2,17 +2,12 @@
 
 #include "framework/image_shapes.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/image/pool_line.h"
+#include "kernels/cpu/simd/sums.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-// One side of a window: the inputs [begin, end), and their factor in an average's divisor.
-struct Side {
-  int64_t begin;
-  int64_t end;
-  int64_t divisor;
-};
 
 std::span<const Side> ListSides(const KernelContext& ctx, const internal::Slide& slide) {
   const bool is_adaptive = ctx.Bool("adaptive");
@@ -89,6 +84,53 @@ void Pool(KernelContext& ctx) {
   }
 }
 
+// Sums each line apart, so that threads can share one image, and rounding errors do not pile up.
+void AverageWholeImages(CpuContext& cpu, const internal::Images& images, const float* x, float* out) {
+  constexpr int64_t kLeastPixels = 256;
+  const int64_t channels = images.channels;
+  const int64_t lines = images.pixels() < 2 * kLeastPixels ? 1 : images.height;
+  const int64_t pixels = images.pixels() / lines;
+  const auto sum_rows = Sums<float>::Get().sum_rows;
+  float* sums = cpu.Scratch<float>(images.count * lines * channels);
+  cpu.ParallelFor(images.count * lines, GrainForBytes(pixels * channels * sizeof(float)),
+                  [&](const Part& part) {
+                    sum_rows({x + part.begin * pixels * channels, pixels, channels, channels},
+                             part.end - part.begin, sums + part.begin * channels);
+                  });
+  sum_rows({sums, lines, channels, channels}, images.count, out);
+  for (int64_t i = 0; i < images.count * channels; ++i) out[i] /= static_cast<float>(images.pixels());
+}
+
+template <std::same_as<float> T>
+void TunedPool(KernelContext& ctx) {
+  const internal::PoolShape pool(ctx);
+  const internal::Images& input = pool.input;
+  if (!input.channels_last || input.pixels() == 0) return Pool<T>(ctx);
+  const std::span<const Side> rows = ListSides(ctx, pool.down);
+  const std::span<const Side> columns = ListSides(ctx, pool.across);
+  const T* x = ctx.Input("X").data<T>();
+  T* out = ctx.Output("Out").data<T>();
+  const bool is_max = ctx.String("pooling_type") == "max";
+  const auto is_whole = [](std::span<const Side> sides, int64_t size) {
+    return sides.size() == 1 && sides[0].end - sides[0].begin == size && sides[0].divisor == size;
+  };
+  if (!is_max && is_whole(rows, input.height) && is_whole(columns, input.width))
+    return AverageWholeImages(ctx.cpu(), input, x, out);
+  const int64_t line_size = pool.output.width * input.channels;
+  ctx.cpu().ParallelFor(input.count * pool.output.height, GrainForBytes(4 * line_size * sizeof(T)),
+                        [&](const Part& part) {
+                          for (int64_t index = part.begin; index < part.end; ++index) {
+                            const PoolLine line{x + input.PlaneStart(index / pool.output.height, 0),
+                                                input.width,
+                                                input.channels,
+                                                rows[index % pool.output.height],
+                                                columns,
+                                                out + index * line_size};
+                            is_max ? line.TakeMaxima() : line.TakeAverages();
+                          }
+                        });
+}
+
 template <typename T>
 void PoolGrad(KernelContext& ctx) {
   const T* x = ctx.Input("X").data<T>();
@@ -112,6 +154,7 @@ void PoolGrad(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_TYPED_KERNEL(pool2d, Device::kCpu, Pool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(pool2d, Device::kCpu, TunedPool, float).Priority(kTuned);
 SCULL_REGISTER_TYPED_KERNEL(pool2d_grad, Device::kCpu, PoolGrad, float, double);
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/map_elements.h"
 #include "kernels/cpu/nn/unary_functions.h"
-#include "kernels/cpu/simd/float_math.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -77,16 +76,6 @@ class Kernels {
 
 void ZeroGrad(KernelContext& ctx) { FillTensor(ctx.cpu(), 0, ctx.Output("X@GRAD")); }
 
-template <typename T>
-void TunedRelu(KernelContext& ctx) {
-  MapStretches<T>(ctx, FloatMath<T>::Get().relu);
-}
-
-template <typename T>
-void TunedTanh(KernelContext& ctx) {
-  MapStretches<T>(ctx, FloatMath<T>::Get().tanh);
-}
-
 #define SCULL_REGISTER_FUNCTION(op, function, ...)                                               \
   SCULL_REGISTER_TYPED_KERNEL(op, Device::kCpu, Kernels<unary::function>::Forward, __VA_ARGS__); \
   SCULL_REGISTER_TYPED_KERNEL(op##_grad, Device::kCpu, Kernels<unary::function>::Grad, float, double)
@@ -155,9 +144,6 @@ SCULL_REGISTER_ROUNDING(ceil, Ceil, float, double);
 SCULL_REGISTER_ROUNDING(floor, Floor, float, double);
 SCULL_REGISTER_ROUNDING(round, Round, float, double);
 SCULL_REGISTER_ROUNDING(trunc, Trunc, float, double, int32_t, int64_t);
-
-SCULL_REGISTER_TYPED_KERNEL(relu, Device::kCpu, TunedRelu, float, double).Priority(kTuned);
-SCULL_REGISTER_TYPED_KERNEL(tanh, Device::kCpu, TunedTanh, float, double).Priority(kTuned);
 
 }  // namespace
 }  // namespace scull::cpu

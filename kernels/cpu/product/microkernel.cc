@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "kernels/cpu/product/finish.h"
 #include "kernels/cpu/simd/instruction_sets.h"
 #include "kernels/cpu/simd/matrices.h"
 
@@ -9,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/product/microkernel.cc"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/cpu/simd/vectors-inl.h"
+#include "kernels/cpu/simd/float_functions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {
@@ -20,16 +21,7 @@ constexpr int kSumRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 
 constexpr int kPanelVectors = kSumRegisters / 6;
 constexpr int kMostRows = 12;  // Each row's pointer needs a register too.
 
-template <typename T, typename At, int kRows>
-HWY_INLINE void Finish(const Epilogue<T>& epilogue, At at, Vector<T> (&sums)[kRows]) {
-  if (epilogue.bias != nullptr) {
-    const Vector<T> bias = at.Load(epilogue.bias);
-    SCULL_UNROLLED for (Vector<T>& sum : sums) sum = hn::Add(sum, bias);
-  }
-  if (epilogue.relu) {
-    SCULL_UNROLLED for (Vector<T>& sum : sums) sum = Rectify<T>(sum);
-  }
-}
+constexpr int FullHeight(int vectors) { return std::min(kSumRegisters / vectors, kMostRows); }
 
 template <typename T, int kRows, int kVectors>
 class Tile {
@@ -50,77 +42,151 @@ class Tile {
     }
   }
 
-  HWY_INLINE void Store(const Strip<T>& strip, int64_t first_row) const {
-    constexpr int64_t kLast = (kVectors - 1) * kLanes<T>;
-    SCULL_UNROLLED for (int v = 0; v < kVectors - 1; ++v)
-        StoreColumn(strip, first_row, v, WholeVector<T>{v * kLanes<T>});
-    if (const int64_t lanes = strip.columns - kLast; lanes == kLanes<T>) {
-      StoreColumn(strip, first_row, kVectors - 1, WholeVector<T>{kLast});
-    } else {
-      StoreColumn(strip, first_row, kVectors - 1, PartialVector<T>{kLast, lanes});
+  // `last` is the last vector of each row.
+  template <bool kFinishes, typename Last>
+  HWY_INLINE void Store(const Strip<T>& strip, int64_t first_row, Last last) {
+    const int64_t stride = strip.out_stride;
+    T* const out = strip.out + first_row * stride;
+    if (strip.accumulate) AddRows(out, stride, last);
+    if constexpr (kFinishes) {
+      const Epilogue<T>& epilogue = strip.epilogue;
+      if (epilogue.bias != nullptr) AddRows(epilogue.bias, 0, last);
+      if (epilogue.residual != nullptr) AddRows(epilogue.residual + first_row * stride, stride, last);
+      WithCheapActivation<T>(epilogue.activation, [&](const auto& function) SCULL_INLINED {
+        ForEachSum(last, [&](Vector<T>& sum, int, auto) SCULL_INLINED { sum = function(sum); });
+      });
     }
+    ForEachSum(last,
+               [&](Vector<T>& sum, int row, auto at) SCULL_INLINED { at.Store(sum, out + row * stride); });
   }
 
  private:
-  template <typename At>
-  HWY_INLINE void StoreColumn(const Strip<T>& strip, int64_t first_row, int v, At at) const {
-    const int64_t stride = strip.out_stride;
-    T* const out = strip.out + first_row * stride;
-    Vector<T> sums[kRows];
-    SCULL_UNROLLED for (int row = 0; row < kRows; ++row) sums[row] = sums_[row][v];
-    if (strip.accumulate) {
-      SCULL_UNROLLED for (int row = 0; row < kRows; ++row) sums[row] =
-          hn::Add(at.Load(out + row * stride), sums[row]);
+  template <typename Last, typename Visitor>
+  HWY_INLINE void ForEachSum(Last last, const Visitor& visit) {
+    SCULL_UNROLLED for (int row = 0; row < kRows; ++row) {
+      SCULL_UNROLLED for (int v = 0; v < kVectors - 1; ++v)
+          visit(sums_[row][v], row, WholeVector<T>{v * kLanes<T>});
+      visit(sums_[row][kVectors - 1], row, last);
     }
-    Finish(strip.epilogue, at, sums);
-    SCULL_UNROLLED for (int row = 0; row < kRows; ++row) at.Store(sums[row], out + row * stride);
+  }
+
+  template <typename Last>
+  HWY_INLINE void AddRows(const T* terms, int64_t stride, Last last) {
+    ForEachSum(last, [&](Vector<T>& sum, int row, auto at)
+                         SCULL_INLINED { sum = hn::Add(sum, at.Load(terms + row * stride)); });
   }
 
   Vector<T> sums_[kRows][kVectors];
 };
 
+// Only the tiles that do most of the work have an epilogue of their own. The others leave it to FinishRows.
 template <typename T, bool kTransposed, int kRows, int kVectors>
-HWY_NOINLINE void ComputeTile(const Strip<T>& strip, int64_t first_row) {
-  Tile<T, kRows, kVectors> tile;
+HWY_INLINE bool FinishesInRegisters(const Strip<T>& strip) {
+  return std::is_same_v<T, float> && !kTransposed && kRows == FullHeight(kVectors) &&
+         (!HWY_MEM_OPS_MIGHT_FAULT || strip.columns == kVectors * kLanes<T>);
+}
+
+template <typename T, bool kTransposed, int kRows, int kVectors>
+HWY_INLINE void StoreTile(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, int64_t row) {
+  constexpr bool kFinishes = std::is_same_v<T, float> && !kTransposed && kRows == FullHeight(kVectors);
+  constexpr int64_t kLast = (kVectors - 1) * kLanes<T>;
+  const PartialVector<T> last{kLast, strip.columns - kLast};
+  if constexpr (!HWY_MEM_OPS_MIGHT_FAULT) {
+    tile.template Store<kFinishes>(strip, row, last);
+  } else if (last.lanes == kLanes<T>) {
+    tile.template Store<kFinishes>(strip, row, WholeVector<T>{kLast});
+  } else {
+    tile.template Store<false>(strip, row, last);
+  }
+}
+
+template <typename T, int kRows, int kVectors>
+HWY_INLINE void AddTransposedTerms(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, int64_t first_row) {
   const T* right = strip.right;
   const int64_t right_stride = strip.right_stride;
   const int64_t depth = strip.depth;
-  if constexpr (kTransposed) {
-    const int64_t offset = strip.left_offset + first_row;
-    HWY_UNROLL(2)
-    for (int64_t k = 0; k < depth; ++k, right += right_stride) {
-      const T* left = strip.left[k] + offset;
-      tile.Add([left](int row) HWY_ATTR { return left[row]; }, right);
+  const int64_t offset = strip.left_offset + first_row;
+  HWY_UNROLL(2)
+  for (int64_t k = 0; k < depth; ++k, right += right_stride) {
+    const T* left = strip.left[k] + offset;
+    tile.Add([left](int row) HWY_ATTR { return left[row]; }, right);
+  }
+}
+
+// `ahead` moves on by `step` with each term.
+template <typename T, int kRows, int kVectors>
+HWY_INLINE void AddTerms(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, int64_t first_row,
+                         uintptr_t& ahead, int64_t step) {
+  const T* right = strip.right;
+  const int64_t right_stride = strip.right_stride;
+  const int64_t depth = strip.depth;
+  for (int64_t tap = 0; tap < strip.taps; ++tap) {
+    const T* left[kRows];
+    SCULL_UNROLLED for (int row = 0; row < kRows; ++row) {
+      left[row] = strip.left[tap * strip.left_pitch + first_row + row] + strip.left_offset + depth;
     }
-  } else {
-    for (int64_t tap = 0; tap < strip.taps; ++tap) {
-      const T* left[kRows];
-      SCULL_UNROLLED for (int row = 0; row < kRows; ++row) {
-        left[row] = strip.left[tap * strip.left_pitch + first_row + row] + strip.left_offset + depth;
-      }
-      // Counting up to zero frees the register that a limit would take.
-      HWY_UNROLL(2)
-      for (int64_t k = -depth; k != 0; ++k, right += right_stride) {
-        tile.Add([&left, k](int row) HWY_ATTR { return left[row][k]; }, right);
+    // Counting up to zero frees the register that a limit would take.
+    for (int64_t k = -depth; k != 0; ++k, right += right_stride) {
+      tile.Add([&left, k](int row) HWY_ATTR { return left[row][k]; }, right);
+      // Higher tiles have no registers to spare, and with fewer sums the instructions would cost time.
+      if constexpr (kRows < kMostRows && kRows * kVectors > 12) {
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
+        ahead += step;
       }
     }
   }
-  tile.Store(strip, first_row);
+}
+
+// Computes whole tiles from this row on, and returns the first row that remains.
+template <typename T, bool kTransposed, int kRows, int kVectors>
+HWY_NOINLINE int64_t ComputeTiles(const Strip<T>& strip, int64_t row) {
+  auto ahead = reinterpret_cast<uintptr_t>(strip.right);
+  int64_t step = 0;
+  if (strip.prefetch.bytes > 0 && row == 0) {
+    constexpr int64_t kCacheLine = 64;
+    ahead = reinterpret_cast<uintptr_t>(strip.prefetch.first);
+    step = std::min(strip.prefetch.bytes / (strip.rows / kRows * strip.taps * strip.depth) + 1, kCacheLine);
+  }
+  for (; row + kRows <= strip.rows; row += kRows) {
+    Tile<T, kRows, kVectors> tile;
+    if constexpr (kTransposed) {
+      AddTransposedTerms(tile, strip, row);
+    } else {
+      AddTerms(tile, strip, row, ahead, step);
+    }
+    StoreTile<T, kTransposed>(tile, strip, row);
+  }
+  return row;
 }
 
 // Full tiles first, then ever lower ones for the rows that remain.
-template <typename T, bool kTransposed, int kVectors,
-          int kRows = std::min(kSumRegisters / kVectors, kMostRows)>
-HWY_INLINE void ComputeRows(const Strip<T>& strip, int64_t row = 0) {
+template <typename T, bool kTransposed, int kVectors, int kRows>
+HWY_INLINE int64_t ComputeRows(const Strip<T>& strip, int64_t row) {
   static_assert(kRowUnit % kRows == 0);
-  for (; row + kRows <= strip.rows; row += kRows) ComputeTile<T, kTransposed, kRows, kVectors>(strip, row);
+  if (row + kRows <= strip.rows) row = ComputeTiles<T, kTransposed, kRows, kVectors>(strip, row);
   if constexpr (kRows > 1) ComputeRows<T, kTransposed, kVectors, (kRows + 1) / 2>(strip, row);
+  return row;
+}
+
+template <typename T>
+HWY_INLINE void FinishRows(const Strip<T>& strip, int64_t first, int64_t end, const Epilogue<T>& epilogue) {
+  if (first == end || epilogue.empty()) return;
+  const int64_t offset = first * strip.out_stride;
+  Finish(RowBlock<T>{strip.out + offset, end - first, strip.columns, strip.out_stride},
+         epilogue.At(0, offset), strip.out + offset);
 }
 
 template <typename T, bool kTransposed, int kVectors = kPanelVectors>
 void ComputeStrip(const Strip<T>& strip) {
-  if (strip.columns > (kVectors - 1) * kLanes<T>) return ComputeRows<T, kTransposed, kVectors>(strip);
-  if constexpr (kVectors > 1) ComputeStrip<T, kTransposed, kVectors - 1>(strip);
+  if constexpr (kVectors > 1) {
+    if (strip.columns <= (kVectors - 1) * kLanes<T>) return ComputeStrip<T, kTransposed, kVectors - 1>(strip);
+  }
+  constexpr int kRows = FullHeight(kVectors);
+  const int64_t in_full_tiles = ComputeRows<T, kTransposed, kVectors, kRows>(strip, 0);
+  const int64_t finished = FinishesInRegisters<T, kTransposed, kRows, kVectors>(strip) ? in_full_tiles : 0;
+  if (!strip.epilogue.activation.is_cheap())
+    FinishRows(strip, 0, finished, {.activation = strip.epilogue.activation});
+  FinishRows(strip, finished, strip.rows, strip.epilogue);
 }
 
 template <typename T, int kRows>
@@ -134,7 +200,13 @@ HWY_INLINE void SumTapsOfRows(const Strip<T> strip, int64_t row) {
         pieces += strip.left_pitch;
         SCULL_UNROLLED for (int i = 0; i < kRows; ++i) sums[i] = hn::Add(sums[i], at.Load(pieces[i]));
       }
-      Finish(strip.epilogue, at, sums);
+      if (strip.epilogue.bias != nullptr) {
+        const Vector<T> bias = at.Load(strip.epilogue.bias);
+        SCULL_UNROLLED for (Vector<T>& sum : sums) sum = hn::Add(sum, bias);
+      }
+      if (strip.epilogue.activation.kind == Activation::Kind::kRelu) {
+        SCULL_UNROLLED for (Vector<T>& sum : sums) sum = Rectify<T>(sum);
+      }
       SCULL_UNROLLED for (int i = 0; i < kRows; ++i)
           at.Store(sums[i], strip.out + (row + i) * strip.out_stride);
     });

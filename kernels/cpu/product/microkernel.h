@@ -2,16 +2,34 @@
 
 #include <cstdint>
 
+#include "framework/activation.h"
+
 namespace scull::cpu {
 
 // The height of every register tile divides this.
 inline constexpr int64_t kRowUnit = 24;
 
-// What happens to a result before it is stored.
+// What happens to a result before it is stored, in this order.
 template <typename T>
 struct Epilogue {
-  const T* bias = nullptr;  // One for each column.
-  bool relu = false;
+  const T* bias = nullptr;      // One for each column.
+  const T* residual = nullptr;  // Laid out like the result.
+  Activation activation{};      // For double, only relu.
+
+  bool empty() const {
+    return bias == nullptr && residual == nullptr && activation.kind == Activation::Kind::kNone;
+  }
+  // For the part of the result that starts in this column, and this many elements from its start.
+  Epilogue At(int64_t column, int64_t offset) const {
+    return {bias == nullptr ? nullptr : bias + column, residual == nullptr ? nullptr : residual + offset,
+            activation};
+  }
+};
+
+// Memory that a later call will read, which the tiles bring into the cache a little at each step.
+struct Prefetch {
+  const void* first = nullptr;
+  int64_t bytes = 0;
 };
 
 // One call's work: all tiles of `rows` output rows and one panel of columns. The left operand is reached
@@ -31,6 +49,7 @@ struct Strip {
   int64_t columns = 0;  // At most panel_vectors * lanes.
   bool accumulate = false;
   Epilogue<T> epilogue{};
+  Prefetch prefetch{};
 };
 
 // The innermost loops of every float and double product, in the best instruction set.
@@ -42,7 +61,9 @@ struct Microkernel {
   void (*multiply)(const Strip<T>&);
   // out[r][c] = sum of left[k][r] * right[k][c], for one tap
   void (*multiply_transposed)(const Strip<T>&);
-  // out[r][c] = sum of left[tap][r][c]. There is no right operand, and any number of columns.
+  // out[r][c] = sum of left[tap][r][c]. There is no right operand, and any number of columns. Its epilogue is
+  // a
+  // bias and a relu at most.
   void (*sum_taps)(const Strip<T>&);
   // Copies `columns` of each row into rows padded with zeros to whole vectors.
   void (*pack)(const T* from, int64_t row_stride, int64_t column_stride, int64_t rows, int64_t columns,

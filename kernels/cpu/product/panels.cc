@@ -59,13 +59,32 @@ Panels<T> Panels<T>::ForOneUse(CpuContext& cpu, const MatrixView<T>& matrix, int
 }
 
 template <typename T>
+std::pair<std::shared_ptr<Panels<T>>, T*> Panels<T>::Keep() const {
+  const auto kept = std::make_shared<std::pair<Panels, Tensor>>(
+      *this, Tensor::Uninitialized({DTypeOf<T>(), {PackedSize()}}));
+  T* memory = kept->second.template data<T>();
+  kept->first.data_ = memory;
+  kept->first.is_packed_ = true;
+  return {{kept, &kept->first}, memory};
+}
+
+template <typename T>
 std::shared_ptr<const Panels<T>> Panels<T>::ForKeeping(const MatrixView<T>& matrix, int64_t taps) {
-  const auto kept = std::make_shared<std::pair<Panels, Tensor>>(Panels(matrix, taps), Tensor());
-  auto& [panels, memory] = *kept;
-  memory = Tensor::Uninitialized({DTypeOf<T>(), {panels.PackedSize()}});
+  const auto [panels, memory] = Panels(matrix, taps).Keep();
   CpuContext cpu(1);
-  panels.Pack(cpu, matrix, memory.template data<T>());
-  return {kept, &panels};
+  panels->Pack(cpu, matrix, memory);
+  return panels;
+}
+
+template <typename T>
+std::shared_ptr<const Panels<T>> Panels<T>::ForKeeping(int64_t rows, int64_t columns,
+                                                       const std::function<void(const Panel&, T*)>& fill) {
+  const auto [panels, memory] = Panels({nullptr, rows, columns}, 1).Keep();
+  for (int64_t index = 0; index < panels->count(); ++index) {
+    const Panel panel = (*panels)[index];
+    fill(panel, memory + (panel.data - memory));
+  }
+  return panels;
 }
 
 template class Panels<float>;

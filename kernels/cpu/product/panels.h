@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "kernels/cpu/product/matrix_view.h"
@@ -24,10 +25,14 @@ class Panels {
   static Panels ForOneUse(CpuContext& cpu, const MatrixView<T>& matrix, int64_t taps, int64_t left_rows);
   // Packs into memory that the result keeps alive.
   static std::shared_ptr<const Panels> ForKeeping(const MatrixView<T>& matrix, int64_t taps);
+  // The same, where fill(panel, its elements) writes all rows of a panel, with zeros behind its columns.
+  static std::shared_ptr<const Panels> ForKeeping(int64_t rows, int64_t columns,
+                                                  const std::function<void(const Panel&, T*)>& fill);
 
   const Microkernel<T>& microkernel() const { return *microkernel_; }
   int64_t columns() const { return columns_; }
   int64_t count() const { return count_; }
+  bool is_packed() const { return is_packed_; }
   Panel operator[](int64_t index) const;
   // Without the rows in front of this one.
   Panels FromRow(int64_t row) const {
@@ -39,6 +44,8 @@ class Panels {
  private:
   Panels(const MatrixView<T>& matrix, int64_t taps);
 
+  // A copy that owns memory for the packed elements, and that memory.
+  std::pair<std::shared_ptr<Panels>, T*> Keep() const;
   int64_t PackedSize() const { return rows_ * vectors_ * microkernel_->lanes; }
   void Pack(CpuContext& cpu, const MatrixView<T>& matrix, T* packed);
 

@@ -17,21 +17,8 @@ int64_t TransposedDepth() {
   return Microkernel<T>::Get().panel_vectors > 2 ? 64 : 128;
 }
 
-template <typename T>
-class DenseRows final : public GatheredMatrix<T> {
- public:
-  explicit DenseRows(const MatrixView<T>& matrix)
-      : GatheredMatrix<T>(matrix.rows, 1, matrix.columns), matrix_(matrix) {}
-
-  void Locate(int64_t first, int64_t count, const T** pieces) const override {
-    for (int64_t i = 0; i < count; ++i) pieces[i] = matrix_.data + (first + i) * matrix_.row_stride;
-  }
-
- private:
-  MatrixView<T> matrix_;
-};
-
-// Runs `strip` over the whole depth, in blocks of several short taps or of a part of one long tap.
+// Runs `strip` over the whole depth, in blocks of several short taps or of a part of one long tap. If it
+// prefetches, each block prefetches the next.
 template <typename T>
 void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& strip) {
   if (strip.taps * strip.depth <= kBlockDepth) return microkernel.multiply(strip);
@@ -46,6 +33,8 @@ void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& st
       block.right = strip.right + (tap * strip.depth + block.left_offset) * strip.right_stride;
       const bool is_last = tap + block.taps == strip.taps && block.left_offset + block.depth == strip.depth;
       block.epilogue = is_last ? strip.epilogue : Epilogue<T>();
+      const int64_t size = block.taps * block.depth * strip.right_stride;
+      if (strip.prefetch.bytes > 0) block.prefetch = {block.right + size, size * int64_t{sizeof(T)}};
       microkernel.multiply(block);
       block.accumulate = true;
     }
@@ -59,13 +48,19 @@ struct Range {
 
 template <typename T>
 void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, const Panels<T>& right,
-                   Range panels, T* out, Write write, const Epilogue<T>& epilogue) {
-  const T** pieces = cpu.Scratch<const T*>(left.taps() * std::min(kBlockRows, rows.end - rows.begin));
-  for (int64_t first = rows.begin; first < rows.end; first += kBlockRows) {
-    const int64_t count = std::min(kBlockRows, rows.end - first);
+                   Range panels, const Destination<T>& out) {
+  // Blocks are as even as can be, since a short one would read the right operand again for little.
+  const int64_t block_count = DivideRoundingUp(rows.end - rows.begin, kBlockRows + kRowUnit);
+  const int64_t block_rows = DivideRoundingUp(rows.end - rows.begin, block_count * kRowUnit) * kRowUnit;
+  const T** pieces = cpu.Scratch<const T*>(left.taps() * std::min(block_rows, rows.end - rows.begin));
+  const int64_t depth = left.taps() * left.width();
+  for (int64_t first = rows.begin; first < rows.end; first += block_rows) {
+    const int64_t count = std::min(block_rows, rows.end - first);
     left.Locate(first, count, pieces);
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const auto panel = right[index];
+      const int64_t offset = first * out.stride + panel.first_column;
+      const int64_t size = depth * panel.stride;
       MultiplyInDepthBlocks<T>(
           right.microkernel(),
           {.left = pieces,
@@ -74,13 +69,15 @@ void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, c
            .depth = left.width(),
            .right = panel.data,
            .right_stride = panel.stride,
-           .out = out + first * right.columns() + panel.first_column,
-           .out_stride = right.columns(),
+           .out = out.first + offset,
+           .out_stride = out.stride,
            .rows = count,
            .columns = panel.columns,
-           .accumulate = write == Write::kAccumulate,
-           .epilogue = {epilogue.bias == nullptr ? nullptr : epilogue.bias + panel.first_column,
-                        epilogue.relu}});
+           .accumulate = out.write == Write::kAccumulate,
+           .epilogue = out.epilogue.At(panel.first_column, offset),
+           // Packed panels follow one another.
+           .prefetch =
+               right.is_packed() ? Prefetch{panel.data + size, size * int64_t{sizeof(T)}} : Prefetch()});
     }
   }
 }
@@ -111,19 +108,22 @@ void AddTransposedBlock(const T* const* pieces, int64_t count, int64_t width, co
 }  // namespace
 
 template <typename T>
-void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write,
-              const Epilogue<T>& epilogue) {
+void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right,
+              const Destination<T>& out) {
   const int64_t rows = left.rows();
   const int64_t depth = left.taps() * left.width();
   if (rows == 0 || right.columns() == 0) return;
-  if (rows < kRowUnit * cpu.threads() && right.count() > 1) {
+  // Each thread reads all of the operand that is not divided, so that is the smaller.
+  const bool has_even_shares = right.count() % cpu.threads() == 0 || right.count() >= 8 * cpu.threads();
+  if (right.count() > 1 &&
+      (rows < kRowUnit * cpu.threads() || (2 * rows < right.columns() && has_even_shares))) {
     const int64_t grain = GrainForMultiplies(rows * depth * right[0].columns);
     cpu.ParallelFor(right.count(), grain, [&](const Part& part) {
-      MultiplyRange(part.cpu, left, {0, rows}, right, {part.begin, part.end}, out, write, epilogue);
+      MultiplyRange(part.cpu, left, {0, rows}, right, {part.begin, part.end}, out);
     });
   } else {
     cpu.ParallelFor(rows, GrainForMultiplies(depth * right.columns()), [&](const Part& part) {
-      MultiplyRange(part.cpu, left, {part.begin, part.end}, right, {0, right.count()}, out, write, epilogue);
+      MultiplyRange(part.cpu, left, {part.begin, part.end}, right, {0, right.count()}, out);
     });
   }
 }
@@ -181,8 +181,7 @@ void Multiply(CpuContext& cpu, const MatrixView<T>& left, const MatrixView<T>& r
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses.
 #define SCULL_INSTANTIATE(T)                                                                                \
-  template void Multiply(CpuContext&, const GatheredMatrix<T>&, const Panels<T>&, T*, Write,                \
-                         const Epilogue<T>&);                                                               \
+  template void Multiply(CpuContext&, const GatheredMatrix<T>&, const Panels<T>&, const Destination<T>&);   \
   template void SumTaps(CpuContext&, const GatheredMatrix<T>&, T*, const Epilogue<T>&);                     \
   template void MultiplyTransposed(CpuContext&, const GatheredMatrix<T>&, const MatrixView<T>&, T*, Write); \
   template void Multiply(CpuContext&, const MatrixView<T>&, const MatrixView<T>&, const Panels<T>*, T*,     \

@@ -31,10 +31,39 @@ class GatheredMatrix {
   int64_t width_;
 };
 
+template <typename T>
+class DenseRows final : public GatheredMatrix<T> {
+ public:
+  explicit DenseRows(const MatrixView<T>& matrix)
+      : GatheredMatrix<T>(matrix.rows, 1, matrix.columns), matrix_(matrix) {}
+
+  void Locate(int64_t first, int64_t count, const T** pieces) const override {
+    for (int64_t i = 0; i < count; ++i) pieces[i] = matrix_.data + (first + i) * matrix_.row_stride;
+  }
+
+ private:
+  MatrixView<T> matrix_;
+};
+
+// Where a product's rows go, and what happens to them on the way.
+template <typename T>
+struct Destination {
+  T* first;
+  int64_t stride;
+  Write write = Write::kOverwrite;
+  Epilogue<T> epilogue{};
+};
+
 // out [left.rows, right.columns] = left * right
 template <typename T>
+void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right,
+              const Destination<T>& out);
+
+template <typename T>
 void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& right, T* out, Write write,
-              const Epilogue<T>& epilogue = {});
+              const Epilogue<T>& epilogue = {}) {
+  Multiply(cpu, left, right, Destination<T>{out, right.columns(), write, epilogue});
+}
 
 // out [pieces.rows, pieces.width] = the sum of each row's pieces
 template <typename T>

@@ -37,7 +37,9 @@ void FusedSequenceConv(KernelContext& ctx) {
   const Lod& lod = ctx.Input("X").lod();
   const Panels<T> filter = FilterPanels<T>(ctx, window.rows);
   const Tensor* bias = ctx.OptionalInput("Bias");
-  const Epilogue<T> epilogue{bias == nullptr ? nullptr : bias->data<T>(), ctx.Bool("@relu")};
+  const Epilogue<T> epilogue{
+      .bias = bias == nullptr ? nullptr : bias->data<T>(),
+      .activation = {ctx.Bool("@relu") ? Activation::Kind::kRelu : Activation::Kind::kNone}};
   T* out = ctx.Output("Out").data<T>();
   WindowSource<T> source = ForwardSource<T>(ctx, window);
 

@@ -12,14 +12,17 @@ HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {
 namespace {
 
-void ActivateArray(const Activation& activation, const float* x, int64_t count, float* out) {
+void ActivateBlock(const Activation& activation, const RowBlock<float> x, float* out) {
   const auto map = [=](const auto& function) HWY_ATTR {
-    ForEachVector<float>(count, [=](auto at) HWY_ATTR { at.Store(function(at.Load(x)), out); });
+    for (int64_t row = 0, start = 0; row < x.rows; ++row, start += x.stride) {
+      ForEachVector<float>(
+          x.width, [&](auto at) SCULL_INLINED { at.Store(function(at.Load(x.first + start)), out + start); });
+    }
   };
   const Floats negated_a = Splat(-activation.a);
   switch (activation.kind) {
     using enum Activation::Kind;
-    case kNone: return x == out ? void() : map([](Floats v) HWY_ATTR { return v; });
+    case kNone: return x.first == out ? void() : map([](Floats v) HWY_ATTR { return v; });
     case kSigmoid: return map([](Floats v) HWY_ATTR { return Sigmoid(v); });
     case kSwish: return map([=](Floats v) HWY_ATTR { return OverOnePlusExp(v, hn::Mul(v, negated_a)); });
     case kTanh: return map([](Floats v) HWY_ATTR { return Tanh(v); });
@@ -37,8 +40,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu {
 
-void Activate(const Activation& activation, const float* x, int64_t count, float* out) {
-  SCULL_BEST_VERSION(ActivateArray)(activation, x, count, out);
+void Activate(const Activation& activation, const RowBlock<float>& x, float* out) {
+  SCULL_BEST_VERSION(ActivateBlock)(activation, x, out);
 }
 
 }  // namespace scull::cpu

@@ -1,10 +1,15 @@
 #pragma once
 
 #include "framework/activation.h"
+#include "kernels/cpu/simd/sums.h"
 
 namespace scull::cpu {
 
-// `out` may be `x`.
-void Activate(const Activation& activation, const float* x, int64_t count, float* out);
+// `out` is laid out like `x`, and may be the same.
+void Activate(const Activation& activation, const RowBlock<float>& x, float* out);
+
+inline void Activate(const Activation& activation, const float* x, int64_t count, float* out) {
+  Activate(activation, {x, 1, count, count}, out);
+}
 
 }  // namespace scull::cpu

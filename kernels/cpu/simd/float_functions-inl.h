@@ -92,20 +92,22 @@ HWY_INLINE void WithCheapActivation(const Activation& activation, const User& us
   using Kind = Activation::Kind;
   using V = Vector<T>;
   const Kind kind = activation.kind;
-  if (kind == Kind::kRelu) return use([](V x) HWY_ATTR { return Rectify<T>(x); });
+  if (kind == Kind::kRelu) return use([](V x) SCULL_INLINED { return Rectify<T>(x); });
   const V zero = Splat<T>(0);
   const V a = Splat<T>(activation.a);
   const V b = Splat<T>(activation.b);
   const V c = Splat<T>(activation.c);
   if (kind == Kind::kClamp) {
-    use([=](V x) HWY_ATTR { return Within(x, a, b); });
+    use([=](V x) SCULL_INLINED { return Within(x, a, b); });
   } else if (kind == Kind::kLeakyRelu) {
-    use([=](V x) HWY_ATTR { return hn::IfThenElse(hn::Gt(x, zero), x, hn::Mul(x, a)); });
+    use([=](V x) SCULL_INLINED { return hn::IfThenElse(hn::Gt(x, zero), x, hn::Mul(x, a)); });
   } else if (kind == Kind::kHardSigmoid) {
-    use([=](V x) HWY_ATTR { return Within(hn::MulAdd(x, a, b), zero, Splat<T>(1)); });
+    use([=](V x) SCULL_INLINED { return Within(hn::MulAdd(x, a, b), zero, Splat<T>(1)); });
   } else if (kind == Kind::kHardSwish) {
     // A NaN passes through the first factor.
-    use([=](V x) HWY_ATTR { return hn::Mul(hn::Mul(x, a), hn::Min(hn::Max(hn::Add(x, b), zero), c)); });
+    const V d = Splat<T>(activation.d);
+    use([=](V x)
+            SCULL_INLINED { return hn::MulAdd(hn::Mul(x, a), hn::Min(hn::Max(hn::Add(x, b), zero), c), d); });
   }
 }
 

@@ -29,19 +29,6 @@ HWY_INLINE V KeepNan(V x, V result) {
 }
 
 template <typename T>
-void Relu(const T* x, int64_t count, T* out) {
-  ForEachVector<T>(count, [=](auto at) HWY_ATTR { at.Store(Rectify<T>(at.Load(x)), out); });
-}
-
-template <typename T>
-void TanhOf(const T* x, int64_t count, T* out) {
-  ForEachVector<T>(count, [=](auto at) HWY_ATTR {
-    const Vector<T> value = at.Load(x);
-    at.Store(KeepNan(value, hn::Tanh(Tag<T>(), WithoutNan(value))), out);
-  });
-}
-
-template <typename T>
 void Affine(const T* x, int64_t count, T before, T scale, T after, T* out) {
   ForEachVector<T>(count, [=](auto at) HWY_ATTR {
     at.Store(hn::Add(hn::Mul(hn::Add(at.Load(x), Splat(before)), Splat(scale)), Splat(after)), out);
@@ -131,7 +118,7 @@ void MaxOfRows(const RowBlock<T>& block, int64_t first_row, T* maxima, int32_t* 
 
 template <typename... Types>
 constexpr std::tuple<FloatMath<Types>...> kTables{
-    FloatMath<Types>{Relu<Types>, TanhOf<Types>, Affine<Types>, Softmax<Types>, MaxOfRows<Types>}...};
+    FloatMath<Types>{Affine<Types>, Softmax<Types>, MaxOfRows<Types>}...};
 
 const auto* FloatMathTables() { return &kTables<float, double>; }
 

@@ -11,10 +11,6 @@ namespace scull::cpu {
 // Functions of float or double arrays, in the best instruction set.
 template <typename T>
 struct FloatMath {
-  using Unary = void (*)(const T* x, int64_t count, T* out);
-
-  Unary relu;
-  Unary tanh;
   // (x + before) * scale + after
   void (*affine)(const T* x, int64_t count, T before, T scale, T after, T* out);
   void (*softmax)(const T* x, const AxisSplit& split, T* out);

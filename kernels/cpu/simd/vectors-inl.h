@@ -15,6 +15,9 @@
 // A loop over an array of vectors must unroll fully, or they would live in memory.
 #define SCULL_UNROLLED _Pragma("GCC unroll 16")
 
+// The same goes for a lambda that touches them.
+#define SCULL_INLINED HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {
 

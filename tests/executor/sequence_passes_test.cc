@@ -1,15 +1,13 @@
 // Fused plans against those of the reference kernels, which run the program as it is written.
-#include "executor/compiled_plan.h"
 #include "scull/program_builder.h"
 #include "tests/support/draw.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 
 namespace scull::testing {
 namespace {
 
-using Names = std::vector<std::string>;
-
-struct Network {
+struct TextNetwork {
   DType dtype = DType::kFloat32;
   int64_t vocabulary = 10;
   int64_t in = 4;
@@ -21,7 +19,7 @@ struct Network {
 };
 
 // words -> embedded -> convolved -> biased -> rectified
-Model Build(const Network& network, Draw& draw) {
+Model Build(const TextNetwork& network, Draw& draw) {
   ProgramBuilder builder;
   const auto weights = [&](const std::string& name, const Shape& shape) {
     return builder.Parameter(name, draw.Values({network.dtype, shape}));
@@ -43,12 +41,9 @@ Model Build(const Network& network, Draw& draw) {
   return builder.Build();
 }
 
-Names StepsOf(const Network& network, const Names& fetches = {}) {
+Names StepsOf(const TextNetwork& network, const Names& fetches = {}) {
   Draw draw(0);
-  Names types;
-  const auto plan = internal::Compile(Build(network, draw), {.fetches = fetches});
-  for (const internal::Step& step : plan->steps) types.push_back(step.op.info->type);
-  return types;
+  return testing::StepsOf(Build(network, draw), fetches);
 }
 
 TEST(Passes, FuseATextConvolution) {
@@ -68,8 +63,8 @@ TEST(Passes, KeepResults) {
   for (int seed = 0; seed < 120; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
-    Network network{draw.OneOf({DType::kFloat32, DType::kFloat64}), draw.Size(500) + 1,
-                    seed % 20 == 0 ? 200 : draw.Size(20), draw.Size(80)};
+    TextNetwork network{draw.OneOf({DType::kFloat32, DType::kFloat64}), draw.Size(500) + 1,
+                        seed % 20 == 0 ? 200 : draw.Size(20), draw.Size(80)};
     network.window = {{"contextLength", draw.Between(1, 5)}, {"contextStart", draw.Between(-5, 2)}};
     if (seed % 10 == 1)
       network.window = {{"contextLength", 3}, {"contextStart", -1}, {"paddingTrainable", true}};

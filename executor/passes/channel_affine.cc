@@ -1,0 +1,118 @@
+#include "executor/passes/channel_affine.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/broadcasting.h"
+#include "framework/image_shapes.h"
+
+namespace scull::internal {
+namespace {
+
+// A value for each channel, or one for all.
+std::optional<std::vector<double>> ReadPerChannel(const Graph& graph, const std::string& name,
+                                                  int64_t channels) {
+  const Tensor* tensor = graph.Constant(name);
+  if (tensor == nullptr || tensor->dtype() != DType::kFloat32) return std::nullopt;
+  const float* values = tensor->data<float>();
+  if (tensor->size() == 1) return std::vector<double>(channels, *values);
+  return tensor->size() == channels ? std::optional(std::vector<double>(values, values + channels))
+                                    : std::nullopt;
+}
+
+// An absent slot stands for `neutral`.
+std::optional<std::vector<double>> ReadSlot(const Graph& graph, const Node& node, const char* slot,
+                                            int64_t channels, double neutral = 0) {
+  return HasInput(node, slot) ? ReadPerChannel(graph, node.Input(slot), channels)
+                              : std::vector(channels, neutral);
+}
+
+std::optional<ChannelAffine> ReadNormalization(const Graph& graph, const Node& node, int64_t channels) {
+  const bool is_batch_norm = node.type == "batch_norm";
+  const TensorType& x = graph.TypeOf(node.Input("X"));
+  const std::string& layout = node.String("data_layout");
+  const bool is_last = x.shape.rank() == 2 || (is_batch_norm ? layout == "NHWC" : layout != "NCHW");
+  if (!x.known() || !is_last || !graph.ReadsOnly(node, is_batch_norm ? "Y" : "Out")) return std::nullopt;
+  const auto scale = ReadSlot(graph, node, "Scale", channels, 1);
+  const auto bias = ReadSlot(graph, node, "Bias", channels);
+  const auto mean = ReadSlot(graph, node, "Mean", channels);
+  const auto variance = ReadSlot(graph, node, "Variance", channels, 1);
+  if (!scale || !bias || !mean || !variance || (is_batch_norm && !UsesGlobalStatistics(node)))
+    return std::nullopt;
+  ChannelAffine affine(channels);
+  const double epsilon = is_batch_norm ? node.Float("epsilon") : 0;
+  for (int64_t c = 0; c < channels; ++c) {
+    affine.scale[c] = (*scale)[c] / std::sqrt((*variance)[c] + epsilon);
+    affine.bias[c] = (*bias)[c] - (*mean)[c] * affine.scale[c];
+  }
+  return affine;
+}
+
+// Whether the constant lies along the last axis of x, and adds no axes to it.
+bool LiesAlongChannels(const TensorType& x, const Shape& constant, int64_t axis) {
+  if (!x.known()) return axis == -1 && constant.rank() <= 1;
+  if (constant.rank() > x.shape.rank() || x.shape.rank() == 0) return false;
+  return AlignOperands(x.shape, constant, axis)[1].back() == constant.Count();
+}
+
+std::optional<ChannelAffine> ReadArithmetic(const Graph& graph, const Node& node, const std::string& x,
+                                            int64_t channels) {
+  const bool is_first = node.Input("X") == x;
+  const std::string& other = node.Input(is_first ? "Y" : "X");
+  auto values = ReadPerChannel(graph, other, channels);
+  if (!values || !LiesAlongChannels(graph.TypeOf(x), graph.Constant(other)->shape(), node.Int("axis")))
+    return std::nullopt;
+  ChannelAffine affine(channels);
+  affine.keeps_lod = is_first;
+  if (node.type == "elementwise_add") {
+    affine.bias = *values;
+  } else if (node.type == "elementwise_mul") {
+    affine.scale = *values;
+  } else if (node.type == "elementwise_sub" && is_first) {
+    std::ranges::transform(*values, affine.bias.begin(), std::negate());
+  } else if (node.type == "elementwise_div" && is_first) {
+    std::ranges::transform(*values, affine.scale.begin(), [](double divisor) { return 1 / divisor; });
+  } else {
+    return std::nullopt;
+  }
+  return affine;
+}
+
+ChannelAffine ReadScale(const Node& node, int64_t channels) {
+  ChannelAffine affine(channels);
+  affine.scale.assign(channels, node.Float("scale"));
+  affine.bias.assign(channels,
+                     node.Float("bias") * (node.Bool("bias_after_scale") ? 1 : node.Float("scale")));
+  return affine;
+}
+
+// Extreme factors could make weights overflow, or vanish, where the result does neither.
+bool IsModerate(const ChannelAffine& affine) {
+  return std::ranges::all_of(affine.scale, [](double scale) { return std::abs(scale) < 1e12; }) &&
+         std::ranges::all_of(affine.bias, [](double bias) { return std::abs(bias) < 1e18; });
+}
+
+}  // namespace
+
+void ChannelAffine::FollowBy(const ChannelAffine& next) {
+  for (size_t c = 0; c < scale.size(); ++c) {
+    scale[c] *= next.scale[c];
+    bias[c] = bias[c] * next.scale[c] + next.bias[c];
+  }
+  keeps_lod = keeps_lod && next.keeps_lod;
+}
+
+std::optional<ChannelAffine> ReadChannelAffine(const Graph& graph, const Node& node, const std::string& x,
+                                               int64_t channels) {
+  std::optional<ChannelAffine> affine;
+  if (node.type == "scale" && node.inputs.size() == 1) {
+    affine = ReadScale(node, channels);
+  } else if ((node.type == "batch_norm" || node.type == "affine_channel") && node.Input("X") == x) {
+    affine = ReadNormalization(graph, node, channels);
+  } else if (IsElementwise(node)) {
+    affine = ReadArithmetic(graph, node, x, channels);
+  }
+  return affine && IsModerate(*affine) ? affine : std::nullopt;
+}
+
+}  // namespace scull::internal

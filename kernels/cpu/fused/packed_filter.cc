@@ -1,0 +1,72 @@
+#include "kernels/cpu/fused/packed_filter.h"
+
+#include "kernels/cpu/fused/depthwise.h"
+#include "kernels/cpu/grain.h"
+#include "kernels/cpu/product/finish.h"
+
+namespace scull::cpu {
+namespace {
+
+// Of `weights` [outputs, inputs, taps].
+std::shared_ptr<const Panels<float>> PackGroup(const float* weights, int64_t outputs, int64_t inputs,
+                                               int64_t taps, const float* scale) {
+  constexpr int64_t kRowsAtOnce = 128;  // They stay in the first-level cache on their way.
+  const int64_t depth = inputs * taps;
+  const int64_t step = DivideRoundingUp(kRowsAtOnce, taps);
+  const Microkernel<float>& microkernel = Microkernel<float>::Get();
+  std::vector<float> transposed(std::min(step, inputs) * taps * microkernel.lanes *
+                                microkernel.panel_vectors);
+  std::vector<float> factors;
+  return Panels<float>::ForKeeping(depth, outputs, [&](const Panels<float>::Panel& panel, float* packed) {
+    factors.assign(panel.stride, 1);
+    if (scale != nullptr) std::copy_n(scale + panel.first_column, panel.columns, factors.begin());
+    for (int64_t first = 0; first < inputs; first += step) {
+      const int64_t count = std::min(step, inputs - first);
+      microkernel.pack(weights + panel.first_column * depth + first * taps, 1, depth, count * taps,
+                       panel.columns, transposed.data());
+      Finish({transposed.data(), count * taps, panel.stride, panel.stride}, {}, transposed.data(),
+             factors.data());
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        microkernel.pack(transposed.data() + tap * panel.stride, taps * panel.stride, 1, count, panel.stride,
+                         packed + (tap * inputs + first) * panel.stride);
+      }
+    }
+  });
+}
+
+Tensor PackDepthwise(const float* weights, int64_t channels, int64_t taps, const float* scale) {
+  const int64_t padded = DivideRoundingUp(channels, Depthwise::kChannelUnit) * Depthwise::kChannelUnit;
+  Tensor packed = Tensor::Zeros({DType::kFloat32, {taps, padded}});
+  float* to = packed.data<float>();
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    for (int64_t tap = 0; tap < taps; ++tap)
+      to[tap * padded + channel] = weights[channel * taps + tap] * (scale == nullptr ? 1 : scale[channel]);
+  }
+  return packed;
+}
+
+}  // namespace
+
+PackedFilter::PackedFilter(const Tensor& filter, int64_t groups, const float* scale) {
+  const float* weights = filter.data<float>();
+  const int64_t outputs = filter.shape()[0] / groups;
+  const int64_t inputs = filter.shape()[1];
+  const int64_t taps = filter.shape().Count(2, 4);
+  if (outputs == 1 && inputs == 1) {
+    depthwise = PackDepthwise(weights, groups, taps, scale);
+    return;
+  }
+  int64_t joined = std::max<int64_t>(Microkernel<float>::Get().lanes / outputs, 1);
+  while (groups % joined != 0) --joined;
+  const int64_t row = inputs * taps;
+  std::vector<float> with_zeros(joined == 1 ? 0 : joined * outputs * joined * row);
+  for (int64_t first = 0; first < groups * outputs; first += joined * outputs) {
+    for (int64_t output = 0; output < joined * outputs && joined > 1; ++output)
+      std::copy_n(weights + (first + output) * row, row,
+                  with_zeros.data() + (output * joined + output / outputs) * row);
+    of_groups.push_back(PackGroup(joined == 1 ? weights + first * row : with_zeros.data(), joined * outputs,
+                                  joined * inputs, taps, scale == nullptr ? nullptr : scale + first));
+  }
+}
+
+}  // namespace scull::cpu

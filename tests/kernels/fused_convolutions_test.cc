@@ -1,0 +1,83 @@
+// The convolutions of a plan with all its passes, against the reference kernels.
+#include "tests/support/plans.h"
+#include "tests/support/random_network.h"
+#include "tests/support/tensors.h"
+
+namespace scull::testing {
+namespace {
+
+using Ints = std::vector<int>;
+
+struct Layer {
+  Shape input;
+  int64_t outputs;
+  int side;
+  AttributeMap attrs{};
+};
+
+void ExpectMatchesReference(const Layer& layer, Draw& draw) {
+  Network net(draw, layer.input);
+  std::string out = net.Conv("x", layer.outputs, layer.side, layer.attrs);
+  if (draw.Flip()) out = net.BatchNorm(out);
+  if (draw.Flip()) out = net.Binary("add", out, net.Weights(net.ShapeOf(out)));
+  out = net.Unary(draw.OneOf({"assign", "relu", "relu6", "hard_swish", "leaky_relu", "swish"}), out);
+  const Model model = net.Build();
+  const TensorMap feeds = net.DrawFeeds();
+  const Tensor want = RunOnce(model, feeds, {.fetches = {out}, .reference_kernels = true}).at(out);
+  ForEachInstructionSet([&] {
+    for (const int threads : {1, 2})
+      EXPECT_TRUE(Matches(RunWithout({}, model, feeds, {out}, threads)[0], want, 2e-5));
+  });
+}
+
+TEST(FusedConvolutions, MatchTheReferenceForAnyWindow) {
+  for (int seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const int groups = draw.OneOf({1, draw.Between(2, 6), draw.Between(1, 40)});
+    const bool is_depthwise = groups > 6 || draw.Between(0, 4) == 0;
+    const auto width = [&] {
+      return is_depthwise ? groups : groups * draw.Between(1, 70 / groups / groups + 2);
+    };
+    const int side = draw.OneOf({1, 2, 3, 3, 5, 7});
+    const int dilation = draw.OneOf({1, 1, 1, 2});
+    const auto extent = [&] { return (side - 1) * dilation + draw.Between(1, 18); };
+    const auto padding = [&] { return draw.Between(0, side); };
+    ExpectMatchesReference({{draw.Between(1, 2), width(), extent(), extent()},
+                            width(),
+                            side,
+                            {{"groups", groups},
+                             {"strides", Ints{draw.Between(1, 3), draw.OneOf({1, 1, 2, 2, 3})}},
+                             {"dilations", Ints{dilation, dilation}},
+                             {"paddings", Ints{padding(), padding(), padding(), padding()}}}},
+                           draw);
+  }
+}
+
+// Winograd's method with kept and with fresh weights, in several blocks, and products that are cut by depth.
+TEST(FusedConvolutions, MatchTheReferenceAtSize) {
+  Draw draw(0);
+  for (const Layer& layer : std::vector<Layer>{{{1, 20, 45, 38}, 70, 3},
+                                               {{3, 16, 13, 30}, 24, 3, {{"paddings", Ints{0, 2}}}},
+                                               {{1, 140, 15, 15}, 128, 3},
+                                               {{1, 130, 33, 32}, 140, 3},
+                                               {{1, 500, 7, 7}, 130, 1},
+                                               {{1, 3, 60, 61}, 8, 3, {{"strides", Ints{2, 2}}}}}) {
+    SCOPED_TRACE(ToString(layer.input));
+    ExpectMatchesReference(layer, draw);
+  }
+}
+
+TEST(FusedConvolutions, UseWinogradUnlessThatIsSkipped) {
+  Draw draw(0);
+  Network net(draw, {1, 32, 24, 24});
+  const Names out{net.Conv("x", 32, 3)};
+  const TensorMap feeds = net.DrawFeeds();
+  const Tensor direct = RunWithout({"winograd"}, net.Build(), feeds, out)[0];
+  const Tensor transformed = RunWithout({}, net.Build(), feeds, out)[0];
+  EXPECT_FALSE(Matches(transformed, direct));
+  EXPECT_TRUE(Matches(transformed, direct, 4e-6));
+}
+
+}  // namespace
+}  // namespace scull::testing
