@@ -148,6 +148,7 @@ class Binder {
 }  // namespace
 
 void Bind(Graph& graph, const PlanOptions& options, const Tuning& tuning, CompiledPlan& plan) {
+  const BufferRecycler recycler;  // Weights are packed into the memory of those that were packed before.
   Schedule schedule = TrimToDemand(graph);
   Binder binder(graph, schedule, options, tuning, plan);
 

@@ -16,6 +16,9 @@ constexpr auto kWorkInPlace = std::to_array<std::string_view>(
     {"elementwise_add", "elementwise_mul", "gelu", "hard_sigmoid", "hard_swish", "leaky_relu", "prelu",
      "private_affine", "relu", "relu6", "scale", "sigmoid", "swish", "tanh"});
 
+// They may overwrite their last input, the Residual, unless that is also the second, which they multiply.
+constexpr auto kOverwriteResidual = std::to_array<std::string_view>({"private_conv2d", "private_linear"});
+
 bool IsAmong(std::span<const std::string_view> types, const Step& step) {
   return std::ranges::count(types, step.op.info->type) > 0;
 }
@@ -85,11 +88,19 @@ class MemoryPlanner {
         return {value, Home::Kind::kSameAs, updated};
     }
     Home home{value, Home::Kind::kPooled, std::max(index, last_use_[value])};
-    if (shares_memory_ && plan_.device == Device::kCpu && slot == 0 && IsAmong(kWorkInPlace, step)) {
-      const ValueId input = owner_[FirstInput(step)];
-      if (kind_[input] == Home::Kind::kPooled && last_use_[input] == index) home.donor = input;
-    }
+    if (shares_memory_ && plan_.device == Device::kCpu && slot == 0) home.donor = FindDonor(index);
     return home;
+  }
+
+  std::optional<ValueId> FindDonor(size_t index) const {
+    const Step& step = plan_.steps[index];
+    std::optional<ValueId> donor;
+    if (IsAmong(kWorkInPlace, step)) donor = owner_[FirstInput(step)];
+    if (IsAmong(kOverwriteResidual, step) && !step.bound.inputs().back().tensors.empty()) {
+      donor = owner_[plan_.IdOf(step.bound.inputs().back().tensors[0])];
+      if (donor == owner_[plan_.IdOf(step.bound.inputs()[1].tensors[0])]) return std::nullopt;
+    }
+    return donor && kind_[*donor] == Home::Kind::kPooled && last_use_[*donor] == index ? donor : std::nullopt;
   }
 
   CompiledPlan& plan_;

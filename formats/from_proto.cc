@@ -3,6 +3,7 @@
 
 #include "formats/old_programs.h"
 #include "formats/proto_conversion.h"
+#include "formats/wire_fields.h"
 #include "framework/dataflow.h"
 #include "framework/text.h"
 
@@ -27,18 +28,24 @@ Attribute::Element ElementFrom(const T& value) {
   return value;
 }
 
+bool HasNoValues(const AttrDesc& attr) {
+  AttrDesc bare;
+  bare.set_name(attr.name());
+  bare.set_type(attr.type());
+  return attr.ByteSizeLong() == bare.ByteSizeLong();
+}
+
 Attribute AttributeFrom(const AttrDesc& attr) {
   const auto type = static_cast<AttrType>(attr.type());
   const auto one = [&](bool is_set, const auto& value) {
     SCULL_CHECK(is_set, "it has no value in the field for its type, {}", AttrDesc::Type_Name(attr.type()));
-    return Attribute(type, std::vector(1, ElementFrom(value)));
+    std::vector<Attribute::Element> elements;
+    elements.push_back(ElementFrom(value));
+    return Attribute(type, std::move(elements));
   };
   const auto list = [&](const auto& values) {
-    AttrDesc bare;
-    bare.set_name(attr.name());
-    bare.set_type(attr.type());
-    SCULL_CHECK(!values.empty() || attr.ByteSizeLong() == bare.ByteSizeLong(),
-                "its values are not in the field for its type, {}", AttrDesc::Type_Name(attr.type()));
+    SCULL_CHECK(!values.empty() || HasNoValues(attr), "its values are not in the field for its type, {}",
+                AttrDesc::Type_Name(attr.type()));
     std::vector<Attribute::Element> elements;
     elements.reserve(values.size());
     for (const auto& value : values) elements.push_back(ElementFrom(value));
@@ -66,11 +73,11 @@ Attribute AttributeFrom(const AttrDesc& attr) {
 
 void AddAttribute(const AttrDesc& attr, Op& op) {
   SCULL_CHECK(attr.has_type(), "it has no type");
-  const std::string slot = std::string(kVarAttrPrefix) + attr.name();
   if (attr.type() == AttrDesc::VAR) {
-    op.inputs[slot] = {attr.var_name()};
+    op.inputs[Format("{}{}", kVarAttrPrefix, attr.name())] = {attr.var_name()};
   } else if (attr.type() == AttrDesc::VARS) {
-    op.inputs[slot + std::string(kVarListAttrSuffix)] = {attr.vars_name().begin(), attr.vars_name().end()};
+    op.inputs[Format("{}{}{}", kVarAttrPrefix, attr.name(), kVarListAttrSuffix)] = {attr.vars_name().begin(),
+                                                                                    attr.vars_name().end()};
   } else {
     // Paddle 2.6 writes some of reshape2's twice.
     const auto [stored, is_new] = op.attrs.try_emplace(attr.name(), AttributeFrom(attr));
@@ -87,21 +94,44 @@ SlotMap SlotsFrom(const google::protobuf::RepeatedPtrField<scull_proto::OpDesc::
   return slots;
 }
 
-Op OpFrom(scull_proto::OpDesc& message, size_t position) {
+// Paddle's notes on where an op came from can be nine tenths of a file. They travel along unparsed.
+bool IsNote(std::string_view attr) {
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"\n\x0cop_callstack", "\n\x0cop_namescope", "\n\x09op_device", "\n\x0fwith_quant_attr"});
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return attr.starts_with(start); });
+}
+
+// One of each serves a whole program, so their memory is used again.
+struct Messages {
+  scull_proto::OpDesc op;
+  scull_proto::VarDesc var;
+  std::string bytes;
+};
+
+Op OpFrom(std::string_view bytes, size_t position, Messages& messages) {
+  Op op;
+  messages.bytes.clear();
+  TakeNestedMessages(
+      bytes, messages.bytes, [&](int number, std::string_view content, std::string_view field) {
+        const bool is_note = number == scull_proto::OpDesc::kAttrsFieldNumber && IsNote(content);
+        if (is_note) op.uninterpreted += field;
+        return is_note;
+      });
+  scull_proto::OpDesc& message = ParseInto(messages.op, messages.bytes);
   SCULL_CHECK(!message.type().empty(), "op {} of the file has no type", position);
-  Op op{message.type()};
-  Concerning(Format("op {} of the file ({})", position, op.type), [&] {
-    op.inputs = SlotsFrom(message.inputs());
-    op.outputs = SlotsFrom(message.outputs());
-    for (const AttrDesc& attr : message.attrs()) {
-      Concerning("attribute " + attr.name(), [&] { AddAttribute(attr, op); });
-    }
-  });
+  op.type = message.type();
+  Concerning([&] { return Format("op {} of the file ({})", position, op.type); },
+             [&] {
+               op.inputs = SlotsFrom(message.inputs());
+               op.outputs = SlotsFrom(message.outputs());
+               for (const AttrDesc& attr : message.attrs())
+                 Concerning([&] { return "attribute " + attr.name(); }, [&] { AddAttribute(attr, op); });
+             });
   message.clear_type();
   message.clear_inputs();
   message.clear_outputs();
   message.clear_attrs();
-  op.uninterpreted = message.SerializeAsString();
+  message.AppendToString(&op.uninterpreted);
   return op;
 }
 
@@ -132,19 +162,30 @@ Var VarFrom(scull_proto::VarDesc& message) {
   return var;
 }
 
-Block BlockFrom(scull_proto::BlockDesc& message) {
-  Block block{message.parent_idx()};
-  for (scull_proto::VarDesc& var : *message.mutable_vars()) {
-    const std::string name = var.name();
-    Concerning(Format("variable '{}'", name),
-               [&] { SCULL_CHECK(block.vars.emplace(name, VarFrom(var)).second, "it is declared twice"); });
-  }
-  for (scull_proto::OpDesc& op : *message.mutable_ops()) block.ops.push_back(OpFrom(op, block.ops.size()));
+void AddVar(scull_proto::VarDesc& message, Block& block) {
+  const auto declared = block.vars.try_emplace(message.name());
+  Concerning([&] { return Format("variable '{}'", declared.first->first); },
+             [&] {
+               SCULL_CHECK(declared.second, "it is declared twice");
+               declared.first->second = VarFrom(message);
+             });
+}
+
+Block BlockFrom(std::string_view bytes, Messages& messages) {
+  using scull_proto::BlockDesc;
+  Block block;
+  std::string rest;
+  TakeNestedMessages(bytes, rest, [&](int number, std::string_view content, std::string_view /*field*/) {
+    if (number == BlockDesc::kVarsFieldNumber) AddVar(ParseInto(messages.var, content), block);
+    if (number == BlockDesc::kOpsFieldNumber)
+      block.ops.push_back(OpFrom(content, block.ops.size(), messages));
+    return number == BlockDesc::kVarsFieldNumber || number == BlockDesc::kOpsFieldNumber;
+  });
   RespellPaddedLengths(block);
+  BlockDesc message;
+  block.parent = ParseInto(message, rest).parent_idx();
   message.clear_idx();
   message.clear_parent_idx();
-  message.clear_vars();
-  message.clear_ops();
   block.uninterpreted = message.SerializeAsString();
   return block;
 }
@@ -194,16 +235,22 @@ TensorType TensorTypeFromProto(const scull_proto::TensorDesc& message) {
   return type;
 }
 
-Program ProgramFromProto(scull_proto::ProgramDesc& message) {
-  SCULL_CHECK(!message.blocks().empty(), "the program has no blocks");
+Program ParseProgram(std::string_view bytes) {
   Program program;
   program.blocks.clear();
-  for (scull_proto::BlockDesc& block : *message.mutable_blocks()) program.blocks.push_back(BlockFrom(block));
+  Messages messages;
+  TakeNestedMessages(bytes, program.uninterpreted,
+                     [&](int number, std::string_view content, std::string_view /*field*/) {
+                       const bool is_block = number == scull_proto::ProgramDesc::kBlocksFieldNumber;
+                       if (is_block) program.blocks.push_back(BlockFrom(content, messages));
+                       return is_block;
+                     });
+  scull_proto::ProgramDesc rest;
+  ParseInto(rest, program.uninterpreted);
+  SCULL_CHECK(!program.blocks.empty(), "the program has no blocks");
   program.blocks[0].parent = -1;
   program.feeds = TakeColumns(program.blocks[0], "feed");
   program.fetches = TakeColumns(program.blocks[0], "fetch");
-  message.clear_blocks();
-  program.uninterpreted = message.SerializeAsString();
   return program;
 }
 

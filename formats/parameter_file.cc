@@ -87,7 +87,8 @@ TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTy
     FileSource file(path);
     TensorMap values;
     for (const auto& [name, type] : declared) {
-      values[name] = Concerning(Format("parameter '{}'", name), [&] { return ReadRecord(file, type); });
+      values[name] =
+          Concerning([&] { return Format("parameter '{}'", name); }, [&] { return ReadRecord(file, type); });
     }
     SCULL_CHECK(
         file.remaining() == 0,

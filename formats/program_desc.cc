@@ -49,14 +49,10 @@ Program ReadProgramFile(const std::filesystem::path& path) {
                 "a program file cannot exceed 2 GiB");
     std::string content = file.ReadString(file.remaining(), "the program");
     if (kind == FileKind::kJson) return pir::ReadProgram(content);
-    google::protobuf::Arena arena;
-    auto& message = *google::protobuf::Arena::CreateMessage<scull_proto::ProgramDesc>(&arena);
-    if (kind == FileKind::kBinaryProgram) {
-      SCULL_CHECK(message.ParseFromString(content), "the program is cut short or damaged");
-    } else {
-      ParseText(std::move(content), message);
-    }
-    return ProgramFromProto(message);
+    if (kind == FileKind::kBinaryProgram) return ParseProgram(content);
+    scull_proto::ProgramDesc message;
+    ParseText(std::move(content), message);
+    return ParseProgram(message.SerializeAsString());
   });
 }
 

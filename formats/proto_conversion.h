@@ -7,8 +7,8 @@
 // `uninterpreted` members.
 namespace scull::internal {
 
-// Takes the message apart as it goes.
-Program ProgramFromProto(scull_proto::ProgramDesc& message);
+// Of a serialized ProgramDesc.
+Program ParseProgram(std::string_view bytes);
 scull_proto::ProgramDesc ProgramToProto(const Program& program);
 
 // These leave out the LoD.

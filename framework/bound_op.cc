@@ -11,6 +11,7 @@ std::vector<BoundSlot> BindSlots(const std::vector<SlotInfo>& slots,
                                  const std::vector<std::vector<std::string>>& names,
                                  const BoundOp::TensorFinder& find) {
   std::vector<BoundSlot> bound;
+  bound.reserve(slots.size());
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     bound.push_back({HashName(slots[slot].name), {}, slots[slot].Has(kSizedByKernel)});
     for (const std::string& name : names[slot]) bound.back().tensors.push_back(find(slots[slot], name));
@@ -78,6 +79,7 @@ BoundOp::BoundOp(const CheckedOp& op, const TensorFinder& find_input, const Tens
                            return name == kNoVariable ? nullptr : find_output(slot, name);
                          })),
       info_(op.info) {
+  attrs_.reserve(op.attrs.size());
   for (size_t i = 0; i < op.attrs.size(); ++i) attrs_.push_back(BindAttr(info_->attrs[i], op.attrs[i]));
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const SlotInfo& slot = info_->inputs[i];

@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "framework/device_stream.h"
 
@@ -11,6 +13,11 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
+
+constexpr size_t kLeastRecycled = 128 << 10;
+constexpr size_t kMostSpares = 4;
+
+thread_local BufferRecycler* recycler = nullptr;
 
 void* AllocateOnHost(size_t bytes, std::align_val_t& alignment) {
   // Huge pages spare large tensors most of their page faults and TLB misses.
@@ -26,6 +33,7 @@ void* AllocateOnHost(size_t bytes, std::align_val_t& alignment) {
 
 void Buffer::Release::operator()(void* memory) const {
   if (stream) return stream->Release(memory);
+  if (recycler != nullptr && bytes >= kLeastRecycled) return recycler->Keep({memory, bytes, alignment});
   ::operator delete(memory, alignment);
 }
 
@@ -33,8 +41,44 @@ void Buffer::Grow(size_t bytes) {
   data_.reset();
   capacity_ = 0;
   Release& release = data_.get_deleter();
-  data_.reset(release.stream ? release.stream->Allocate(bytes) : AllocateOnHost(bytes, release.alignment));
+  const auto spare = recycler != nullptr && !release.stream ? recycler->Take(bytes) : BufferRecycler::Spare{};
+  if (spare.memory != nullptr) {
+    release = {nullptr, spare.alignment, spare.bytes};
+    data_.reset(spare.memory);
+  } else {
+    release.bytes = bytes;
+    data_.reset(release.stream ? release.stream->Allocate(bytes) : AllocateOnHost(bytes, release.alignment));
+  }
   capacity_ = bytes;
+}
+
+BufferRecycler::BufferRecycler() : outer_(recycler) {
+  spares_.reserve(kMostSpares);  // Keep runs in destructors, and must not throw.
+  recycler = this;
+}
+
+BufferRecycler::~BufferRecycler() {
+  recycler = outer_;
+  while (!spares_.empty()) FreeOldest();
+}
+
+void BufferRecycler::Keep(const Spare& spare) {
+  if (spares_.size() == kMostSpares) FreeOldest();
+  spares_.push_back(spare);
+}
+
+BufferRecycler::Spare BufferRecycler::Take(size_t bytes) {
+  const auto fits = std::ranges::find_if(
+      spares_, [&](const Spare& spare) { return spare.bytes >= bytes && spare.bytes - bytes <= bytes / 16; });
+  if (fits == spares_.end()) return {};
+  const Spare spare = *fits;
+  spares_.erase(fits);
+  return spare;
+}
+
+void BufferRecycler::FreeOldest() {
+  ::operator delete(spares_.front().memory, spares_.front().alignment);
+  spares_.erase(spares_.begin());
 }
 
 }  // namespace scull::internal

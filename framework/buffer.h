@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <vector>
 
 namespace scull::internal {
 
@@ -13,7 +14,7 @@ class Buffer {
  public:
   Buffer() = default;
   // On the device, unless the stream is null. Work that is queued there may outlive the buffer.
-  explicit Buffer(std::shared_ptr<DeviceStream> stream) : data_(nullptr, Release{std::move(stream), {}}) {}
+  explicit Buffer(std::shared_ptr<DeviceStream> stream) : data_(nullptr, Release{std::move(stream), {}, 0}) {}
 
   // Makes room for `bytes`. Growing discards the contents.
   void* Reserve(size_t bytes) {
@@ -27,12 +28,39 @@ class Buffer {
 
     std::shared_ptr<DeviceStream> stream;
     std::align_val_t alignment;
+    size_t bytes;
   };
 
   void Grow(size_t bytes);
 
   std::unique_ptr<void, Release> data_;
   size_t capacity_ = 0;
+};
+
+// While this lives, large host buffers that its thread frees serve again for requests of about their size.
+// Fresh memory costs as much to get from the system as it costs to fill.
+class BufferRecycler {
+ public:
+  BufferRecycler();
+  BufferRecycler(const BufferRecycler&) = delete;
+  BufferRecycler& operator=(const BufferRecycler&) = delete;
+  ~BufferRecycler();
+
+ private:
+  friend class Buffer;
+
+  struct Spare {
+    void* memory;
+    size_t bytes;
+    std::align_val_t alignment;
+  };
+
+  void Keep(const Spare& spare);
+  Spare Take(size_t bytes);  // Without memory if none fits.
+  void FreeOldest();
+
+  BufferRecycler* outer_;
+  std::vector<Spare> spares_;
 };
 
 }  // namespace scull::internal

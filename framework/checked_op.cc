@@ -38,6 +38,7 @@ std::vector<std::vector<std::string>> CheckSlots(const SlotMap& given, const std
                 slot, side, ListNames(declared));
   }
   std::vector<std::vector<std::string>> slots;
+  slots.reserve(declared.size());
   for (const SlotInfo& slot : declared) {
     const auto found = given.find(slot.name);
     const auto& names = slots.emplace_back(found == given.end() ? std::vector<std::string>() : found->second);
@@ -56,7 +57,8 @@ AttrType Widest(AttrType type) {
 
 Attribute CheckAttr(const AttributeMap& given, const AttrInfo& declared) {
   if (const auto found = given.find(declared.name); found != given.end()) {
-    return Concerning("attribute " + declared.name, [&] { return found->second.As(Widest(declared.type)); });
+    return Concerning([&] { return "attribute " + declared.name; },
+                      [&] { return found->second.As(Widest(declared.type)); });
   }
   if (declared.default_value) return *declared.default_value;
   Fail("attribute {} is missing", declared.name);
@@ -70,11 +72,12 @@ CheckedOp CheckOp(const Op& op) {
   checked.info = &info;
   checked.inputs = CheckSlots(op.inputs, info.inputs, "input");
   checked.outputs = CheckSlots(op.outputs, info.outputs, "output");
+  checked.attrs.reserve(info.attrs.size());
   for (const AttrInfo& attr : info.attrs) checked.attrs.push_back(CheckAttr(op.attrs, attr));
   std::vector<std::string> refusals;
   for (const auto& [name, value] : op.attrs) {
     if (const auto fixed = info.fixed_attrs.find(name); fixed != info.fixed_attrs.end()) {
-      if (value.As(fixed->second.type()) != fixed->second)
+      if (value != fixed->second && value.As(fixed->second.type()) != fixed->second)
         refusals.push_back(Format("attribute {} is {}; only {} is supported", name, value, fixed->second));
     } else if (!Declares(info.attrs, name) && std::ranges::count(info.ignored_attrs, name) == 0 &&
                std::ranges::count(kHousekeeping, name) == 0 && !IsSlotThreshold(name)) {

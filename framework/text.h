@@ -18,13 +18,18 @@ std::string Join(const Strings& parts, std::string_view separator = ", ") {
   return joined;
 }
 
-// Runs `work`, and puts `subject` in front of the message of any Error.
-template <typename Work>
-auto Concerning(std::string_view subject, const Work& work) {
+// Runs `work`, and puts `subject` in front of the message of any Error. A subject that is dear to spell may
+// be a function.
+template <typename Subject, typename Work>
+auto Concerning(const Subject& subject, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    Fail("{}: {}", subject, error.what());
+    if constexpr (std::invocable<Subject>) {
+      Fail("{}: {}", subject(), error.what());
+    } else {
+      Fail("{}: {}", subject, error.what());
+    }
   }
 }
 

@@ -10,8 +10,8 @@ TypedOp::TypedOp(const CheckedOp& op, const Block& block)
           [&](const SlotInfo&, const std::string& name) {
             const auto var = block.vars.find(name);
             SCULL_CHECK(var != block.vars.end(), "the program has no variable '{}'", name);
-            return &tensors_.emplace_back(TensorAccess::WithoutMemory(var->second.type));
+            return &tensors_.emplace_front(TensorAccess::WithoutMemory(var->second.type));
           },
-          [&](const SlotInfo&, const std::string&) { return &tensors_.emplace_back(); }) {}
+          [&](const SlotInfo&, const std::string&) { return &tensors_.emplace_front(); }) {}
 
 }  // namespace scull::internal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <forward_list>
 
 #include "framework/bound_op.h"
 
@@ -16,7 +16,7 @@ class TypedOp {
   OpContext context() { return OpContext(bound_); }
 
  private:
-  std::deque<Tensor> tensors_;
+  std::forward_list<Tensor> tensors_;
   BoundOp bound_;
 };
 

@@ -45,7 +45,7 @@ def load_model(scull: str, model: str, executor: Any) -> tuple[Any, list[str]]:
 
 def keep_dumped_values(block: Any, dump: Arrays) -> list[tuple[str, str]]:
     """Copies each as soon as it is written, and drops the ops behind the last. Returns ops and keys."""
-    found = []
+    found: list[tuple[str, str]] = []
     for position in reversed(range(len(block.ops))):
         op = block.ops[position]
         keys = {

@@ -3,6 +3,7 @@
 #include "executor/passes/passes.h"
 #include "executor/passes/twins.h"
 #include "framework/activation_ops.h"
+#include "framework/dataflow.h"
 
 namespace scull::internal {
 namespace {
@@ -41,12 +42,16 @@ class Converter {
  public:
   explicit Converter(Graph& graph) : graph_(graph), twins_(graph) {}
 
-  void Run() {
+  bool Run() {
     for (auto node = graph_.nodes().begin(); node != graph_.nodes().end(); ++node) {
       twins_.MoveTo(node);
       Convert(*node);
+      ForEachVariable(node->inputs, [&](const std::string& name) { twins_.Restore(name); });
     }
+    twins_.MoveTo(graph_.nodes().end());
+    for (const std::string& name : graph_.program().fetches) twins_.Restore(name);
     graph_.Substitute(same_values_);
+    return !twins_.empty();
   }
 
  private:
@@ -166,6 +171,6 @@ class Converter {
 
 }  // namespace
 
-void KeepChannelsLast(Graph& graph) { Converter(graph).Run(); }
+bool KeepChannelsLast(Graph& graph) { return Converter(graph).Run(); }
 
 }  // namespace scull::internal

@@ -18,13 +18,14 @@ bool IsCopy(const Node& node) {
 
 }  // namespace
 
-void DropCopies(Graph& graph) {
+bool DropCopies(Graph& graph) {
   std::unordered_map<std::string, std::string> originals;
   for (Node& node : graph.nodes()) {
     if (node.type == "dropout") SimplifyDropout(graph, node);
     if (IsCopy(node)) originals[node.Output("Out")] = node.Input("X");
   }
   graph.Substitute(originals);
+  return !originals.empty();
 }
 
 }  // namespace scull::internal

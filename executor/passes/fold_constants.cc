@@ -25,7 +25,8 @@ std::optional<TensorMap> TryToEvaluate(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-void FoldConstants(Graph& graph) {
+bool FoldConstants(Graph& graph) {
+  bool changed = false;
   for (Node& node : graph.nodes()) {
     std::optional<TensorMap> results = TryToEvaluate(graph, node);
     if (!results) continue;
@@ -34,7 +35,9 @@ void FoldConstants(Graph& graph) {
       if (graph.OnlyReader(name) == &node) graph.constants().erase(name);
     });
     node.outputs.clear();
+    changed = true;
   }
+  return changed;
 }
 
 }  // namespace scull::internal

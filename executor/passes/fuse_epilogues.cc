@@ -125,13 +125,14 @@ std::optional<ChannelAffine> Start(const Graph& graph, Node& node) {
 
 }  // namespace
 
-void FuseEpilogues(Graph& graph) {
+bool FuseEpilogues(Graph& graph) {
   std::unordered_set<const Node*> fused;
   for (Node& node : graph.nodes()) {
     if (fused.contains(&node)) continue;
     if (std::optional<ChannelAffine> affine = Start(graph, node))
       fused.insert(Fusion(graph, node, std::move(*affine)).Run());
   }
+  return !fused.empty();
 }
 
 }  // namespace scull::internal

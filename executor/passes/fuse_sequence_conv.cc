@@ -29,9 +29,11 @@ void TakeOver(Op& conv, Op& follower) {
 
 }  // namespace
 
-void FuseSequenceConv(Graph& graph) {
+bool FuseSequenceConv(Graph& graph) {
+  bool changed = false;
   for (Op& conv : graph.nodes()) {
     if (conv.type != "sequence_conv" && conv.type != "private_sequence_conv") continue;
+    changed = true;
     if (Node* add = FindFollower(graph, conv, "elementwise_add");
         add != nullptr && AddsBias(graph, conv, *add)) {
       TakeOver(conv, *add);
@@ -42,6 +44,7 @@ void FuseSequenceConv(Graph& graph) {
       conv.attrs.insert_or_assign("@relu", true);
     }
   }
+  return changed;
 }
 
 }  // namespace scull::internal

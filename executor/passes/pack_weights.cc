@@ -9,8 +9,8 @@ void PackConvolution(const Graph& graph, Node& node) {
   if (filter == nullptr || node.String("data_format") != "NHWC" || groups < 1 ||
       filter->shape()[0] % groups != 0)
     return;
-  node = MakeNode({"private_conv2d", node.inputs, {{"Out", node.outputs.at("Output")}}, node.attrs},
-                  node.origin);
+  node.type = "private_conv2d";
+  node.outputs = {{"Out", node.outputs.at("Output")}};
 }
 
 void PackProduct(Graph& graph, Node& node) {
@@ -32,17 +32,19 @@ void PackProduct(Graph& graph, Node& node) {
 
 }  // namespace
 
-void PackWeights(Graph& graph) {
+bool PackWeights(Graph& graph) {
   for (Node& node : graph.nodes()) {
     if (node.type == "conv2d" || node.type == "depthwise_conv2d") PackConvolution(graph, node);
     if (node.type == "mul" || node.type == "matmul" || node.type == "matmul_v2") PackProduct(graph, node);
   }
+  return false;
 }
 
-void AllowWinograd(Graph& graph) {
+bool AllowWinograd(Graph& graph) {
   for (Node& node : graph.nodes()) {
     if (node.type == "private_conv2d") node.attrs.insert_or_assign("@winograd", true);
   }
+  return false;
 }
 
 }  // namespace scull::internal

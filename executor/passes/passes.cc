@@ -7,7 +7,7 @@ namespace {
 
 struct Pass {
   std::string_view name;
-  void (*run)(Graph&);
+  bool (*run)(Graph&);
   bool serves_training = false;
 };
 
@@ -45,8 +45,7 @@ void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning) {
   for (const Pass& pass : kOptimizations) {
     if (options.device != Device::kCpu || options.reference_kernels || tuning.Skips(pass.name)) continue;
     if (!tuning.states.empty() && !pass.serves_training) continue;
-    pass.run(graph);
-    graph.Tidy();
+    if (pass.run(graph)) graph.Tidy();
     if (tuning.on_pass) tuning.on_pass(pass.name, ToString(graph));
   }
   if (!tuning.states.empty()) GuardUpdates(graph);

@@ -6,40 +6,41 @@
 #include "executor/tuning.h"
 #include "scull/plan.h"
 
-// Rewrites that turn ops into private ones. The ops that this leaves unread are pruned afterwards.
+// Rewrites of a graph, mostly into private ops. Those that can be skipped return whether they changed who
+// reads what, and the ops that they leave unread are then dropped.
 namespace scull::internal {
 
 void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning);
 
 // An op whose inputs are all constant runs now, unless it is random or its result is much larger than they
 // are.
-void FoldConstants(Graph& graph);
+bool FoldConstants(Graph& graph);
 
 // What reads a plain copy reads the original. A dropout in test mode is a copy, or a scale.
-void DropCopies(Graph& graph);
+bool DropCopies(Graph& graph);
 
-// x * sigmoid(x) becomes a swish, and x * hard_sigmoid(x) a hard swish.
-void FuseActivations(Graph& graph);
+// x * sigmoid(x) becomes a swish, x * hard_sigmoid(x) a hard swish, and x + x * gate becomes x * (gate + 1).
+bool FuseActivations(Graph& graph);
 
 // From each convolution with constant weights on, images are NHWC for as long as the ops allow it.
-void KeepChannelsLast(Graph& graph);
+bool KeepChannelsLast(Graph& graph);
 
 // Such convolutions, and products with a constant matrix, become ops that keep their weights only in packed
 // form.
-void PackWeights(Graph& graph);
+bool PackWeights(Graph& graph);
 
 // Those take over the batch_norm, bias, residual and activation that follow them. So does a lone batch_norm.
-void FuseEpilogues(Graph& graph);
+bool FuseEpilogues(Graph& graph);
 
 // Their 3x3 convolutions may use Winograd's method, which rounds a little worse.
-void AllowWinograd(Graph& graph);
+bool AllowWinograd(Graph& graph);
 
 // For the sequence_convs that read it, a lookup fetches each distinct row once, and they share the work on
 // it.
-void ShareRepeatedRows(Graph& graph);
+bool ShareRepeatedRows(Graph& graph);
 
 // A sequence_conv takes over the bias and the relu that follow it.
-void FuseSequenceConv(Graph& graph);
+bool FuseSequenceConv(Graph& graph);
 
 // The lengths of a sequence_mask stay on the GPU. Only the largest comes to the host, if it sets the width.
 void MeasureMasksOnDevice(Graph& graph);

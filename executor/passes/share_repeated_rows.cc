@@ -4,7 +4,8 @@
 
 namespace scull::internal {
 
-void ShareRepeatedRows(Graph& graph) {
+bool ShareRepeatedRows(Graph& graph) {
+  bool changed = false;
   for (auto lookup = graph.nodes().begin(); lookup != graph.nodes().end(); ++lookup) {
     if (lookup->type != "lookup_table" && lookup->type != "lookup_table_v2") continue;
     const std::string rows = lookup->outputs.at("Out")[0];
@@ -15,6 +16,7 @@ void ShareRepeatedRows(Graph& graph) {
              op->inputs.at("Filter")[0] != rows && !op->Bool("paddingTrainable");
     });
     if (convs.empty()) continue;
+    changed = true;
 
     // Other readers, such as the gradients, keep the plain lookup.
     const bool has_others = convs.size() < readers.size();
@@ -28,6 +30,7 @@ void ShareRepeatedRows(Graph& graph) {
       conv->inputs["Index"] = distinct.outputs["Index"];
     }
   }
+  return changed;
 }
 
 }  // namespace scull::internal

@@ -1,5 +1,7 @@
 #include "executor/passes/twins.h"
 
+#include <utility>
+
 #include "executor/evaluate_op.h"
 
 namespace scull::internal {
@@ -52,13 +54,18 @@ void Twins::ReadTwins(const char* slot) {
 void Twins::WriteTwins(const char* slot) {
   for (std::string& name : node_->outputs.at(slot)) {
     if (name == kNoVariable) continue;
-    const std::string& twin = twins_[name] =
-        graph_.NewVariable(name + "@NHWC", TwinType(graph_.TypeOf(name)));
-    native_.insert(name);
-    const Op back{"transpose2", {{"X", {twin}}}, {{"Out", {name}}}, {{"axis", std::vector{0, 3, 1, 2}}}};
-    graph_.nodes().insert(std::next(node_), MakeNode(back, node_->origin));
-    name = twin;
+    writers_[name] = &*node_;
+    std::string& twin = twins_[name];
+    name = twin = graph_.NewVariable(name + "@NHWC", TwinType(graph_.TypeOf(name)));
   }
+}
+
+void Twins::Restore(const std::string& name) {
+  const auto writer = writers_.find(name);
+  if (writer == writers_.end() || writer->second == nullptr) return;
+  InsertBefore(MakeNode(
+      {"transpose2", {{"X", {twins_.at(name)}}}, {{"Out", {name}}}, {{"axis", std::vector{0, 3, 1, 2}}}},
+      std::exchange(writer->second, nullptr)->origin));
 }
 
 }  // namespace scull::internal

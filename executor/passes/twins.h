@@ -2,7 +2,6 @@
 
 #include <array>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "executor/graph.h"
 
@@ -16,13 +15,17 @@ class Twins {
  public:
   explicit Twins(Graph& graph) : graph_(graph) {}
 
-  // New nodes go before and behind this one.
+  bool empty() const { return twins_.empty(); }
+
+  // New nodes go before this one.
   void MoveTo(Graph::Nodes::iterator node) { node_ = node; }
 
   void InsertBefore(Node node) { graph_.nodes().insert(node_, std::move(node)); }
 
-  // Whether the variable is computed as its twin. It is then only transposed back if something reads it.
-  bool IsNative(const std::string& name) const { return native_.contains(name); }
+  // Whether the variable is computed as its twin.
+  bool IsNative(const std::string& name) const { return writers_.contains(name); }
+  // Transposes such a variable back, unless that has been done.
+  void Restore(const std::string& name);
   // Transposes a variable that has no twin yet.
   std::string Of(const std::string& name);
   // The same for an operand that broadcasts to an image, and whose axes begin at `first_axis`.
@@ -38,7 +41,7 @@ class Twins {
   Graph& graph_;
   Graph::Nodes::iterator node_;
   std::unordered_map<std::string, std::string> twins_;
-  std::unordered_set<std::string> native_;
+  std::unordered_map<std::string, const Node*> writers_;  // Of the native variables; null once restored.
 };
 
 }  // namespace scull::internal

@@ -48,6 +48,8 @@ TEST_F(NetworkPasses, FuseActivations) {
   EXPECT_EQ(Steps({swish}), Names{"swish"});
   EXPECT_EQ(Steps({swish, gate}), (Names{"sigmoid", "elementwise_mul"}));
   EXPECT_EQ(Steps({net_.Binary("mul", "x", net_.Unary("hard_sigmoid", "x"))}), Names{"hard_swish"});
+  EXPECT_EQ(Steps({net_.Binary("add", "x", net_.Binary("mul", "x", net_.Unary("tanh", "x")))}),
+            (Names{"tanh", "scale", "elementwise_mul"}));
 }
 
 TEST_F(NetworkPasses, KeepChannelsLastBetweenTwoTransposes) {

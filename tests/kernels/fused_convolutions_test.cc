@@ -19,7 +19,10 @@ void ExpectMatchesReference(const Layer& layer, Draw& draw) {
   Network net(draw, layer.input);
   std::string out = net.Conv("x", layer.outputs, layer.side, layer.attrs);
   if (draw.Flip()) out = net.BatchNorm(out);
-  if (draw.Flip()) out = net.Binary("add", out, net.Weights(net.ShapeOf(out)));
+  if (draw.Between(0, 2) == 0) out = net.Binary("add", out, net.Weights(net.ShapeOf(out)));
+  // This residual dies, so the result takes its place.
+  if (draw.Flip())
+    out = net.Binary("add", out, net.Unary("abs", net.Conv("x", layer.outputs, layer.side, layer.attrs)));
   out = net.Unary(draw.OneOf({"assign", "relu", "relu6", "hard_swish", "leaky_relu", "swish"}), out);
   const Model model = net.Build();
   const TensorMap feeds = net.DrawFeeds();

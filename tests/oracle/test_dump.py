@@ -21,10 +21,10 @@ def graph():
         type="scale", inputs={"X": squashed}, outputs={"Out": squashed}, attrs={"scale": 3.0}
     )
     pooled = graph.op("sequence_pool", {"X": squashed}, unchecked=["MaxIndex"], pooltype="SUM")
-    graph.program.global_block().var("maxindex2").desc.set_dtype(paddle.int32)  # Or Paddle cannot load it.
-    graph.save(
-        [graph.op("reshape2", {"X": pooled}, unchecked=["XShape"], shape=[2, -1]).name], "model.pdmodel"
-    )
+    reshaped = graph.op("reshape2", {"X": pooled}, unchecked=["XShape"], shape=[2, -1])
+    for name in ("maxindex2", "xshape3"):  # Paddle cannot load a variable without a dtype.
+        graph.program.global_block().var(name).desc.set_dtype(paddle.float32)
+    graph.save([reshaped.name], "model.pdmodel")
     np.savez("feeds.npz", **graph.feeds)
     return graph
 

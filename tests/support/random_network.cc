@@ -133,10 +133,11 @@ std::string Network::SqueezeAndExcite(const std::string& x) {
           ? Unary("reduce_mean", x, {{"dim", Ints{2, 3}}, {"keep_dim", true}})
           : Unary("pool2d", x, {{"pooling_type", "avg"}, {"global_pooling", true}, {"ksize", Ints{1, 1}}});
   const std::string gate = Conv(mean, ShapeOf(x)[1], 1);
-  switch (draw_.Between(0, 3)) {
+  switch (draw_.Between(0, 4)) {
     case 0: return Binary("add", gate, x);  // The residual is larger than the convolution's result.
     case 1: return Binary("add", Conv(x, ShapeOf(x)[1], 1), gate);
     case 2: return Binary("mul", x, Unary("reshape2", gate, {{"shape", Ints{0, 0}}}), 0);
+    case 3: return Binary("add", Binary("mul", x, gate), x);
     default: return Binary("mul", x, Unary("hard_sigmoid", gate));
   }
 }

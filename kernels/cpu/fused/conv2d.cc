@@ -24,9 +24,7 @@ void ConvolveByProducts(CpuContext& cpu, const ConvShape& conv, const float* inp
   for (int64_t group = 0; group < groups; ++group) {
     const CpuContext::ScratchScope scope(cpu);
     const Panels<float>& weights = *filter.of_groups[group];
-    const int64_t column = group * weights.columns();
-    const Destination<float> out{result.data() + column, conv.output.channels, Write::kOverwrite,
-                                 result.epilogue().At(column, column)};
+    const Destination<float> out = result.DestinationAt(group * weights.columns());
     const float* pixels = input + group * inputs;
     if (IsPointwise(conv.down) && IsPointwise(conv.across)) {
       Multiply(

@@ -1,6 +1,7 @@
 #include "kernels/cpu/fused/depthwise.h"
 
-#include "kernels/cpu/product/finish.h"
+#include "kernels/cpu/flushed_denormals.h"
+#include "kernels/cpu/simd/activate.h"
 #include "kernels/cpu/simd/instruction_sets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -98,7 +99,8 @@ HWY_INLINE void AddAnyWindows(Windows windows, const internal::Slide& across, in
 
 // kTaps is 0 for any window.
 template <int kTaps, int kStride>
-HWY_NOINLINE void ComputeLine(const Depthwise& conv, int64_t line, const Activation activation) {
+HWY_NOINLINE void ComputeLine(const Depthwise& conv, int64_t line) {
+  const Activation activation = conv.epilogue.activation;
   const internal::Slide& across = conv.shape.across;
   const int64_t channels = conv.shape.input.channels;
   const float* bias = conv.epilogue.bias;
@@ -108,7 +110,9 @@ HWY_NOINLINE void ComputeLine(const Depthwise& conv, int64_t line, const Activat
     const int64_t pixels = std::min<int64_t>(kPixels, across.outputs - x);
     if (kTaps > 0)
       windows.inside = ColumnsInside(across.InputOf(x, 0), 1, (pixels - 1) * kStride + kTaps, across.inputs);
-    float* out = conv.out + (line * across.outputs + x) * channels;
+    const int64_t offset = (line * across.outputs + x) * channels;
+    float* out = conv.out + offset;
+    const float* residual = conv.epilogue.At(0, offset).residual;
     ForEachVector<float>(channels, [&](auto at) SCULL_INLINED {
       Floats sums[kPixels];
       const Floats start = bias == nullptr ? Splat(0.0F) : at.Load(bias);
@@ -117,6 +121,11 @@ HWY_NOINLINE void ComputeLine(const Depthwise& conv, int64_t line, const Activat
         AddWindows<kTaps, kStride>(windows, at, sums);
       } else {
         AddAnyWindows(windows, across, x, pixels, at, sums);
+      }
+      if (residual != nullptr) {
+        SCULL_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
+          if (pixel < pixels) sums[pixel] = hn::Add(sums[pixel], at.Load(residual + pixel * channels));
+        }
       }
       WithCheapActivation<float>(activation, [&](const auto& function) SCULL_INLINED {
         SCULL_UNROLLED for (Floats& sum : sums) sum = function(sum);
@@ -141,14 +150,12 @@ auto ChooseLineFunction(const internal::Slide& across) {
 
 void DepthwiseLines(const Depthwise& conv, int64_t begin, int64_t end) {
   const auto compute = ChooseLineFunction(conv.shape.across);
-  const bool finishes_later = conv.epilogue.residual != nullptr || !conv.epilogue.activation.is_cheap();
+  const FlushedDenormals flushed;
   const int64_t size = conv.shape.output.width * conv.shape.output.channels;
   for (int64_t line = begin; line < end; ++line) {
-    compute(conv, line, finishes_later ? Activation() : conv.epilogue.activation);
-    if (!finishes_later) continue;
-    Epilogue<float> rest = conv.epilogue.At(0, line * size);
-    rest.bias = nullptr;
-    Finish({conv.out + line * size, 1, size, size}, rest, conv.out + line * size);
+    compute(conv, line);
+    if (float* out = conv.out + line * size; !conv.epilogue.activation.is_cheap())
+      Activate(conv.epilogue.activation, out, size, out);
   }
 }
 

@@ -21,6 +21,16 @@ FusedResult::FusedResult(const KernelContext& ctx, const Shape& shape)
   if (ctx.Output("Out").size() != size) data_ = ctx.cpu().Scratch<float>(size);
 }
 
+Destination<float> FusedResult::DestinationAt(int64_t column) const {
+  Destination<float> destination{data_ + column, shape_.back(), Write::kOverwrite,
+                                 epilogue_.At(column, column)};
+  if (epilogue_.residual == data_) {
+    destination.write = Write::kAccumulate;
+    destination.epilogue.residual = nullptr;
+  }
+  return destination;
+}
+
 void FusedResult::Complete() const {
   if (broadcast_residual_ == nullptr) return;
   Tensor& out = ctx_.Output("Out");

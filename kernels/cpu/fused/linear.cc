@@ -12,8 +12,8 @@ void Linear(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
   const int64_t depth = ctx.Input("Y").size() / weights.columns();
   const FusedResult result(ctx, LinearShape(ctx));
-  Multiply(ctx.cpu(), DenseRows<float>({x.data<float>(), x.size() / depth, depth}), weights, result.data(),
-           Write::kOverwrite, result.epilogue());
+  Multiply(ctx.cpu(), DenseRows<float>({x.data<float>(), x.size() / depth, depth}), weights,
+           result.DestinationAt(0));
   result.Complete();
 }
 

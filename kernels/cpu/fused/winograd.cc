@@ -1,5 +1,6 @@
 #include "kernels/cpu/fused/winograd.h"
 
+#include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/fused/winograd_transforms.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/activate.h"
@@ -111,6 +112,7 @@ class Convolution {
         TransformInput(corner, {inputs.first + i * pitch_, inputs.plane_stride});
     });
     cpu.ParallelFor(weights_.count(), 1, [&](const Part& part) {
+      const FlushedDenormals flushed;
       for (int64_t index = part.begin; index < part.end; ++index) {
         const CpuContext::ScratchScope panel_scope(part.cpu);
         const Panel panel = weights_[index];

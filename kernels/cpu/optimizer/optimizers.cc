@@ -1,6 +1,6 @@
 #include "kernels/cpu/copy_tensor.h"
+#include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/integers.h"
-#include "kernels/cpu/optimizer/flushed_denormals.h"
 #include "kernels/cpu/optimizer/sweeps.h"
 #include "kernels/table_ids.h"
 #include "scull/kernel.h"

@@ -1,5 +1,6 @@
 #include "kernels/cpu/product/microkernel.h"
 
+#include <bit>
 #include <tuple>
 
 #include "kernels/cpu/product/finish.h"
@@ -22,6 +23,10 @@ constexpr int kPanelVectors = kSumRegisters / 6;
 constexpr int kMostRows = 12;  // Each row's pointer needs a register too.
 
 constexpr int FullHeight(int vectors) { return std::min(kSumRegisters / vectors, kMostRows); }
+
+// Higher tiles have no registers to spare, and with fewer sums the instructions would cost time.
+template <int kRows, int kVectors>
+constexpr bool kPrefetches = kMostRows > kRows&& std::min(kSumRegisters, 16) <= kRows* kVectors;
 
 template <typename T, int kRows, int kVectors>
 class Tile {
@@ -116,7 +121,7 @@ HWY_INLINE void AddTransposedTerms(Tile<T, kRows, kVectors>& tile, const Strip<T
 // `ahead` moves on by `step` with each term.
 template <typename T, int kRows, int kVectors>
 HWY_INLINE void AddTerms(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, int64_t first_row,
-                         uintptr_t& ahead, int64_t step) {
+                         uintptr_t ahead, int64_t step) {
   const T* right = strip.right;
   const int64_t right_stride = strip.right_stride;
   const int64_t depth = strip.depth;
@@ -128,8 +133,7 @@ HWY_INLINE void AddTerms(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, 
     // Counting up to zero frees the register that a limit would take.
     for (int64_t k = -depth; k != 0; ++k, right += right_stride) {
       tile.Add([&left, k](int row) HWY_ATTR { return left[row][k]; }, right);
-      // Higher tiles have no registers to spare, and with fewer sums the instructions would cost time.
-      if constexpr (kRows < kMostRows && kRows * kVectors > 12) {
+      if constexpr (kPrefetches<kRows, kVectors>) {
         __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
         ahead += step;
       }
@@ -137,34 +141,36 @@ HWY_INLINE void AddTerms(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, 
   }
 }
 
-// Computes whole tiles from this row on, and returns the first row that remains.
+// A call for each tile keeps the compiler from hoisting the epilogue's constants into the sums' registers.
 template <typename T, bool kTransposed, int kRows, int kVectors>
-HWY_NOINLINE int64_t ComputeTiles(const Strip<T>& strip, int64_t row) {
-  auto ahead = reinterpret_cast<uintptr_t>(strip.right);
-  int64_t step = 0;
-  if (strip.prefetch.bytes > 0 && row == 0) {
-    constexpr int64_t kCacheLine = 64;
-    ahead = reinterpret_cast<uintptr_t>(strip.prefetch.first);
-    step = std::min(strip.prefetch.bytes / (strip.rows / kRows * strip.taps * strip.depth) + 1, kCacheLine);
+HWY_NOINLINE void ComputeTile(const Strip<T>& strip, int64_t row, uintptr_t ahead, int64_t step) {
+  Tile<T, kRows, kVectors> tile;
+  if constexpr (kTransposed) {
+    AddTransposedTerms(tile, strip, row);
+  } else {
+    AddTerms(tile, strip, row, ahead, step);
   }
-  for (; row + kRows <= strip.rows; row += kRows) {
-    Tile<T, kRows, kVectors> tile;
-    if constexpr (kTransposed) {
-      AddTransposedTerms(tile, strip, row);
-    } else {
-      AddTerms(tile, strip, row, ahead, step);
-    }
-    StoreTile<T, kTransposed>(tile, strip, row);
-  }
-  return row;
+  StoreTile<T, kTransposed>(tile, strip, row);
 }
 
-// Full tiles first, then ever lower ones for the rows that remain.
+// Full tiles first, then ever lower ones for the rows that remain. Returns the end of the first kind.
 template <typename T, bool kTransposed, int kVectors, int kRows>
 HWY_INLINE int64_t ComputeRows(const Strip<T>& strip, int64_t row) {
   static_assert(kRowUnit % kRows == 0);
-  if (row + kRows <= strip.rows) row = ComputeTiles<T, kTransposed, kRows, kVectors>(strip, row);
-  if constexpr (kRows > 1) ComputeRows<T, kTransposed, kVectors, (kRows + 1) / 2>(strip, row);
+  auto ahead = reinterpret_cast<uintptr_t>(strip.right);
+  int64_t step = 0;
+  const int64_t terms = strip.taps * strip.depth;
+  if (kPrefetches<kRows, kVectors> && strip.prefetch.bytes > 0 && row == 0 && strip.rows >= kRows) {
+    constexpr float kCacheLine = 64;
+    const int64_t steps = std::max<int64_t>(strip.rows / kRows * terms, 1);
+    ahead = reinterpret_cast<uintptr_t>(strip.prefetch.first);
+    step = static_cast<int64_t>(
+        std::min(static_cast<float>(strip.prefetch.bytes) / static_cast<float>(steps) + 1, kCacheLine));
+  }
+  for (; row + kRows <= strip.rows; row += kRows, ahead += terms * step)
+    ComputeTile<T, kTransposed, kRows, kVectors>(strip, row, ahead, step);
+  if constexpr (kRows > 1)
+    ComputeRows<T, kTransposed, kVectors, std::bit_floor<unsigned>(kRows - 1)>(strip, row);
   return row;
 }
 

@@ -12,13 +12,15 @@ Panels<T>::Panels(const MatrixView<T>& matrix, int64_t taps)
       rows_(matrix.rows * taps),
       columns_(matrix.columns),
       vectors_(DivideRoundingUp(columns_, microkernel_->lanes)),
-      count_(DivideRoundingUp(vectors_, microkernel_->panel_vectors)) {}
+      count_(DivideRoundingUp(vectors_, microkernel_->panel_vectors)),
+      narrow_(vectors_ / std::max<int64_t>(count_, 1)),
+      wide_count_(vectors_ - narrow_ * count_) {}
 
 template <typename T>
 typename Panels<T>::Panel Panels<T>::operator[](int64_t index) const {
-  // Widths are as even as can be, since a narrow panel is a slow one: 5 vectors make 2 and 3, not 4 and 1.
-  const int64_t first = vectors_ * index / count_ * microkernel_->lanes;
-  const int64_t end = vectors_ * (index + 1) / count_ * microkernel_->lanes;
+  // Widths are as even as can be, since a narrow panel is a slow one: 5 vectors make 3 and 2, not 4 and 1.
+  const int64_t first = (index * narrow_ + std::min(index, wide_count_)) * microkernel_->lanes;
+  const int64_t end = first + (narrow_ + (index < wide_count_ ? 1 : 0)) * microkernel_->lanes;
   const int64_t columns = std::min(end, columns_) - first;
   if (is_packed_) return {data_ + first * rows_ + first_row_ * (end - first), end - first, first, columns};
   return {data_ + first_row_ * columns_ + first, columns_, first, columns};

@@ -55,6 +55,8 @@ class Panels {
   int64_t columns_;
   int64_t vectors_;
   int64_t count_;
+  int64_t narrow_;  // The vectors of a panel. The first few have one more.
+  int64_t wide_count_;
   int64_t first_row_ = 0;
   bool is_packed_ = false;
 };

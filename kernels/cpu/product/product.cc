@@ -1,5 +1,6 @@
 #include "kernels/cpu/product/product.h"
 
+#include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/grain.h"
 
 namespace scull::cpu {
@@ -10,6 +11,7 @@ namespace {
 constexpr int64_t kBlockRows = 8 * kRowUnit;
 // The length of that piece. At its widest it takes 96 KB, which any second-level cache holds.
 constexpr int64_t kBlockDepth = 384;
+constexpr int64_t kMostCachedBytes = 288 << 10;
 // In the transposed product the left operand's rows are the depth. Each step reads another cache line of
 // them, so blocks are short enough for the first-level cache: the wider the panel, the shorter.
 template <typename T>
@@ -17,10 +19,9 @@ int64_t TransposedDepth() {
   return Microkernel<T>::Get().panel_vectors > 2 ? 64 : 128;
 }
 
-// Runs `strip` over the whole depth, in blocks of several short taps or of a part of one long tap. If it
-// prefetches, each block prefetches the next.
+// Runs `strip` over the whole depth, in blocks of several short taps or of a part of one long tap.
 template <typename T>
-void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& strip) {
+void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& strip, bool streams_right) {
   if (strip.taps * strip.depth <= kBlockDepth) return microkernel.multiply(strip);
   const int64_t block_depth = DivideRoundingUp(strip.depth, DivideRoundingUp(strip.depth, kBlockDepth));
   const int64_t block_taps = std::max<int64_t>(kBlockDepth / strip.depth, 1);
@@ -34,7 +35,7 @@ void MultiplyInDepthBlocks(const Microkernel<T>& microkernel, const Strip<T>& st
       const bool is_last = tap + block.taps == strip.taps && block.left_offset + block.depth == strip.depth;
       block.epilogue = is_last ? strip.epilogue : Epilogue<T>();
       const int64_t size = block.taps * block.depth * strip.right_stride;
-      if (strip.prefetch.bytes > 0) block.prefetch = {block.right + size, size * int64_t{sizeof(T)}};
+      if (streams_right) block.prefetch = {block.right + size, size * int64_t{sizeof(T)}};
       microkernel.multiply(block);
       block.accumulate = true;
     }
@@ -49,11 +50,16 @@ struct Range {
 template <typename T>
 void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, const Panels<T>& right,
                    Range panels, const Destination<T>& out) {
+  const FlushedDenormals
+      flushed;  // Trained networks have dead channels, whose weights have decayed that far.
   // Blocks are as even as can be, since a short one would read the right operand again for little.
   const int64_t block_count = DivideRoundingUp(rows.end - rows.begin, kBlockRows + kRowUnit);
   const int64_t block_rows = DivideRoundingUp(rows.end - rows.begin, block_count * kRowUnit) * kRowUnit;
   const T** pieces = cpu.Scratch<const T*>(left.taps() * std::min(block_rows, rows.end - rows.begin));
   const int64_t depth = left.taps() * left.width();
+  // The tiles prefetch the next panel or, once all are in the cache, the memory of the next block's results.
+  constexpr int64_t kSize = sizeof(T);
+  const bool is_cached = depth * right.columns() * kSize <= kMostCachedBytes;
   for (int64_t first = rows.begin; first < rows.end; first += block_rows) {
     const int64_t count = std::min(block_rows, rows.end - first);
     left.Locate(first, count, pieces);
@@ -61,23 +67,31 @@ void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, c
       const auto panel = right[index];
       const int64_t offset = first * out.stride + panel.first_column;
       const int64_t size = depth * panel.stride;
-      MultiplyInDepthBlocks<T>(
-          right.microkernel(),
-          {.left = pieces,
-           .left_pitch = count,
-           .taps = left.taps(),
-           .depth = left.width(),
-           .right = panel.data,
-           .right_stride = panel.stride,
-           .out = out.first + offset,
-           .out_stride = out.stride,
-           .rows = count,
-           .columns = panel.columns,
-           .accumulate = out.write == Write::kAccumulate,
-           .epilogue = out.epilogue.At(panel.first_column, offset),
-           // Packed panels follow one another.
-           .prefetch =
-               right.is_packed() ? Prefetch{panel.data + size, size * int64_t{sizeof(T)}} : Prefetch()});
+      const bool streams_right = right.is_packed() && (!is_cached || first == rows.begin);
+      const int64_t next_rows =
+          out.stride == right.columns() ? std::min(block_rows, rows.end - first - count) : 0;
+      Prefetch prefetch;
+      if (streams_right) {
+        prefetch = {panel.data + size, size * kSize};
+      } else if (next_rows > 0) {
+        prefetch = {out.first + (first + count) * out.stride + next_rows * panel.first_column,
+                    next_rows * panel.columns * kSize};
+      }
+      MultiplyInDepthBlocks<T>(right.microkernel(),
+                               {.left = pieces,
+                                .left_pitch = count,
+                                .taps = left.taps(),
+                                .depth = left.width(),
+                                .right = panel.data,
+                                .right_stride = panel.stride,
+                                .out = out.first + offset,
+                                .out_stride = out.stride,
+                                .rows = count,
+                                .columns = panel.columns,
+                                .accumulate = out.write == Write::kAccumulate,
+                                .epilogue = out.epilogue.At(panel.first_column, offset),
+                                .prefetch = prefetch},
+                               streams_right);
     }
   }
 }
