@@ -7,9 +7,9 @@ namespace scull::internal {
 namespace {
 
 // Their first output has the elements of their first input.
-constexpr auto kViews = std::to_array<std::string_view>(
-    {"assign", "flatten", "flatten2", "flatten_contiguous_range", "lod_reset", "reshape", "reshape2",
-     "squeeze", "squeeze2", "unsqueeze", "unsqueeze2"});
+constexpr auto kViews =
+    std::to_array<std::string_view>({"assign", "flatten", "flatten2", "flatten_contiguous_range", "reshape",
+                                     "reshape2", "squeeze", "squeeze2", "unsqueeze", "unsqueeze2"});
 
 // Their CPU kernels read each element of the first input before they write that of the first output.
 constexpr auto kWorkInPlace = std::to_array<std::string_view>(

@@ -181,7 +181,7 @@ Block BlockFrom(std::string_view bytes, Messages& messages) {
       block.ops.push_back(OpFrom(content, block.ops.size(), messages));
     return number == BlockDesc::kVarsFieldNumber || number == BlockDesc::kOpsFieldNumber;
   });
-  RespellPaddedLengths(block);
+  RespellOldOps(block);
   BlockDesc message;
   block.parent = ParseInto(message, rest).parent_idx();
   message.clear_idx();

@@ -1,5 +1,11 @@
 #include "formats/old_programs.h"
 
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "framework/dataflow.h"
+
 namespace scull::internal {
 namespace {
 
@@ -12,27 +18,87 @@ std::string* ColumnOfLengths(const Block& block, Op& op) {
   return var != block.vars.end() && var->second.type.shape.rank() == 2 ? slot->second.data() : nullptr;
 }
 
-std::string DeclareLengths(Block& block, std::string name, const Shape& shape) {
+std::string Declare(Block& block, std::string name, DType dtype, const Shape& shape) {
   while (block.vars.contains(name)) name += '_';
-  block.vars[name] = {.type = {DType::kInt64, shape}, .stop_gradient = true};
+  block.vars[name] = {.type = {dtype, shape}};
   return name;
 }
 
-}  // namespace
-
+// Early in Paddle 1.x, sequence_pad's Length was [N, 1], which only its declared rank tells.
 void RespellPaddedLengths(Block& block) {
   for (auto op = block.ops.begin(); op != block.ops.end(); ++op) {
     std::string* lengths = ColumnOfLengths(block, *op);
     if (lengths == nullptr) continue;
     const std::string column = *lengths;
-    *lengths = DeclareLengths(block, column + ".flat", {kUnknownSize});
+    *lengths = Declare(block, column + ".flat", DType::kInt64, {kUnknownSize});
     Op unsqueeze{"unsqueeze2"};
     unsqueeze.inputs["X"] = {*lengths};
     unsqueeze.outputs["Out"] = {column};
-    unsqueeze.outputs["XShape"] = {DeclareLengths(block, column + ".xshape", {0, kUnknownSize})};
+    unsqueeze.outputs["XShape"] = {Declare(block, column + ".xshape", DType::kInt64, {0, kUnknownSize})};
     unsqueeze.attrs.emplace("axes", std::vector{1});
     op = block.ops.insert(op + 1, std::move(unsqueeze));
   }
+}
+
+bool IsDeclaredAsOne(const Block& block, const std::string& name) {
+  const auto var = block.vars.find(name);
+  return var != block.vars.end() && var->second.type.shape == Shape{1};
+}
+
+// Whether the op, if its result has one element, gives that rank 0 today. `scalars` are such results.
+bool GivesScalar(const Op& op, const std::set<std::string>& scalars) {
+  const auto has = [&](const char* name, const auto& test) {
+    return op.attrs.contains(name) && test(op.attrs.at(name));
+  };
+  if (op.type == "slice")
+    return has("decrease_axis", [](const Attribute& axes) { return !axes.elements().empty(); });
+  if (op.type.starts_with("reduce_") || op.type == "mean")
+    return !has("keep_dim", [](const Attribute& keeps) { return keeps == true; });
+  if (op.type == "reshape2" || op.type == "unsqueeze2" || op.type == "stack" || op.type == "concat")
+    return false;
+  bool reads_scalar = false;
+  ForEachVariable(op.inputs, [&](const std::string& name) { reads_scalar |= scalars.contains(name); });
+  return reads_scalar;
+}
+
+// Before Paddle 2.5 there was no rank 0: a single number had the shape [1], and concat took it.
+void RespellJoinedScalars(Block& block) {
+  if (std::ranges::count(block.ops, "concat", &Op::type) == 0) return;
+  std::set<std::string> scalars;
+  std::vector<Op> ops;
+  ops.reserve(block.ops.size());
+  for (Op& op : block.ops) {
+    if (const auto parts = op.inputs.find("X"); op.type == "concat" && parts != op.inputs.end()) {
+      for (std::string& part : parts->second) {
+        if (!scalars.contains(part)) continue;
+        const DType dtype = block.vars.at(part).type.dtype;
+        const std::string list = Declare(block, part + ".list", dtype, {1});
+        const std::string xshape = Declare(block, part + ".xshape", dtype, {0});
+        ops.push_back({"reshape2",
+                       {{"X", {part}}},
+                       {{"Out", {list}}, {"XShape", {xshape}}},
+                       {{"shape", std::vector{-1}}}});
+        part = list;
+      }
+    }
+    ForEachVariable(op.outputs, [&](const std::string& name) {
+      if (IsDeclaredAsOne(block, name) && GivesScalar(op, scalars)) scalars.insert(name);
+    });
+    ops.push_back(std::move(op));
+  }
+  block.ops = std::move(ops);
+}
+
+}  // namespace
+
+void RespellOldOps(Block& block) {
+  for (Op& op : block.ops) {
+    // They differ only between processes.
+    if (op.type == "sync_batch_norm" || op.type == "sync_batch_norm_grad")
+      op.type.erase(0, std::strlen("sync_"));
+  }
+  RespellPaddedLengths(block);
+  RespellJoinedScalars(block);
 }
 
 }  // namespace scull::internal

@@ -58,6 +58,20 @@ Tensor ReadRecord(ByteSource& file, const TensorType& declared) {
   return tensor;
 }
 
+TensorMap ReadRecords(const std::filesystem::path& path, const ParameterTypes& declared) {
+  FileSource file(path);
+  TensorMap values;
+  for (const auto& [name, type] : declared) {
+    values[name] =
+        Concerning([&] { return Format("parameter '{}'", name); }, [&] { return ReadRecord(file, type); });
+  }
+  SCULL_CHECK(
+      file.remaining() == 0,
+      "{} bytes follow the last of the {} parameters expected. Do the weights belong to another model?",
+      file.remaining(), declared.size());
+  return values;
+}
+
 void WriteBytes(const void* bytes, size_t count, std::ostream& out) {
   out.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count));
 }
@@ -80,21 +94,14 @@ ParameterTypes ListParameters(const Program& program) {
 }
 
 TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared) {
-  return Concerning(path.string(), [&] {
-    if (const FileKind kind = KindOfFile(path); kind != FileKind::kParameters) {
-      RefuseKind(kind, "a Paddle parameter file");
+  return Concerning(path.native(), [&] {
+    try {
+      return ReadRecords(path, declared);
+    } catch (const Error&) {
+      if (const FileKind kind = KindOfFile(path); kind != FileKind::kParameters)
+        RefuseKind(kind, "a Paddle parameter file");
+      throw;
     }
-    FileSource file(path);
-    TensorMap values;
-    for (const auto& [name, type] : declared) {
-      values[name] =
-          Concerning([&] { return Format("parameter '{}'", name); }, [&] { return ReadRecord(file, type); });
-    }
-    SCULL_CHECK(
-        file.remaining() == 0,
-        "{} bytes follow the last of the {} parameters expected. Do the weights belong to another model?",
-        file.remaining(), declared.size());
-    return values;
   });
 }
 

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
+#include <functional>
+#include <numeric>
 
 #include "framework/device_stream.h"
 
@@ -15,7 +16,8 @@ constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 constexpr size_t kLeastRecycled = 128 << 10;
-constexpr size_t kMostSpares = 4;
+constexpr size_t kMostSpares = 8;
+constexpr size_t kMostExtraBytes = 12 << 20;  // The spares and a new buffer together.
 
 thread_local BufferRecycler* recycler = nullptr;
 
@@ -70,14 +72,25 @@ void BufferRecycler::Keep(const Spare& spare) {
 BufferRecycler::Spare BufferRecycler::Take(size_t bytes) {
   const auto fits = std::ranges::find_if(
       spares_, [&](const Spare& spare) { return spare.bytes >= bytes && spare.bytes - bytes <= bytes / 16; });
-  if (fits == spares_.end()) return {};
+  if (fits == spares_.end()) {
+    const auto spare_bytes = [&] {
+      return std::transform_reduce(spares_.begin(), spares_.end(), size_t{0}, std::plus(),
+                                   std::mem_fn(&Spare::bytes));
+    };
+    while (!spares_.empty() && spare_bytes() + bytes > kMostExtraBytes) FreeOldest();
+    return {};
+  }
   const Spare spare = *fits;
   spares_.erase(fits);
   return spare;
 }
 
 void BufferRecycler::FreeOldest() {
-  ::operator delete(spares_.front().memory, spares_.front().alignment);
+  const Spare& spare = spares_.front();
+  // The allocator would keep most of these pages, beside the packed weights.
+  if (spare.alignment == std::align_val_t{kHugePage})
+    madvise(spare.memory, spare.bytes / kHugePage * kHugePage, MADV_DONTNEED);
+  ::operator delete(spare.memory, spare.alignment);
   spares_.erase(spares_.begin());
 }
 

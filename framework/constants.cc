@@ -36,6 +36,9 @@ void ListedValues::Store(DType dtype, std::byte* elements) const {
 }
 
 ListedValues ReadListedValues(const OpContext& ctx) {
+  const ListedValues scalars{ctx.Ints("values"), ctx.Floats("values")};
+  SCULL_CHECK(scalars.integers.empty() || scalars.floats.empty(), "values must not mix integers and floats");
+  if (scalars.size() > 0) return scalars;
   switch (const DType dtype = DTypeFromCode(ctx.Int("dtype"))) {
     case DType::kBool: return {.integers = ctx.Ints("bool_values")};
     case DType::kInt32: return {.integers = ctx.Ints("int32_values")};

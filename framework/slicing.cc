@@ -60,10 +60,8 @@ Shape Slicing::ResultShape(const Shape& sliced) const {
 }
 
 ListedValues ReadAssignedValues(const OpContext& ctx) {
-  const ListedValues scalars{ctx.Ints("values"), ctx.Floats("values")};
-  SCULL_CHECK(scalars.integers.empty() || scalars.floats.empty(), "values must not mix integers and floats");
-  if (scalars.size() > 0) return scalars;
-  return DTypeFromCode(ctx.Int("dtype")) == DType::kFloat16
+  const bool has_scalars = !ctx.Ints("values").empty() || !ctx.Floats("values").empty();
+  return !has_scalars && DTypeFromCode(ctx.Int("dtype")) == DType::kFloat16
              ? ListedValues{.floats = ctx.Floats("fp16_values")}
              : ReadListedValues(ctx);
 }

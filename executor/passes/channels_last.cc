@@ -36,7 +36,7 @@ constexpr auto kImageOps = std::to_array<ImageOp>({
 
 // Beside kActivationOps and the elementwise family, these treat all elements alike.
 constexpr auto kPointwise = std::to_array<std::string_view>(
-    {"abs", "assign", "brelu", "cast", "elu", "mish", "pow", "scale", "softplus", "sqrt", "square", "sum"});
+    {"abs", "assign", "brelu", "elu", "mish", "pow", "scale", "softplus", "sqrt", "square", "sum"});
 
 class Converter {
  public:
@@ -59,6 +59,9 @@ class Converter {
     if (const auto* op = std::ranges::find(kImageOps, node.type, &ImageOp::type); op != kImageOps.end())
       return ConvertImageOp(node, *op);
     if (IsElementwise(node)) return ConvertElementwise(node);
+    const bool is_plain_slice =
+        node.type == "slice" && node.inputs.size() == 1 && node.Ints("decrease_axis").empty();
+    if (is_plain_slice && twins_.IsNative(node.Input("Input"))) return ConvertAxes(node, "axes", "Input");
     if (!ReadsNativeImages(node)) return ConvertShuffle(node);
     if (std::ranges::count(kPointwise, node.type) +
             std::ranges::count(kActivationOps, node.type, &ActivationOp::type) >
@@ -68,7 +71,7 @@ class Converter {
     if (node.type == "reshape2") shuffle_stages_[node.Output("Out")] = {node.Input("X"), ""};
     if (node.inputs.size() > 1) return;  // A tensor could override the axes.
     if (node.type == "concat" || node.type == "split" || node.type == "softmax") ConvertAxes(node, "axis");
-    if (node.type == "slice" && node.Ints("decrease_axis").empty()) ConvertAxes(node, "axes");
+
     if (node.type == "reduce_mean" && node.Bool("keep_dim")) ConvertAxes(node, "dim");
   }
 
@@ -115,14 +118,14 @@ class Converter {
     UseTwins(is_first ? "X" : "Y");
   }
 
-  void ConvertAxes(Node& node, const char* attribute) {
+  void ConvertAxes(Node& node, const char* attribute, const char* input = "X") {
     std::vector<Attribute::Element> moved;
     for (const int64_t axis : node.Ints(attribute)) {
       if (axis < -4 || axis >= 4) return;
       moved.emplace_back(kAxisInTwin[(axis + 4) % 4]);
     }
     node.attrs.insert_or_assign(attribute, Attribute(node.attrs.at(attribute).type(), std::move(moved)));
-    UseTwins();
+    UseTwins(input);
   }
 
   void ConvertTranspose(Node& node) {

@@ -56,7 +56,11 @@ void Twins::WriteTwins(const char* slot) {
     if (name == kNoVariable) continue;
     writers_[name] = &*node_;
     std::string& twin = twins_[name];
-    name = twin = graph_.NewVariable(name + "@NHWC", TwinType(graph_.TypeOf(name)));
+    // Whatever else is unknown, it comes from a float32 convolution.
+    const TensorType& type = graph_.TypeOf(name);
+    name = twin = graph_.NewVariable(
+        name + "@NHWC",
+        type.known() ? TwinType(type) : TensorType{DType::kFloat32, Shape::Filled(4, kUnknownSize)});
   }
 }
 

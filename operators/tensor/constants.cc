@@ -71,7 +71,7 @@ SCULL_REGISTER_OP(fill_constant_batch_size_like)
     .InferShape(InferFillForBatch);
 
 SCULL_REGISTER_OP(assign_value)
-    .Doc("A tensor whose elements are listed in the attribute for its `dtype`.")
+    .Doc("A tensor whose elements are listed in `values`, or else in the attribute for its `dtype`.")
     .Output("Out", kNoGradient)
     .RequiredAttr("shape", AttrType::kInts)
     .RequiredAttr("dtype", AttrType::kInt)
@@ -80,6 +80,7 @@ SCULL_REGISTER_OP(assign_value)
     .Attr("int64_values", std::vector<int64_t>())
     .Attr("fp32_values", std::vector<float>())
     .Attr("fp64_values", std::vector<double>())
+    .Attr("values", Attribute(AttrType::kScalars, {}))
     .InferShape(InferAssignValue);
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "tests/support/op_cases.h"
+#include "tests/support/random_network.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
 
@@ -68,17 +69,41 @@ TEST(Memory, ARepeatedRunAllocatesNothing) {
   }
 }
 
+TEST(Memory, StaysFlatWhileShapesChange) {
+  Draw draw(0);
+  Network net(draw, {1, 3, 8, 8});
+  const std::string features = net.Unary("relu", net.Conv("x", 16, 3));
+  const Plan plan(net.Build(),
+                  {.fetches = {net.Binary("add", net.Conv(features, 16, 3, {{"groups", 16}}), features)}});
+  std::vector<Tensor> images;
+  for (int height = 1; height <= 10; ++height) {
+    for (int width = 1; width <= 10; ++width)
+      images.push_back(Tensor::Zeros({DType::kFloat32, {1, 3, height, width}}));
+  }
+  Session session(plan);
+  std::vector<Tensor> results;
+  const auto run = [&](int count) {
+    const size_t before = allocated_bytes;
+    for (int i = 0; i < count; ++i) session.Run({&images[draw.Between(0, 99)], 1}, results);
+    return allocated_bytes - before;
+  };
+  EXPECT_GT(run(2'000), 0);
+  EXPECT_EQ(run(8'000), 0);
+}
+
 constexpr int64_t kElements = 100'000;
 constexpr size_t kBytes = kElements * sizeof(float);
 
 TEST(Memory, AChainReusesItsBuffers) {
   ProgramBuilder builder;
   std::string value = builder.Feed("x", DType::kFloat32, {-1});
-  for (int step = 0; step < 50; ++step) value = builder.Call("relu", {{"X", {value}}});
+  for (int step = 0; step < 50; ++step)
+    value = builder.Call("relu",
+                         {{"X", {builder.Call("reshape2", {{"X", {value}}}, {{"shape", std::vector{-1}}})}}});
   builder.Fetch(value);
-  // Two that take turns, and the result.
+  // One that is overwritten again and again, and the result.
   EXPECT_LT(MeasureRuns(builder.Build(), {{"x", Tensor::Zeros({DType::kFloat32, {kElements}})}}).first,
-            3.1 * kBytes);
+            2.1 * kBytes);
 }
 
 TEST(Memory, AValueThatIsNeededForItsShapeAloneIsNotKept) {

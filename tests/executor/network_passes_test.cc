@@ -62,6 +62,32 @@ TEST_F(NetworkPasses, KeepChannelsLastBetweenTwoTransposes) {
   EXPECT_EQ(Steps({net_.Unary("transpose2", out, {{"axis", Ints{0, 2, 3, 1}}})}).back(), "private_conv2d");
 }
 
+TEST_F(NetworkPasses, KeepChannelsLastThroughSlices) {
+  const std::string image = net_.Conv("x", 8, 1);
+  Model model = net_.Build();
+  model.program.blocks[0].ops.push_back(
+      {"slice",
+       {{"Input", {image}}},
+       {{"Out", {"cut"}}},
+       {{"axes", Ints{1, -1}}, {"starts", Ints{2, 1}}, {"ends", Ints{5, 3}}}});
+  const TensorMap feeds = net_.DrawFeeds();
+  EXPECT_EQ(StepsOf(model, {"cut"}), (Names{"transpose2", "private_conv2d", "slice", "transpose2"}));
+  EXPECT_TRUE(
+      Matches(RunWithout({}, model, feeds, {"cut"})[0], RunWithout({"all"}, model, feeds, {"cut"})[0], 1e-5));
+}
+
+TEST_F(NetworkPasses, PackWeightsAndLetGoOfTheOriginals) {
+  const std::string out = net_.RandomHead(net_.Conv("x", 4, 3));
+  const auto holds_matrices = [&](const Names& skipped) {
+    return std::ranges::count_if(
+        internal::Compile(net_.Build(), {.fetches = {out}}, {.skipped_passes = skipped})->values,
+        [](const Tensor& value) { return value.rank() > 1 && value.bytes() != nullptr; });
+  };
+  EXPECT_THAT(Steps({out}), ::testing::Contains("private_linear"));
+  EXPECT_EQ(holds_matrices({}), 0);
+  EXPECT_EQ(holds_matrices({"pack_weights"}), 2);
+}
+
 TEST_F(NetworkPasses, ShuffleRightlyWhenTheReshapesMixThePixels) {
   const std::string grouped = net_.Unary("reshape2", net_.Conv("x", 4, 1), {{"shape", Ints{-1, 2, 3, 4, 3}}});
   const std::string swapped = net_.Unary("transpose2", grouped, {{"axis", Ints{0, 2, 1, 3, 4}}});

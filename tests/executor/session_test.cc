@@ -1,6 +1,8 @@
 #include <thread>
 
 #include "scull/program_builder.h"
+#include "tests/support/op_cases.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
 
@@ -170,6 +172,29 @@ TEST(Session, DrawsFromItsOwnRandomStream) {
   EXPECT_NE(next(sessions[0]), first);
   EXPECT_EQ(next(sessions[1]), first);
   EXPECT_NE(next(sessions[2]), first);
+}
+
+// A value that is fetched has memory of its own. Any other may be a view, or overwrite its input.
+TEST(SharedMemory, ChangesNoResultOfAnyOp) {
+  Draw draw(0);
+  for (const std::string& type : OpsWithCases()) {
+    for (int round = 0; round < 4; ++round) {
+      const OpCase op_case = DrawCase(type, draw, {DType::kFloat32, 300});
+      Trial trial = MakeTrial(op_case);
+      const Tensor want = RunOnce(trial.model, trial.feeds).at("out");
+      Program& program = trial.model.program;
+      std::vector<Op>& ops = program.blocks[0].ops;
+
+      for (const std::string& feed : program.feeds) {
+        if (trial.feeds.at(feed).dtype() == DType::kFloat32)
+          ops.insert(ops.begin(), {"sum", {{"X", {feed}}}, {{"Out", {feed}}}});
+      }
+      ops.push_back({"assign", {{"X", {"out"}}}, {{"Out", {"copy"}}}});
+      EXPECT_TRUE(
+          Matches(RunWithout({"drop_copies"}, trial.model, trial.feeds, {"copy"}, 1, /*runs=*/1)[0], want))
+          << ToString(op_case);
+    }
+  }
 }
 
 }  // namespace

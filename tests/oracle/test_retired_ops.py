@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from graph import Graph, append_unchecked, keyed, through_executor
-from harness import assert_same, run, scull
+from harness import assert_same, report, run, scull
 
 
 @pytest.mark.parametrize("y_rows", [1, 5])
@@ -36,3 +36,37 @@ def test_lengths_that_are_declared_as_a_column_stay_one():
     scull("convert", "old.pdmodel", "--out", "saved")
     assert_same(run("saved", g.feeds), want)
     assert_same(through_executor("saved/model", g.feeds), want)
+
+
+def test_single_numbers_that_are_declared_as_lists_can_be_joined():
+    g = Graph(0)
+    block = g.program.global_block()
+    x = g.feed(np.float32([4, 5, 6]))
+    first, half, total, joined = (block.create_var(name=name, shape=[1], dtype="float32") for name in "abcd")
+    bounds = {"axes": [0], "starts": [0], "ends": [1], "decrease_axis": [0]}
+    append_unchecked(block, "slice", {"Input": x}, {"Out": first}, bounds)
+    append_unchecked(block, "scale", {"X": first}, {"Out": half}, {"scale": 0.5})
+    append_unchecked(block, "reduce_sum", {"X": x}, {"Out": total}, {"reduce_all": True})
+    append_unchecked(block, "concat", {"X": [half, x, total]}, {"Out": joined}, {})
+    want = {"d": np.float32([2, 4, 5, 6, 15])}
+    assert_same(run(g.save(["d"], "old.pdmodel"), g.feeds), want)
+    scull("convert", "old.pdmodel", "--out", "saved")
+    scull("convert", "saved", "--out", "again")
+    assert report("inspect", "again")["ops"]["reshape2"] == 2
+    assert_same(through_executor("again/model", g.feeds), want)
+
+
+def test_sync_batch_norm_is_batch_norm_in_one_process():
+    g = Graph(0)
+    x, mean = g.tensor([2, 3, 4, 4], "float32", levels=0), g.tensor([3], "float32", levels=0)
+    ones = g.feed(np.ones(3, "float32"))
+    inputs = {"X": x, "Scale": ones, "Bias": ones, "Mean": mean, "Variance": ones}
+    outputs = {
+        slot: g.program.global_block().create_var(name=slot.lower())
+        for slot in ("Y", "MeanOut", "VarianceOut")
+    }
+    append_unchecked(
+        g.program.global_block(), "sync_batch_norm", inputs, outputs, {"is_test": True, "epsilon": 0.0}
+    )
+    want = g.feeds["x0"] - g.feeds["x1"][:, None, None] + 1
+    assert_same(run(g.save(["y"], "model.pdmodel"), g.feeds), {"y": want}, 1e-6, 1e-6)

@@ -16,15 +16,15 @@ inline Names StepsOf(const Model& model, const Names& fetches, const Names& skip
   return types;
 }
 
-// The results of the second of two runs, in the order of `fetches`.
+// The results of the last run, in the order of `fetches`.
 inline std::vector<Tensor> RunWithout(const Names& skipped_passes, const Model& model, const TensorMap& feeds,
-                                      const Names& fetches, int threads = 1) {
+                                      const Names& fetches, int threads = 1, int runs = 2) {
   internal::Runner runner(internal::Compile(model, {.fetches = fetches}, {.skipped_passes = skipped_passes}),
                           {.threads = threads});
   std::vector<Tensor> ordered;
   for (const std::string& name : runner.plan().feed_names) ordered.push_back(feeds.at(name));
   std::vector<Tensor> results;
-  for (int run = 0; run < 2; ++run) runner.Run(ordered, results);
+  for (int run = 0; run < runs; ++run) runner.Run(ordered, results);
   return results;
 }
 

@@ -130,14 +130,24 @@ HWY_INLINE void AddTerms(Tile<T, kRows, kVectors>& tile, const Strip<T>& strip, 
     SCULL_UNROLLED for (int row = 0; row < kRows; ++row) {
       left[row] = strip.left[tap * strip.left_pitch + first_row + row] + strip.left_offset + depth;
     }
-    // Counting up to zero frees the register that a limit would take.
-    for (int64_t k = -depth; k != 0; ++k, right += right_stride) {
+    const auto add_term = [&](int64_t k) SCULL_INLINED {
       tile.Add([&left, k](int row) HWY_ATTR { return left[row][k]; }, right);
-      if constexpr (kPrefetches<kRows, kVectors>) {
+      if constexpr (kPrefetches<kRows, kVectors> && kSumRegisters > 12) {
+        SCULL_UNROLLED for (int v = 0; v < kVectors; ++v) PrefetchAhead(right + v * kLanes<T>);
+      }
+      right += right_stride;
+    };
+    // Counting up to zero frees the register that a limit would take.
+    int64_t k = -depth;
+    if constexpr (kPrefetches<kRows, kVectors>) {
+      for (; k < -1; k += 2, ahead += 2 * step) {
         __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
-        ahead += step;
+        add_term(k);
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead + step), 0, 2);  // NOLINT(*-int-to-ptr)
+        add_term(k + 1);
       }
     }
+    for (; k != 0; ++k) add_term(k);
   }
 }
 
