@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/work_sharing.h"
 
 namespace scull::cpu {
 namespace {
@@ -47,54 +48,83 @@ struct Range {
   int64_t end;
 };
 
+// A product in pieces, each a block of rows times a panel.
 template <typename T>
-void MultiplyRange(CpuContext& cpu, const GatheredMatrix<T>& left, Range rows, const Panels<T>& right,
-                   Range panels, const Destination<T>& out) {
-  const FlushedDenormals
-      flushed;  // Trained networks have dead channels, whose weights have decayed that far.
-  // Blocks are as even as can be, since a short one would read the right operand again for little.
-  const int64_t block_count = DivideRoundingUp(rows.end - rows.begin, kBlockRows + kRowUnit);
-  const int64_t block_rows = DivideRoundingUp(rows.end - rows.begin, block_count * kRowUnit) * kRowUnit;
-  const T** pieces = cpu.Scratch<const T*>(left.taps() * std::min(block_rows, rows.end - rows.begin));
-  const int64_t depth = left.taps() * left.width();
-  // The tiles prefetch the next panel or, once all are in the cache, the memory of the next block's results.
-  constexpr int64_t kSize = sizeof(T);
-  const bool is_cached = depth * right.columns() * kSize <= kMostCachedBytes;
-  for (int64_t first = rows.begin; first < rows.end; first += block_rows) {
-    const int64_t count = std::min(block_rows, rows.end - first);
-    left.Locate(first, count, pieces);
-    for (int64_t index = panels.begin; index < panels.end; ++index) {
-      const auto panel = right[index];
-      const int64_t offset = first * out.stride + panel.first_column;
-      const int64_t size = depth * panel.stride;
-      const bool streams_right = right.is_packed() && (!is_cached || first == rows.begin);
-      const int64_t next_rows =
-          out.stride == right.columns() ? std::min(block_rows, rows.end - first - count) : 0;
-      Prefetch prefetch;
-      if (streams_right) {
-        prefetch = {panel.data + size, size * kSize};
-      } else if (next_rows > 0) {
-        prefetch = {out.first + (first + count) * out.stride + next_rows * panel.first_column,
-                    next_rows * panel.columns * kSize};
-      }
-      MultiplyInDepthBlocks<T>(right.microkernel(),
-                               {.left = pieces,
-                                .left_pitch = count,
-                                .taps = left.taps(),
-                                .depth = left.width(),
-                                .right = panel.data,
-                                .right_stride = panel.stride,
-                                .out = out.first + offset,
-                                .out_stride = out.stride,
-                                .rows = count,
-                                .columns = panel.columns,
-                                .accumulate = out.write == Write::kAccumulate,
-                                .epilogue = out.epilogue.At(panel.first_column, offset),
-                                .prefetch = prefetch},
-                               streams_right);
-    }
+class Pieces {
+ public:
+  // The blocks are as even as can be, since a short one would read the right operand again for little. Their
+  // number is a multiple of `row_parts`.
+  Pieces(const GatheredMatrix<T>& left, const Panels<T>& right, const Destination<T>& out, int row_parts)
+      : left_(left), right_(right), out_(out), block_rows_(left.rows()) {
+    if (row_parts == 1 && left.rows() <= kBlockRows + kRowUnit) return;
+    const int64_t blocks = DivideRoundingUp(left.rows(), (kBlockRows + kRowUnit) * row_parts) * row_parts;
+    const int64_t unit = blocks == row_parts ? kRowUnit / 4 : kRowUnit;
+    block_rows_ = DivideRoundingUp(left.rows(), blocks * unit) * unit;
+    blocks_ = DivideRoundingUp(left.rows(), block_rows_);
   }
-}
+
+  int64_t blocks() const { return blocks_; }
+
+  // Calls for_each(compute), where compute(block, panel) does one piece.
+  template <typename ForEach>
+  void Compute(CpuContext& cpu, const ForEach& for_each) const {
+    const FlushedDenormals
+        flushed;  // Trained networks have dead channels, whose weights have decayed that far.
+    const T** located = cpu.Scratch<const T*>(left_.taps() * block_rows_);
+    int64_t located_block = -1;
+    int blocks_seen = 0;
+    for_each([&](int64_t block, int64_t panel) {
+      const Range rows{block * block_rows_, std::min((block + 1) * block_rows_, left_.rows())};
+      if (block != located_block) {
+        left_.Locate(rows.begin, rows.end - rows.begin, located);
+        located_block = block;
+        blocks_seen = std::min(blocks_seen + 1, 2);
+      }
+      ComputeOne(located, rows, right_[panel], /*is_first_block=*/blocks_seen == 1);
+    });
+  }
+
+ private:
+  // The tiles prefetch the next panel or, once all are in the cache, the memory of the next block's results.
+  void ComputeOne(const T* const* located, Range rows, const typename Panels<T>::Panel& panel,
+                  bool is_first_block) const {
+    constexpr int64_t kSize = sizeof(T);
+    const int64_t depth = left_.taps() * left_.width();
+    const bool streams_right =
+        right_.is_packed() && (is_first_block || depth * right_.columns() * kSize > kMostCachedBytes);
+    const int64_t next_rows =
+        out_.stride == right_.columns() ? std::min(block_rows_, left_.rows() - rows.end) : 0;
+    Prefetch prefetch;
+    if (streams_right) {
+      prefetch = {panel.data + depth * panel.stride, depth * panel.stride * kSize};
+    } else if (next_rows > 0) {
+      prefetch = {out_.first + rows.end * out_.stride + next_rows * panel.first_column,
+                  next_rows * panel.columns * kSize};
+    }
+    const int64_t offset = rows.begin * out_.stride + panel.first_column;
+    MultiplyInDepthBlocks<T>(right_.microkernel(),
+                             {.left = located,
+                              .left_pitch = rows.end - rows.begin,
+                              .taps = left_.taps(),
+                              .depth = left_.width(),
+                              .right = panel.data,
+                              .right_stride = panel.stride,
+                              .out = out_.first + offset,
+                              .out_stride = out_.stride,
+                              .rows = rows.end - rows.begin,
+                              .columns = panel.columns,
+                              .accumulate = out_.write == Write::kAccumulate,
+                              .epilogue = out_.epilogue.At(panel.first_column, offset),
+                              .prefetch = prefetch},
+                             streams_right);
+  }
+
+  const GatheredMatrix<T>& left_;
+  const Panels<T>& right_;
+  const Destination<T>& out_;
+  int64_t block_rows_;
+  int64_t blocks_ = 1;
+};
 
 // Adds the terms of `count` located rows to the output rows in `rows`, which may span several taps.
 template <typename T>
@@ -127,19 +157,27 @@ void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& r
   const int64_t rows = left.rows();
   const int64_t depth = left.taps() * left.width();
   if (rows == 0 || right.columns() == 0) return;
+  const int64_t panels = right.count();
+  const int parts = cpu.CountParts(rows * panels, GrainForMultiplies(depth * right[0].columns));
   // Each thread reads all of the operand that is not divided, so that is the smaller.
-  const bool has_even_shares = right.count() % cpu.threads() == 0 || right.count() >= 8 * cpu.threads();
-  if (right.count() > 1 &&
-      (rows < kRowUnit * cpu.threads() || (2 * rows < right.columns() && has_even_shares))) {
-    const int64_t grain = GrainForMultiplies(rows * depth * right[0].columns);
-    cpu.ParallelFor(right.count(), grain, [&](const Part& part) {
-      MultiplyRange(part.cpu, left, {0, rows}, right, {part.begin, part.end}, out);
-    });
-  } else {
-    cpu.ParallelFor(rows, GrainForMultiplies(depth * right.columns()), [&](const Part& part) {
-      MultiplyRange(part.cpu, left, {part.begin, part.end}, right, {0, right.count()}, out);
+  const bool divides_panels =
+      panels >= parts &&
+      (rows < kRowUnit * parts || (rows <= kBlockRows + kRowUnit && 2 * rows < right.columns()));
+  const Pieces<T> pieces(left, right, out, divides_panels ? 1 : parts);
+  const CpuContext::ScratchScope scope(cpu);
+  if (parts == 1) {
+    return pieces.Compute(cpu, [&](const auto& compute) {
+      for (int64_t block = 0; block < pieces.blocks(); ++block) {
+        for (int64_t panel = 0; panel < panels; ++panel) compute(block, panel);
+      }
     });
   }
+  const SharedItems items(cpu, pieces.blocks() * panels, parts);
+  cpu.ParallelFor(parts, 1, [&](const Part& part) {
+    pieces.Compute(part.cpu, [&](const auto& compute) {
+      items.WorkAs(part.index, [&](int64_t item) { compute(item / panels, item % panels); });
+    });
+  });
 }
 
 template <typename T>
