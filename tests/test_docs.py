@@ -21,6 +21,7 @@ def test_command_reference_examples_run(tmp_path):
     assert {example.split()[0] for example in examples} == {
         "run",
         "bench",
+        "profile",
         "train",
         "eval",
         "inspect",
