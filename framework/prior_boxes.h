@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <memory_resource>
 #include <vector>
 
 #include "scull/op_context.h"
@@ -21,8 +22,9 @@ inline Prior Stretched(double side, double aspect_ratio) {
 }
 
 // Those of prior_box.
-inline std::vector<Prior> ListPriors(const OpContext& ctx) {
-  std::vector<double> ratios{1};
+inline std::pmr::vector<Prior> ListPriors(
+    const OpContext& ctx, std::pmr::memory_resource* memory = std::pmr::new_delete_resource()) {
+  std::pmr::vector<double> ratios({1}, memory);
   for (const double ratio : ctx.Floats("aspect_ratios")) {
     if (std::ranges::any_of(ratios, [=](double known) { return std::abs(known - ratio) < 1e-6; })) continue;
     ratios.push_back(ratio);
@@ -32,7 +34,7 @@ inline std::vector<Prior> ListPriors(const OpContext& ctx) {
   const std::span<const double> most = ctx.Floats("max_sizes");
   SCULL_CHECK(most.empty() || most.size() == least.size(), "max_sizes has {} entries, but min_sizes has {}",
               most.size(), least.size());
-  std::vector<Prior> priors;
+  std::pmr::vector<Prior> priors(memory);
   for (size_t i = 0; i < least.size(); ++i) {
     for (const double ratio : ratios) priors.push_back(Stretched(least[i], ratio));
     if (most.empty()) continue;

@@ -4,6 +4,7 @@
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/integers.h"
 #include "kernels/cpu/optional_data.h"
+#include "kernels/cpu/scratch_memory.h"
 #include "kernels/cpu/simd/copies.h"
 #include "scull/kernel.h"
 
@@ -78,13 +79,14 @@ void PlacePriors(KernelContext& ctx, std::span<const Prior> priors, bool clips_o
 
 template <typename T>
 void PriorBox(KernelContext& ctx) {
-  PlacePriors<T>(ctx, internal::ListPriors(ctx), /*clips_outward=*/false);
+  ScratchMemory memory(ctx.cpu());
+  PlacePriors<T>(ctx, internal::ListPriors(ctx, &memory), /*clips_outward=*/false);
 }
 
 // As in Paddle, the distances between them are whole pixels.
-std::vector<Prior> ListDensePriors(const KernelContext& ctx) {
+std::pmr::vector<Prior> ListDensePriors(const KernelContext& ctx, ScratchMemory& memory) {
   const double step = std::trunc(static_cast<float>((Cells(ctx, 0).step + Cells(ctx, 1).step) / 2));
-  std::vector<Prior> priors;
+  std::pmr::vector<Prior> priors(&memory);
   for (size_t i = 0; i < ctx.Ints("densities").size(); ++i) {
     const auto density = static_cast<int>(ctx.Ints("densities")[i]);
     const double shift = std::trunc(step / density);
@@ -104,7 +106,8 @@ std::vector<Prior> ListDensePriors(const KernelContext& ctx) {
 
 template <typename T>
 void DensityPriorBox(KernelContext& ctx) {
-  PlacePriors<T>(ctx, ListDensePriors(ctx), /*clips_outward=*/true);
+  ScratchMemory memory(ctx.cpu());
+  PlacePriors<T>(ctx, ListDensePriors(ctx, memory), /*clips_outward=*/true);
 }
 
 // `extra` is what a side has beyond the difference of its ends.

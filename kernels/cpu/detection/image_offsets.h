@@ -6,7 +6,7 @@
 namespace scull::cpu {
 
 // Where each image's rows of an input start, and where the last end: by RoisNum, or else by the LoD.
-inline Lod::Offsets ImageOffsets(const OpContext& ctx, Name slot, const Tensor* rois_num) {
+inline std::span<const int64_t> ImageOffsets(const KernelContext& ctx, Name slot, const Tensor* rois_num) {
   const Tensor& boxes = ctx.Input(slot);
   if (rois_num == nullptr) {
     SCULL_CHECK(!boxes.lod().empty(), "{} needs a LoD that tells the images apart", slot.text());
@@ -14,11 +14,12 @@ inline Lod::Offsets ImageOffsets(const OpContext& ctx, Name slot, const Tensor* 
   }
   const int64_t rows = boxes.shape()[0];
   const Integers counts(*rois_num);
-  Lod::Offsets offsets{0};
+  const std::span offsets(ctx.cpu().Scratch<int64_t>(rois_num->size() + 1), rois_num->size() + 1);
+  offsets[0] = 0;
   for (int64_t i = 0; i < rois_num->size(); ++i) {
     SCULL_CHECK(counts[i] >= 0 && counts[i] <= rows, "RoisNum has {}, but {} has {} rows", counts[i],
                 slot.text(), rows);
-    offsets.push_back(offsets.back() + counts[i]);
+    offsets[i + 1] = offsets[i] + counts[i];
   }
   SCULL_CHECK(offsets.back() == rows, "RoisNum adds up to {}, but {} has {} rows", offsets.back(),
               slot.text(), rows);

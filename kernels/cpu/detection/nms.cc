@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/detection/image_offsets.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/scratch_memory.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -14,7 +15,7 @@ struct Detection {
   int64_t box;  // Among all of BBoxes.
 };
 
-using Detections = std::vector<Detection>;
+using Detections = std::pmr::vector<Detection>;
 
 // Leaves the best `count`, or all if that is negative, best first. Ties go by label, then by box.
 void KeepBest(Detections& detections, int64_t count) {
@@ -165,14 +166,26 @@ enum class RowOrder : uint8_t { kByClass, kByScore };
 class Selection {
  public:
   Selection(const KernelContext& ctx, const Tensor* rois_num, Suppression suppress, RowOrder order)
-      : ctx_(ctx), scores_(ctx.Input("Scores")), has_box_per_class_(scores_.rank() == 2) {
+      : ctx_(ctx), scores_(ctx.Input("Scores")), has_box_per_class_(scores_.rank() == 2), memory_(ctx.cpu()) {
     const Shape& shape = scores_.shape();
-    const Lod::Offsets regions = has_box_per_class_ ? ImageOffsets(ctx, "BBoxes", rois_num) : Lod::Offsets();
+    const auto regions =
+        has_box_per_class_ ? ImageOffsets(ctx, "BBoxes", rois_num) : std::span<const int64_t>();
     const int64_t images = has_box_per_class_ ? std::ssize(regions) - 1 : shape[0];
+    most_per_class_ = shape[has_box_per_class_ ? 0 : 2];
+    for (const int64_t most : {ctx.Int("nms_top_k"), ctx.Int("keep_top_k")}) {
+      if (most >= 0) most_per_class_ = std::min(most_per_class_, most);
+    }
+    if (scores_.size() > 0) {
+      by_class_ = ctx.cpu().Scratch<Detection>(shape[1] * most_per_class_);
+      class_sizes_ = ctx.cpu().Scratch<int64_t>(shape[1]);
+    }
+    Detections best(&memory_);
     for (int64_t image = 0; image < images; ++image) {
-      Detections best = has_box_per_class_
-                            ? SelectInImage(regions[image], regions[image + 1] - regions[image], suppress)
-                            : SelectInImage(image * shape[2], shape[2], suppress);
+      if (has_box_per_class_) {
+        SelectInImage(regions[image], regions[image + 1] - regions[image], suppress, best);
+      } else {
+        SelectInImage(image * shape[2], shape[2], suppress, best);
+      }
       if (order == RowOrder::kByClass) SortByClass(best);
       detections_.insert(detections_.end(), best.begin(), best.end());
       offsets_.push_back(std::ssize(detections_));
@@ -180,7 +193,15 @@ class Selection {
   }
 
   bool empty() const { return detections_.empty(); }
-  Lod lod() const { return {offsets_}; }
+  Lod lod() const { return LodLike(offsets_); }
+
+  // That of the last run's result, if it is the same.
+  Lod LodLike(std::span<const int64_t> offsets) const {
+    const Tensor* last = ctx_.OptionalOutput("Out");
+    if (last != nullptr && last->lod().levels() == 1 && std::ranges::equal(last->lod()[0], offsets))
+      return last->lod();
+    return {Lod::Offsets(offsets.begin(), offsets.end())};
+  }
 
   void WriteOut(const Lod& lod) const {
     const Tensor& boxes = ctx_.Input("BBoxes");
@@ -207,30 +228,36 @@ class Selection {
 
  private:
   // The image has `count` boxes for each class, and the images before it have `first`.
-  Detections SelectInImage(int64_t first, int64_t count, Suppression suppress) const {
+  void SelectInImage(int64_t first, int64_t count, Suppression suppress, Detections& best) const {
     const int64_t classes = count > 0 ? scores_.shape()[1] : 0;
     const double threshold = ctx_.Float("score_threshold");
-    std::vector<Detections> by_class(classes);
     ctx_.cpu().ParallelFor(classes, GrainForBytes(16 * count), [&](const Part& part) {
+      ScratchMemory memory(part.cpu);
+      Detections candidates(&memory);
       for (int64_t label = part.begin; label < part.end; ++label) {
+        class_sizes_[label] = 0;
         if (label == ctx_.Int("background_label")) continue;
+        candidates.clear();
         const int64_t start = first * classes;
         const Lane lane = has_box_per_class_ ? Lane{label, start + label, start + label, count, classes}
                                              : Lane{label, start + label * count, first, count, 1};
         if (scores_.dtype() == DType::kFloat32) {
-          ListCandidates(scores_.data<float>(), lane, static_cast<float>(threshold), by_class[label]);
+          ListCandidates(scores_.data<float>(), lane, static_cast<float>(threshold), candidates);
         } else {
-          ListCandidates(scores_.data<double>(), lane, threshold, by_class[label]);
+          ListCandidates(scores_.data<double>(), lane, threshold, candidates);
         }
-        KeepBest(by_class[label], ctx_.Int("nms_top_k"));
+        KeepBest(candidates, ctx_.Int("nms_top_k"));
         const CpuContext::ScratchScope scope(part.cpu);
-        suppress(ctx_, part.cpu, by_class[label]);
+        suppress(ctx_, part.cpu, candidates);
+        KeepBest(candidates, most_per_class_);
+        class_sizes_[label] = std::ssize(candidates);
+        std::ranges::copy(candidates, by_class_ + label * most_per_class_);
       }
     });
-    Detections best;
-    for (const Detections& kept : by_class) best.insert(best.end(), kept.begin(), kept.end());
+    best.clear();
+    for (int64_t label = 0; label < classes; ++label)
+      std::copy_n(by_class_ + label * most_per_class_, class_sizes_[label], std::back_inserter(best));
     KeepBest(best, ctx_.Int("keep_top_k"));
-    return best;
   }
 
   // As in Paddle, a class's rows go by score, unless the class has boxes of its own.
@@ -245,15 +272,21 @@ class Selection {
   const KernelContext& ctx_;
   const Tensor& scores_;
   bool has_box_per_class_;
-  Detections detections_;
-  Lod::Offsets offsets_{0};
+  ScratchMemory memory_;
+  Detections detections_{&memory_};
+  std::pmr::vector<int64_t> offsets_ = std::pmr::vector<int64_t>(1, 0, &memory_);
+  int64_t most_per_class_ = 0;
+  Detection* by_class_ = nullptr;  // What each class keeps in the image at hand.
+  int64_t* class_sizes_ = nullptr;
 };
 
 template <typename T>
 void MulticlassNms(KernelContext& ctx) {
   const Selection selection(ctx, nullptr, SuppressGreedily<T>, RowOrder::kByClass);
   if (!selection.empty()) return selection.WriteOut(selection.lod());
-  if (Tensor* out = ctx.SizeOutput("Out", {DTypeOf<T>(), {1, 1}, {{0, 1}}})) *out->data<T>() = -1;
+  if (Tensor* out =
+          ctx.SizeOutput("Out", {DTypeOf<T>(), {1, 1}, selection.LodLike(std::array<int64_t, 2>{0, 1})}))
+    *out->data<T>() = -1;
 }
 
 template <typename T>

@@ -23,7 +23,7 @@ FusedResult::FusedResult(const KernelContext& ctx, const Shape& shape)
 
 Destination<float> FusedResult::DestinationAt(int64_t column) const {
   Destination<float> destination{data_ + column, shape_.back(), Write::kOverwrite,
-                                 epilogue_.At(column, column)};
+                                 epilogue_.At(column, column), /*flushes_denormals=*/true};
   if (epilogue_.residual == data_) {
     destination.write = Write::kAccumulate;
     destination.epilogue.residual = nullptr;

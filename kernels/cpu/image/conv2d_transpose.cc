@@ -187,11 +187,9 @@ void TransposeEach(CpuContext& cpu, const MatrixView<float>& first, int64_t coun
 
 std::shared_ptr<const void> PackFilter(const PrepareContext& ctx) {
   const Tensor* filter = ctx.Constant("Filter");
-  const int64_t groups = ctx.Int("groups");
-  // The shape rule has not run yet if the rank of Input is unknown.
-  const bool is_valid = filter != nullptr && filter->dtype() == DType::kFloat32 && filter->rank() == 4 &&
-                        filter->size() > 0 && groups > 0 && filter->shape()[0] % groups == 0;
-  return is_valid ? std::make_shared<TransposedFilter>(*filter, groups) : nullptr;
+  return filter != nullptr && filter->size() > 0
+             ? std::make_shared<TransposedFilter>(*filter, ctx.Int("groups"))
+             : nullptr;
 }
 
 void ConvolveInAnyLayout(KernelContext& ctx, const TransposedFilter& filter) {
@@ -211,9 +209,9 @@ void ConvolveInAnyLayout(KernelContext& ctx, const TransposedFilter& filter) {
 
 template <std::same_as<float> T>
 void ConvTranspose(KernelContext& ctx) {
-  if (ctx.Input("Input").size() == 0) return ReferenceConvTranspose<T>(ctx);
-  if (const auto* filter = ctx.Prepared<TransposedFilter>()) return ConvolveInAnyLayout(ctx, *filter);
-  ConvolveInAnyLayout(ctx, TransposedFilter(ctx.Input("Filter"), ctx.Int("groups")));
+  const auto* filter = ctx.Prepared<TransposedFilter>();
+  if (filter == nullptr || ctx.Input("Input").size() == 0) return ReferenceConvTranspose<T>(ctx);
+  ConvolveInAnyLayout(ctx, *filter);
 }
 
 SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose, Device::kCpu, ReferenceConvTranspose, float, double);

@@ -5,6 +5,7 @@
 #include "kernels/cpu/detection/image_offsets.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/optional_data.h"
+#include "kernels/cpu/scratch_memory.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -16,7 +17,7 @@ struct Tap {
   double weight;
 };
 
-using Taps = std::vector<Tap>;
+using Taps = std::pmr::vector<Tap>;
 
 // Each pair of a tap along the outer axes and one along the next, which has `size` pixels.
 void Combine(const Taps& outer, const Taps& inner, int64_t size, Taps& pairs) {
@@ -41,7 +42,8 @@ void SampleChannels(const Tensor& x, int64_t image, const Taps& taps, T* out, in
 
 // For each bin along one side of a region, the average of its samples. No pixel has two taps.
 template <typename T>
-std::vector<Taps> ListBinTaps(const KernelContext& ctx, T low, T high, int64_t bins, int64_t pixels) {
+std::pmr::vector<Taps> ListBinTaps(const KernelContext& ctx, T low, T high, int64_t bins, int64_t pixels,
+                                   ScratchMemory& memory) {
   constexpr T kMostSamples = 1 << 20;
   const auto scale = static_cast<T>(ctx.Float("spatial_scale"));
   const T shift = ctx.Bool("aligned") ? 0.5 : 0;
@@ -52,7 +54,7 @@ std::vector<Taps> ListBinTaps(const KernelContext& ctx, T low, T high, int64_t b
       ctx.Int("sampling_ratio") > 0 ? static_cast<T>(ctx.Int("sampling_ratio")) : std::ceil(bin_side);
   SCULL_CHECK(std::isfinite(side) && samples <= kMostSamples, "a region from {} to {} is too large to sample",
               low, high);
-  std::vector<Taps> all(bins);
+  std::pmr::vector<Taps> all(bins, &memory);
   for (int64_t bin = 0; bin < bins; ++bin) {
     Taps& taps = all[bin];
     const auto add = [&](int64_t pixel, double weight) {
@@ -76,18 +78,20 @@ std::vector<Taps> ListBinTaps(const KernelContext& ctx, T low, T high, int64_t b
 template <typename T>
 void RoiAlign(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
-  const Lod::Offsets offsets = ImageOffsets(ctx, "ROIs", ctx.OptionalInput("RoisNum"));
+  const std::span<const int64_t> offsets = ImageOffsets(ctx, "ROIs", ctx.OptionalInput("RoisNum"));
   SCULL_CHECK(std::ssize(offsets) - 1 == x.shape()[0], "ROIs are for {} images, but X has {}",
               offsets.size() - 1, x.shape()[0]);
   const Shape& shape = ctx.Output("Out").shape();
   const int64_t bins = shape.Count(2, 4);
   ctx.cpu().ParallelFor(shape[0], GrainForMultiplies(64 * shape[1] * bins), [&](const Part& part) {
-    Taps taps;
+    ScratchMemory memory(part.cpu);
     for (int64_t region = part.begin; region < part.end; ++region) {
+      const CpuContext::ScratchScope scope(part.cpu);
+      Taps taps(&memory);
       const int64_t image = std::ranges::upper_bound(offsets, region) - offsets.begin() - 1;
       const T* box = ctx.Input("ROIs").data<T>() + 4 * region;
-      const std::vector<Taps> down = ListBinTaps(ctx, box[1], box[3], shape[2], x.shape()[2]);
-      const std::vector<Taps> across = ListBinTaps(ctx, box[0], box[2], shape[3], x.shape()[3]);
+      const auto down = ListBinTaps(ctx, box[1], box[3], shape[2], x.shape()[2], memory);
+      const auto across = ListBinTaps(ctx, box[0], box[2], shape[3], x.shape()[3], memory);
       T* out = ctx.Output("Out").data<T>() + region * shape[1] * bins;
       for (int64_t bin = 0; bin < bins; ++bin) {
         Combine(down[bin / shape[3]], across[bin % shape[3]], x.shape()[3], taps);
@@ -140,9 +144,10 @@ void GridSampler(KernelContext& ctx) {
   const int64_t channels = x.shape()[1];
   const GridReader reader(ctx);
   ctx.cpu().ParallelFor(x.shape()[0] * places, GrainForBytes(64 * channels), [&](const Part& part) {
-    Taps taps;
-    Taps outer;
-    Taps along;
+    ScratchMemory memory(part.cpu);
+    Taps taps(&memory);
+    Taps outer(&memory);
+    Taps along(&memory);
     for (int64_t place = part.begin; place < part.end; ++place) {
       taps.assign(1, {0, 1});
       for (int axis = 0; axis < axes; ++axis) {

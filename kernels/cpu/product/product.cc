@@ -68,8 +68,8 @@ class Pieces {
   // Calls for_each(compute), where compute(block, panel) does one piece.
   template <typename ForEach>
   void Compute(CpuContext& cpu, const ForEach& for_each) const {
-    const FlushedDenormals
-        flushed;  // Trained networks have dead channels, whose weights have decayed that far.
+    std::optional<FlushedDenormals> flushed;
+    if (out_.flushes_denormals) flushed.emplace();
     const T** located = cpu.Scratch<const T*>(left_.taps() * block_rows_);
     int64_t located_block = -1;
     int blocks_seen = 0;

@@ -52,6 +52,8 @@ struct Destination {
   int64_t stride;
   Write write = Write::kOverwrite;
   Epilogue<T> epilogue{};
+  // Trained networks have dead channels, whose weights have decayed into denormals, which are slow.
+  bool flushes_denormals = false;
 };
 
 // out [left.rows, right.columns] = left * right
