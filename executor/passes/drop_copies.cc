@@ -7,7 +7,7 @@ namespace {
 void SimplifyDropout(const Graph& graph, Node& node) {
   if (!node.Bool("is_test") || node.inputs.size() > 1 || !graph.ReadsOnly(node, "Out")) return;
   const bool upscales = node.String("dropout_implementation") == "upscale_in_train";
-  const double factor = upscales ? 1 : 1 - node.Float("dropout_prob");
+  const float factor = upscales ? 1 : 1 - static_cast<float>(node.Float("dropout_prob"));
   node = MakeNode({"scale", node.inputs, {{"Out", {node.Output("Out")}}}, {{"scale", factor}}}, node.origin);
 }
 

@@ -57,6 +57,7 @@ class Fusion {
                                type.shape.rank() == graph_.TypeOf(result()).shape.rank();
     if (sum->Int("axis") != -1 && !(has_same_rank && sum->Int("axis") == 0)) return;
     fused_.inputs["Residual"] = {other};
+    fused_.origin += " and " + sum->origin;  // Either can fail.
     if (!is_first) fused_.attrs.insert_or_assign("@lod_from", "Residual");
     TakeOver(sum);
   }

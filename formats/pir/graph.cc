@@ -108,6 +108,7 @@ Operation ParseParameter(const Json& json) {
   return {.name = "builtin.parameter",
           .results = {ParseValue(json["O"], "%")},
           .attrs = {{"name", std::string(json["A"].Item(3).Text())}},
+          .regions = {},
           .is_stored = flags == nullptr || flags->Item(0).Bool(),
           .is_frozen = flags != nullptr && flags->Item(1).Bool()};
 }
@@ -132,7 +133,8 @@ Region ParseRegion(const Json& json);
 
 Operation ParseOperation(const Json& json) {
   if (KindOf(json) == "p") return ParseParameter(json);
-  Operation op{FullName(KindOf(json))};
+  Operation op;
+  op.name = FullName(KindOf(json));
   for (const Json& operand : json["I"]) op.operands.push_back(operand["%"].Int());
   for (const Json& result : json["O"]) op.results.push_back(ParseValue(result, "%"));
   for (const Json& attr : json["A"]) {

@@ -26,7 +26,7 @@ struct Operation {
   std::vector<ValueId> operands{};
   std::vector<Value> results{};
   AttributeMap attrs{};  // Without those that only steer Paddle's tools. A dtype is its code.
-  std::vector<Region> regions{};
+  std::vector<Region> regions;
   bool is_stored = false;  // A parameter or a `data` whose value is in the parameter file.
   bool is_frozen = false;  // Such a one that training leaves alone.
 };

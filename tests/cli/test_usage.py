@@ -11,6 +11,7 @@ COMMANDS = {
     "run": "--feed --fetch --out --expect --rtol --atol --reference",
     "inspect": "",
     "bench": "--feed --seconds",
+    "profile": "--feed --seconds --trace --skip_passes",
     "train": "--data --loss --attach --optimizer --lr --batch --epochs --checkpoint --out",
     "eval": "--data --loss --attach",
     "grad": "--of --wrt --out",

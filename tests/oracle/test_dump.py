@@ -22,8 +22,8 @@ def graph():
     )
     pooled = graph.op("sequence_pool", {"X": squashed}, unchecked=["MaxIndex"], pooltype="SUM")
     reshaped = graph.op("reshape2", {"X": pooled}, unchecked=["XShape"], shape=[2, -1])
-    for name in ("maxindex2", "xshape3"):  # Paddle cannot load a variable without a dtype.
-        graph.program.global_block().var(name).desc.set_dtype(paddle.float32)
+    for variable in graph.program.list_vars():  # Paddle cannot load one without a dtype.
+        variable.desc.set_dtype(paddle.float32)
     graph.save([reshaped.name], "model.pdmodel")
     np.savez("feeds.npz", **graph.feeds)
     return graph

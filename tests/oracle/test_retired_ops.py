@@ -63,10 +63,11 @@ def test_sync_batch_norm_is_batch_norm_in_one_process():
     inputs = {"X": x, "Scale": ones, "Bias": ones, "Mean": mean, "Variance": ones}
     outputs = {
         slot: g.program.global_block().create_var(name=slot.lower())
-        for slot in ("Y", "MeanOut", "VarianceOut")
+        for slot in ("Y", "MeanOut", "VarianceOut", "SavedMean", "SavedVariance")
     }
     append_unchecked(
-        g.program.global_block(), "sync_batch_norm", inputs, outputs, {"is_test": True, "epsilon": 0.0}
+        g.program.global_block(), "batch_norm", inputs, outputs, {"is_test": True, "epsilon": 0.0}
     )
+    g.program.global_block().ops[-1].desc.set_type("sync_batch_norm")  # Paddle has it only for GPUs.
     want = g.feeds["x0"] - g.feeds["x1"][:, None, None] + 1
     assert_same(run(g.save(["y"], "model.pdmodel"), g.feeds), {"y": want}, 1e-6, 1e-6)

@@ -78,7 +78,8 @@ class Convolution {
   }
 
   void Advance(Corner& corner) const {
-    if ((corner.x += kOutputSide) < conv_.output.width) return;
+    corner.x += kOutputSide;
+    if (corner.x < conv_.output.width) return;
     corner = {corner.image, corner.y + kOutputSide, 0};
     if (corner.y >= conv_.output.height) corner = {corner.image + 1, 0, 0};
   }

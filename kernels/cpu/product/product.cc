@@ -1,5 +1,7 @@
 #include "kernels/cpu/product/product.h"
 
+#include <optional>
+
 #include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/work_sharing.h"
