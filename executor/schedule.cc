@@ -1,6 +1,7 @@
 #include "executor/schedule.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "framework/dataflow.h"
 #include "framework/text.h"

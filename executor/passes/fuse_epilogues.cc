@@ -1,4 +1,5 @@
 #include <unordered_set>
+#include <utility>
 
 #include "executor/passes/channel_affine.h"
 #include "executor/passes/passes.h"
@@ -12,9 +13,7 @@ namespace {
 class Fusion {
  public:
   Fusion(Graph& graph, Node& head, ChannelAffine affine)
-      : graph_(graph), fused_(std::move(head)), last_(&head), affine_(std::move(affine)) {
-    head = {};
-  }
+      : graph_(graph), fused_(std::exchange(head, {})), last_(&head), affine_(std::move(affine)) {}
 
   // The op takes the place of the last that it took over, since the residual may come just before that.
   Node* Run() {

@@ -55,12 +55,11 @@ void Twins::WriteTwins(const char* slot) {
   for (std::string& name : node_->outputs.at(slot)) {
     if (name == kNoVariable) continue;
     writers_[name] = &*node_;
-    std::string& twin = twins_[name];
     // Whatever else is unknown, it comes from a float32 convolution.
     const TensorType& type = graph_.TypeOf(name);
-    name = twin = graph_.NewVariable(
-        name + "@NHWC",
-        type.known() ? TwinType(type) : TensorType{DType::kFloat32, Shape::Filled(4, kUnknownSize)});
+    const TensorType any_image{DType::kFloat32, Shape::Filled(4, kUnknownSize)};
+    twins_[name] = graph_.NewVariable(Format("{}@NHWC", name), type.known() ? TwinType(type) : any_image);
+    name = twins_[name];
   }
 }
 
