@@ -189,6 +189,8 @@ void Translator::KeepUntranslated(const Operation& op, const std::string& type,
 void Translator::Computation(const Operation& op) {
   std::vector<Symbols> operands;
   std::vector<Symbols> results;
+  operands.reserve(op.operands.size());
+  results.reserve(op.results.size());
   for (const ValueId id : op.operands) operands.push_back(Find(id));
   for (const Value& result : op.results) results.push_back(DeclareResult(op, result));
   const Rule* rule = FindRule(op.name);
