@@ -73,8 +73,8 @@ TEST(Memory, StaysFlatWhileShapesChange) {
   Draw draw(0);
   Network net(draw, {1, 3, 8, 8});
   const std::string features = net.Unary("relu", net.Conv("x", 16, 3));
-  const Plan plan(net.Build(),
-                  {.fetches = {net.Binary("add", net.Conv(features, 16, 3, {{"groups", 16}}), features)}});
+  const std::string out = net.Binary("add", net.Conv(features, 16, 3, {{"groups", 16}}), features);
+  const Plan plan(net.Build(), {.fetches = {out}});
   std::vector<Tensor> images;
   for (int height = 1; height <= 10; ++height) {
     for (int width = 1; width <= 10; ++width)
