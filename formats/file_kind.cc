@@ -24,21 +24,11 @@ bool StartsAsJsonObject(std::string_view head) {
   return first != std::string_view::npos && head[first] == '{';
 }
 
-FileKind KindOf(std::string_view head) {
-  if (head.empty()) return FileKind::kEmpty;
-  if (StartsAsProgram(head)) return FileKind::kBinaryProgram;
-  if (StartsAsJsonObject(head)) return FileKind::kJson;
-  if (head.starts_with("\0\0\0\0"sv)) return FileKind::kParameters;
-  if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
-  if (head.starts_with("PK")) return FileKind::kZip;
-  if (head.starts_with('\x80') && head.size() > 1 && head[1] >= 2 && head[1] <= 5) return FileKind::kPickle;
-  if (head.starts_with("version https://git-lfs")) return FileKind::kLfsPointer;
-  if (head.starts_with('\x08')) return FileKind::kOnnx;
-  if (head.starts_with("\x02\0v"sv) || head.starts_with("\x01\0\0\0\0\0\0\0"sv)) return FileKind::kPaddleLite;
-  if (head.starts_with('<')) return FileKind::kWebPage;
-  if (head.starts_with("\x1f\x8b")) return FileKind::kGzip;
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) return FileKind::kUtf16Text;
-  return FileKind::kUnknown;
+// The header's size in 64 bits, of which it needs half at most, and then the header.
+bool StartsAsSafetensors(std::string_view head) {
+  constexpr std::string_view kZero = "\0\0\0\0"sv;
+  return head.size() > sizeof(uint64_t) && !head.starts_with(kZero) && head.substr(kZero.size()).starts_with(kZero) &&
+         StartsAsJsonObject(head.substr(sizeof(uint64_t)));
 }
 
 std::string_view Explain(FileKind kind) {
@@ -49,6 +39,7 @@ std::string_view Explain(FileKind kind) {
     case FileKind::kParameters: return "it holds Paddle parameters";
     case FileKind::kNpy: return "it is an .npy file, which holds one array";
     case FileKind::kZip: return "it is a zip archive, such as an .npz file";
+    case FileKind::kSafetensors: return "it is a safetensors file, which holds named tensors";
     case FileKind::kPickle:
       return "it is a Python pickle, which scull does not read. For weights from paddle.save, export the "
              "model with paddle.jit.save or save_inference_model; for arrays, use numpy.savez";
@@ -66,6 +57,25 @@ std::string_view Explain(FileKind kind) {
 }
 
 }  // namespace
+
+FileKind KindOf(std::string_view head) {
+  if (head.empty()) return FileKind::kEmpty;
+  // Its first bytes are a number, which can look like the start of anything.
+  if (StartsAsSafetensors(head)) return FileKind::kSafetensors;
+  if (StartsAsProgram(head)) return FileKind::kBinaryProgram;
+  if (StartsAsJsonObject(head)) return FileKind::kJson;
+  if (head.starts_with("\0\0\0\0"sv)) return FileKind::kParameters;
+  if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
+  if (head.starts_with("PK")) return FileKind::kZip;
+  if (head.starts_with('\x80') && head.size() > 1 && head[1] >= 2 && head[1] <= 5) return FileKind::kPickle;
+  if (head.starts_with("version https://git-lfs")) return FileKind::kLfsPointer;
+  if (head.starts_with('\x08')) return FileKind::kOnnx;
+  if (head.starts_with("\x02\0v"sv) || head.starts_with("\x01\0\0\0\0\0\0\0"sv)) return FileKind::kPaddleLite;
+  if (head.starts_with('<')) return FileKind::kWebPage;
+  if (head.starts_with("\x1f\x8b")) return FileKind::kGzip;
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) return FileKind::kUtf16Text;
+  return FileKind::kUnknown;
+}
 
 FileKind KindOfFile(const std::filesystem::path& path) {
   constexpr uint64_t kHeadSize = 256;

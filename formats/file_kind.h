@@ -16,6 +16,7 @@ enum class FileKind : uint8_t {
   kParameters,
   kNpy,
   kZip,
+  kSafetensors,
   kPickle,
   kLfsPointer,
   kOnnx,
@@ -26,6 +27,7 @@ enum class FileKind : uint8_t {
 };
 
 // Tells by the first bytes.
+FileKind KindOf(std::string_view head);
 FileKind KindOfFile(const std::filesystem::path& path);
 // Tells Paddle 3's programs from the other JSON files that lie beside models.
 bool IsPirProgram(const std::filesystem::path& path);

@@ -47,6 +47,27 @@ class FileSource final : public ByteSource {
   std::ifstream stream_;
 };
 
+class MemorySource final : public ByteSource {
+ public:
+  explicit MemorySource(std::string_view bytes) : ByteSource(bytes.size()), unread_(bytes) {}
+
+ private:
+  void ReadExactly(void* destination, uint64_t bytes) override {
+    unread_.remove_prefix(unread_.copy(static_cast<char*>(destination), bytes));
+  }
+
+  std::string_view unread_;
+};
+
+inline void WriteBytes(const void* bytes, size_t count, std::ostream& out) {
+  out.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count));
+}
+
+template <typename T>
+void WriteValue(T value, std::ostream& out) {
+  WriteBytes(&value, sizeof value, out);
+}
+
 // These are false, not errors, for a path that cannot be examined.
 bool IsFile(const std::filesystem::path& path);
 bool IsFolder(const std::filesystem::path& path);

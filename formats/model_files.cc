@@ -106,8 +106,11 @@ fs::path FindProgramFile(const fs::path& path) {
 
 TensorMap LoadParameters(const Program& program, const fs::path& program_file, const LoadOptions& options) {
   const ParameterTypes declared = ListParameters(program);
-  if (declared.empty()) return {};
-  if (!options.parameter_file.empty()) return ReadParameterFile(options.parameter_file, declared);
+  // Paddle writes no file for a program without parameters.
+  if (declared.empty() && !IsFile(options.parameter_file)) return {};
+  if (!options.parameter_file.empty()) {
+    return ReadParameterFile(options.parameter_file, declared, options.require_weights);
+  }
   const fs::path combined = Beside(program_file, ".pdiparams");
   if (IsFile(combined)) return ReadParameterFile(combined, declared);
 

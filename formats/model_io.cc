@@ -2,7 +2,9 @@
 
 #include "formats/files.h"
 #include "formats/model_files.h"
+#include "formats/parameter_file.h"
 #include "formats/program_desc.h"
+#include "framework/text.h"
 
 namespace scull {
 
@@ -16,6 +18,14 @@ Model LoadModel(const fs::path& path, const LoadOptions& options) {
   const fs::path file = internal::FindProgramFile(path);
   Model model{internal::ReadProgramFile(file)};
   model.parameters = internal::LoadParameters(model.program, file, options);
+  return model;
+}
+
+Model LoadModelFromMemory(std::string_view program, std::string_view parameters) {
+  Model model{Concerning("the program in memory", [&] { return internal::ReadProgramBytes(program); })};
+  model.parameters = Concerning("the parameters in memory", [&] {
+    return internal::ReadParameterBytes(parameters, internal::ListParameters(model.program));
+  });
   return model;
 }
 

@@ -2,9 +2,12 @@
 
 #include "formats/file_kind.h"
 #include "formats/files.h"
+#include "formats/lod_arrays.h"
 #include "formats/proto_conversion.h"
+#include "formats/safetensors.h"
 #include "framework/tensor_access.h"
 #include "framework/text.h"
+#include "scull/tensor_io.h"
 
 namespace scull::internal {
 namespace {
@@ -12,13 +15,17 @@ namespace {
 constexpr uint32_t kRecordVersion = 0;
 
 // Paddle's quantizer declares [1], [N] and float32 where it stores rank 0, [1, N] and int8.
-void CheckFits(const TensorType& stored, const TensorType& declared) {
+bool Fits(const TensorType& stored, const TensorType& declared) {
   const bool has_dtype =
       stored.dtype == declared.dtype || (stored.dtype == DType::kInt8 && declared.dtype == DType::kFloat32);
   const bool has_shape = Agree(stored.shape, declared.shape) ||
                          (declared.shape == Shape{1} && stored.shape.rank() == 0) ||
                          (declared.shape.rank() == 1 && stored.shape == Shape{1, declared.shape[0]});
-  SCULL_CHECK(has_dtype && has_shape,
+  return has_dtype && has_shape;
+}
+
+void CheckFits(const TensorType& stored, const TensorType& declared) {
+  SCULL_CHECK(Fits(stored, declared),
               "the program declares {}, but the value is {}. Do the weights belong to another model?",
               declared, stored);
 }
@@ -58,8 +65,7 @@ Tensor ReadRecord(ByteSource& file, const TensorType& declared) {
   return tensor;
 }
 
-TensorMap ReadRecords(const std::filesystem::path& path, const ParameterTypes& declared) {
-  FileSource file(path);
+TensorMap ReadRecords(ByteSource& file, const ParameterTypes& declared) {
   TensorMap values;
   for (const auto& [name, type] : declared) {
     values[name] =
@@ -72,13 +78,44 @@ TensorMap ReadRecords(const std::filesystem::path& path, const ParameterTypes& d
   return values;
 }
 
-void WriteBytes(const void* bytes, size_t count, std::ostream& out) {
-  out.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count));
+// A line of a message, or nothing if there are no items.
+std::string ListProblems(std::string_view title, std::span<const std::string> items) {
+  constexpr size_t kMostListed = 20;
+  if (items.empty()) return "";
+  const std::string line = Format("\n  {}: {}", title, Join(items.first(std::min(items.size(), kMostListed)), "; "));
+  return items.size() <= kMostListed ? line : Format("{}; and {} more", line, items.size() - kMostListed);
 }
 
-template <typename T>
-void WriteValue(T value, std::ostream& out) {
-  WriteBytes(&value, sizeof value, out);
+TensorMap MatchByName(TensorMap values, const ParameterTypes& declared, bool needs_all) {
+  std::vector<std::string> missing;
+  std::vector<std::string> wrong;
+  std::vector<std::string> extra;
+  for (const auto& [name, type] : declared) {
+    if (needs_all && !values.contains(name)) missing.push_back(Format("'{}' ({})", name, type));
+  }
+  for (const auto& [name, value] : values) {
+    if (const auto type = declared.find(name); type == declared.end()) {
+      extra.push_back(Format("'{}' ({})", name, value.type()));
+    } else if (!Fits(value.type(), type->second)) {
+      wrong.push_back(Format("'{}' is {}, but is declared {}", name, value.type(), type->second));
+    }
+  }
+  const std::string problems =
+      ListProblems("missing", missing) + ListProblems("wrong", wrong) + ListProblems("not in the program", extra);
+  SCULL_CHECK(problems.empty(), "these tensors are not the program's parameters:{}", problems);
+  return values;
+}
+
+TensorMap ReadParameters(FileKind kind, ByteSource& source, const ParameterTypes& declared, bool needs_all) {
+  if (kind == FileKind::kSafetensors) {
+    return MatchByName(AttachLods(ReadSafetensors(source).arrays), declared, needs_all);
+  }
+  try {
+    return ReadRecords(source, declared);
+  } catch (const Error&) {
+    if (kind != FileKind::kParameters) RefuseKind(kind, "a Paddle parameter file");
+    throw;
+  }
 }
 
 }  // namespace
@@ -93,16 +130,25 @@ ParameterTypes ListParameters(const Program& program) {
   return types;
 }
 
-TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared) {
+TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared, bool needs_all) {
+  const FileKind kind = Concerning(path.native(), [&] { return KindOfFile(path); });
+  if (kind == FileKind::kZip) {
+    TensorMap values = LoadNpz(path);
+    return Concerning(path.native(), [&] { return MatchByName(std::move(values), declared, needs_all); });
+  }
   return Concerning(path.native(), [&] {
-    try {
-      return ReadRecords(path, declared);
-    } catch (const Error&) {
-      if (const FileKind kind = KindOfFile(path); kind != FileKind::kParameters)
-        RefuseKind(kind, "a Paddle parameter file");
-      throw;
-    }
+    FileSource file(path);
+    return ReadParameters(kind, file, declared, needs_all);
   });
+}
+
+TensorMap ReadParameterBytes(std::string_view bytes, const ParameterTypes& declared) {
+  SCULL_CHECK(!bytes.empty() || declared.empty(), "the weights are missing. The program has {} parameters, such as '{}'",
+              declared.size(), declared.begin()->first);
+  const FileKind kind = KindOf(bytes);
+  SCULL_CHECK(kind != FileKind::kZip, "an .npz archive is only read from a file; convert it to safetensors");
+  MemorySource memory(bytes);
+  return ReadParameters(kind, memory, declared, /*needs_all=*/true);
 }
 
 void CheckParameters(const ParameterTypes& declared, const TensorMap& values) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <ostream>
 #include <string>
+#include <string_view>
 
 #include "scull/program.h"
 
@@ -14,8 +15,10 @@ namespace scull::internal {
 using ParameterTypes = std::map<std::string, TensorType>;
 ParameterTypes ListParameters(const Program& program);
 
-// Reads a file that holds exactly these parameters.
-TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared);
+// Reads a file that holds exactly these parameters: as records, or by name in a safetensors or .npz file.
+// Unless `needs_all`, one that has names may lack some.
+TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared, bool needs_all = true);
+TensorMap ReadParameterBytes(std::string_view bytes, const ParameterTypes& declared);
 
 // Throws Error unless `values` has a fitting tensor for each.
 void CheckParameters(const ParameterTypes& declared, const TensorMap& values);

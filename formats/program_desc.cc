@@ -37,23 +37,30 @@ void ParseText(std::string text, scull_proto::ProgramDesc& message) {
               "this is neither a binary Paddle program nor one in protobuf text: {}", error.text());
 }
 
+Program ReadProgram(FileKind kind, ByteSource& source) {
+  if (kind != FileKind::kBinaryProgram && kind != FileKind::kJson && kind != FileKind::kUnknown)
+    RefuseKind(kind, "a program that scull can run");
+  SCULL_CHECK(source.remaining() <= std::numeric_limits<int32_t>::max(), "a program file cannot exceed 2 GiB");
+  std::string content = source.ReadString(source.remaining(), "the program");
+  if (kind == FileKind::kJson) return pir::ReadProgram(content);
+  if (kind == FileKind::kBinaryProgram) return ParseProgram(content);
+  scull_proto::ProgramDesc message;
+  ParseText(std::move(content), message);
+  return ParseProgram(message.SerializeAsString());
+}
+
 }  // namespace
 
 Program ReadProgramFile(const std::filesystem::path& path) {
   return Concerning(path.string(), [&] {
-    const FileKind kind = KindOfFile(path);
-    if (kind != FileKind::kBinaryProgram && kind != FileKind::kJson && kind != FileKind::kUnknown)
-      RefuseKind(kind, "a program that scull can run");
     FileSource file(path);
-    SCULL_CHECK(file.remaining() <= std::numeric_limits<int32_t>::max(),
-                "a program file cannot exceed 2 GiB");
-    std::string content = file.ReadString(file.remaining(), "the program");
-    if (kind == FileKind::kJson) return pir::ReadProgram(content);
-    if (kind == FileKind::kBinaryProgram) return ParseProgram(content);
-    scull_proto::ProgramDesc message;
-    ParseText(std::move(content), message);
-    return ParseProgram(message.SerializeAsString());
+    return ReadProgram(KindOfFile(path), file);
   });
+}
+
+Program ReadProgramBytes(std::string_view bytes) {
+  MemorySource memory(bytes);
+  return ReadProgram(KindOf(bytes), memory);
 }
 
 Var StepScopesVar() {

@@ -4,6 +4,7 @@
 #include "formats/lod_arrays.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/safetensors.h"
 #include "framework/text.h"
 
 namespace scull {
@@ -25,6 +26,11 @@ TensorMap LoadNpz(const fs::path& path) {
   return Concerning(path.string(), [&] { return internal::AttachLods(std::move(arrays)); });
 }
 
+TensorMap LoadSafetensors(const fs::path& path) {
+  TensorMap arrays = internal::ReadSafetensorsFile(path).arrays;
+  return Concerning(path.string(), [&] { return internal::AttachLods(std::move(arrays)); });
+}
+
 void SaveNpy(const Tensor& tensor, const fs::path& path) {
   SCULL_CHECK(tensor.lod().empty(), "{}: an .npy file cannot hold a LoD; write an .npz file", path.string());
   internal::WriteFile(path, [&](std::ostream& out) {
@@ -38,6 +44,10 @@ void SaveNpz(const TensorMap& tensors, const fs::path& path) {
   TensorMap arrays = internal::DetachLods(tensors);
   for (auto& [key, array] : arrays) array = array.To(Device::kCpu);
   internal::WriteNpzArrays(arrays, path);
+}
+
+void SaveSafetensors(const TensorMap& tensors, const fs::path& path) {
+  internal::WriteSafetensorsFile({internal::DetachLods(tensors)}, path);
 }
 
 }  // namespace scull

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "formats/pir/json.h"
+#include "formats/json.h"
 #include "framework/text.h"
 
 namespace scull::internal::pir {

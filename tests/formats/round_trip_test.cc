@@ -1,4 +1,5 @@
 #include <fstream>
+#include <iterator>
 
 #include "scull/model_io.h"
 #include "scull/tensor_io.h"
@@ -16,6 +17,10 @@ class Files : public ::testing::Test {
   ~Files() override { fs::remove_all(folder_); }
 
   fs::path At(const std::string& name) const { return folder_ / name; }
+  std::string BytesOf(const std::string& name) const {
+    std::ifstream file(At(name), std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
 
  private:
   fs::path folder_;
@@ -32,6 +37,47 @@ TEST_F(Files, AModelGivesTheSameResultsInBothEncodings) {
         Matches(RunOnce(loaded, feeds).at("probabilities"), RunOnce(model, feeds).at("probabilities")))
         << name;
   }
+}
+
+TEST_F(Files, AModelLoadsFromBuffersThatAreThenFreed) {
+  Draw draw(0);
+  const Model model = TextModel();
+  const TensorMap feeds = DrawText(draw, 30);
+  SaveModel(model, At("a.pdmodel"));
+  SaveModel(model, At("a.pbtxt"));
+  SaveSafetensors(model.parameters, At("a.safetensors"));
+  for (const char* program : {"a.pdmodel", "a.pbtxt"}) {
+    for (const char* parameters : {"a.pdiparams", "a.safetensors"}) {
+      const Model loaded = LoadModelFromMemory(BytesOf(program), BytesOf(parameters));
+      EXPECT_TRUE(Matches(RunOnce(loaded, feeds).at("probabilities"), RunOnce(model, feeds).at("probabilities")))
+          << program << ", " << parameters;
+    }
+  }
+  SaveModel({}, At("bare.pdmodel"));
+  EXPECT_TRUE(LoadModelFromMemory(BytesOf("bare.pdmodel")).parameters.empty());
+}
+
+TEST_F(Files, WrongBuffersAreExplained) {
+  SaveModel(TextModel(), At(""));
+  SaveNpz(TextModel().parameters, At("weights.npz"));
+  const std::string desc = BytesOf("model.pdmodel");
+  const std::string weights = BytesOf("model.pdiparams");
+  EXPECT_ERROR(LoadModelFromMemory({}), "the program in memory: this is not a program that scull can run: it is empty");
+  EXPECT_ERROR(LoadModelFromMemory(weights, desc), "it holds Paddle parameters");
+  EXPECT_ERROR(LoadModelFromMemory(desc, desc), "it is a Paddle program");
+  EXPECT_ERROR(LoadModelFromMemory(desc), "the parameters in memory: the weights are missing");
+  EXPECT_ERROR(LoadModelFromMemory(desc, weights.substr(0, weights.size() - 1)), "'table': the file is cut short");
+  EXPECT_ERROR(LoadModelFromMemory(desc, weights + "ab"), "2 bytes follow");
+  EXPECT_ERROR(LoadModelFromMemory(desc, BytesOf("weights.npz")), "only read from a file");
+  EXPECT_ERROR(LoadModelFromMemory("{\"program\":"), "the JSON is cut short");
+}
+
+TEST_F(Files, NamedWeightsMayLackParametersOnlyOnRequest) {
+  const fs::path part = At("part.safetensors");
+  SaveModel({TextModel().program}, At(""));
+  SaveSafetensors({{"table", TextModel().parameters.at("table")}}, part);
+  EXPECT_ERROR(LoadModel(At(""), {part}), "missing: 'bias2' (float32 [20]); 'bias3'");
+  EXPECT_EQ(LoadModel(At(""), {.parameter_file = part, .require_weights = false}).parameters.size(), 1);
 }
 
 TEST_F(Files, WeightsThatAnotherProgramSharesAreNotReplaced) {
@@ -93,18 +139,31 @@ TensorMap OddTensors() {
   return tensors;
 }
 
-TEST_F(Files, TensorsSurviveAsNpzAndAsParameters) {
+TEST_F(Files, TensorsSurviveInEveryFormat) {
   const TensorMap tensors = OddTensors();
   ProgramBuilder builder;
   for (const auto& [name, tensor] : tensors) builder.Parameter(name, tensor);
   SaveNpz(tensors, At("tensors.npz"));
+  SaveSafetensors(tensors, At("tensors.safetensors"));
+  const fs::path program = SaveModel(builder.Build(), At("model"));
   for (const TensorMap& loaded :
-       {LoadNpz(At("tensors.npz")), LoadModel(SaveModel(builder.Build(), At("model"))).parameters}) {
+       {LoadNpz(At("tensors.npz")), LoadSafetensors(At("tensors.safetensors")), LoadModel(program, {At("tensors.npz")}).parameters, LoadModel(program, {At("tensors.safetensors")}).parameters, LoadModel(program).parameters}) {
     EXPECT_EQ(loaded.size(), tensors.size());
     for (const auto& [name, tensor] : tensors) EXPECT_TRUE(Matches(loaded.at(name), tensor)) << name;
   }
   SaveNpz({}, At("tensors.npz"));
   EXPECT_TRUE(LoadNpz(At("tensors.npz")).empty());
+  SaveSafetensors({}, At("tensors.safetensors"));
+  EXPECT_TRUE(LoadSafetensors(At("tensors.safetensors")).empty());
+}
+
+TEST_F(Files, WhatSafetensorsCannotHoldIsRefused) {
+  const Tensor one = Tensor::From<float>({1}, {1});
+  EXPECT_ERROR(SaveSafetensors({{"__metadata__", one}}, At("a")), "reserves this name");
+  EXPECT_ERROR(SaveSafetensors({{"\xff", one}}, At("a")), "no text but UTF-8");
+  EXPECT_ERROR(SaveSafetensors({{"z", Tensor::Zeros({DType::kComplex128, {1}})}}, At("a")),
+               "tensor 'z': safetensors has no dtype complex128");
+  EXPECT_TRUE(fs::is_empty(At("")));
 }
 
 TEST_F(Files, NpyHoldsOneTensorWithoutALod) {

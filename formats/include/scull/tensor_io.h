@@ -4,14 +4,17 @@
 
 #include "scull/tensor.h"
 
-// NumPy's files. In an .npz file, the LoD of NAME stands beside it as NAME.lod0, NAME.lod1 and so on.
+// NumPy's files, and safetensors. Where a file has names, the LoD of NAME stands beside it as NAME.lod0, NAME.lod1 and so on.
 namespace scull {
 
 Tensor LoadNpy(const std::filesystem::path& path);
 TensorMap LoadNpz(const std::filesystem::path& path);
+// The file's __metadata__ is checked, but not returned.
+TensorMap LoadSafetensors(const std::filesystem::path& path);
 
 // An .npy file has no room for a LoD, so a tensor that has one is an Error.
 void SaveNpy(const Tensor& tensor, const std::filesystem::path& path);
 void SaveNpz(const TensorMap& tensors, const std::filesystem::path& path);
+void SaveSafetensors(const TensorMap& tensors, const std::filesystem::path& path);
 
 }  // namespace scull

@@ -1,11 +1,11 @@
-#include "formats/pir/json.h"
+#include "formats/json.h"
 
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "scull/error.h"
 
-namespace scull::internal::pir {
+namespace scull::internal {
 
 // Receives the events of nlohmann's parser, under the names that it calls.
 class JsonReader {
@@ -95,10 +95,14 @@ std::string_view Json::Text() const {
   return std::get<std::string_view>(content_);
 }
 
-const Json* Json::Find(std::string_view key) const {
+Json::Range Json::Members() const {
   Expect(content_ == Content(Container::kObject), "an object");
-  for (Iterator member(this + 1); member != end(); ++member) {
-    if ((*member).key_ == key) return &*member;
+  return {Iterator(this + 1), end()};
+}
+
+const Json* Json::Find(std::string_view key) const {
+  for (const Json& member : Members()) {
+    if (member.key_ == key) return &member;
   }
   return nullptr;
 }
@@ -122,4 +126,10 @@ const Json& Json::Item(size_t index) const {
   Fail("\"{}\" has {} items, but needs {}", key_, count, index + 1);
 }
 
-}  // namespace scull::internal::pir
+std::string QuoteAsJson(std::string_view text) try {
+  return nlohmann::json(text).dump();
+} catch (const nlohmann::json::type_error&) {
+  Fail("JSON can hold no text but UTF-8");
+}
+
+}  // namespace scull::internal

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-namespace scull::internal::pir {
+namespace scull::internal {
 
 // A value in a JsonDocument. Asking it for what it is not throws Error.
 class Json {
@@ -22,13 +22,24 @@ class Json {
     const Json* value_;
   };
 
+  struct Range {
+    Iterator first;
+    Iterator last;
+    Iterator begin() const { return first; }
+    Iterator end() const { return last; }
+  };
+
   bool Bool() const;  // Also of a number.
   int64_t Int() const;
   double Real() const;
   std::string_view Text() const;
   bool IsInt() const { return std::holds_alternative<int64_t>(content_); }
+  bool IsNull() const { return std::holds_alternative<std::nullptr_t>(content_); }
+  // What it is called in the object that holds it.
+  std::string_view key() const { return key_; }
 
   // The members of an object. Find returns null for one that is absent.
+  Range Members() const;
   const Json* Find(std::string_view key) const;
   const Json& operator[](std::string_view key) const;
 
@@ -64,4 +75,7 @@ class JsonDocument {
   std::vector<Json> values_;
 };
 
-}  // namespace scull::internal::pir
+// With quotes and escapes. Throws Error unless the text is UTF-8.
+std::string QuoteAsJson(std::string_view text);
+
+}  // namespace scull::internal
