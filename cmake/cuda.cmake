@@ -19,15 +19,11 @@ if(NOT (SCULL_CUDA AND CMAKE_CUDA_COMPILER AND CUDAToolkit_FOUND))
   return()
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)  # Newer GPUs compile the PTX of the last.
-endif()
-enable_language(CUDA)
+_scull_enable_cuda()
 set(CMAKE_CUDA_EXTENSIONS OFF)
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows this only from 3.25.2 on.
 scull_add_backend(scull_cuda ${SCULL_CUDA_SOURCES})
 target_link_libraries(scull_cuda PRIVATE CUDA::cublas)
 set_target_properties(scull_cuda PROPERTIES INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
 target_compile_options(scull_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr
                        -Xcompiler=-Wall $<$<BOOL:${SCULL_WERROR}>:--Werror=all-warnings>)
-install(TARGETS scull_cuda)
+set_target_properties(scull PROPERTIES SCULL_HAS_CUDA ON EXPORT_PROPERTIES SCULL_HAS_CUDA)

@@ -5,15 +5,17 @@ find_package(Protobuf REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
-pkg_check_modules(glog REQUIRED IMPORTED_TARGET libglog)
-pkg_check_modules(gflags REQUIRED IMPORTED_TARGET gflags)
+pkg_check_modules(scull_zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(scull_hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+if(PROJECT_IS_TOP_LEVEL)  # For the command alone.
+  pkg_check_modules(glog REQUIRED IMPORTED_TARGET libglog)
+  pkg_check_modules(gflags REQUIRED IMPORTED_TARGET gflags)
+endif()
 
 # On x86-64, SSE4, AVX2 and AVX-512 get kernels beside the scalar baseline. Elsewhere the compiler's baseline
 # serves alone: NEON, on Arm. Highway's library is only needed by its assertions, in debugging builds.
 add_library(scull_highway INTERFACE)
-target_link_libraries(scull_highway INTERFACE PkgConfig::hwy)
+target_link_libraries(scull_highway INTERFACE PkgConfig::scull_hwy)
 target_compile_definitions(scull_highway INTERFACE HWY_DISABLE_PCLMUL_AES)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(scull_highway INTERFACE "HWY_DISABLED_TARGETS=(~(HWY_SSE4|HWY_AVX2|HWY_AVX3)&(HWY_EMU128-1))")

@@ -1,3 +1,20 @@
+# Copy this folder anywhere, and build it against an installed scull:
+#
+#   cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
+cmake_minimum_required(VERSION 3.22)
+project(scull_examples LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(scull 0.1 REQUIRED)
+endif()
+find_package(Threads REQUIRED)
+
+add_executable(minimal minimal.cc)
+target_link_libraries(minimal PRIVATE scull::scull)
+
+add_executable(many_threads many_threads.cc)
+target_link_libraries(many_threads PRIVATE scull::scull Threads::Threads)
+
 add_executable(five_ops five_ops.cc)
 target_link_libraries(five_ops PRIVATE scull::scull)
 

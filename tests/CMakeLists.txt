@@ -41,9 +41,3 @@ scull_add_test_program(cuda_traffic_test cuda/traffic_test.cc)
 target_link_libraries(cuda_traffic_test PRIVATE scull_host_device)
 # Or the real backend, which has the same name, could be found first.
 set_tests_properties(cuda_traffic_test PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:scull_host_device>)
-
-add_test(NAME package_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_BINARY_DIR}
-         -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS})
-# That test builds the plug-in by itself. This target only lets the linter find it.
-add_library(negate OBJECT EXCLUDE_FROM_ALL package/negate.cc)
-target_link_libraries(negate PRIVATE scull)
