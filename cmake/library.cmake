@@ -21,7 +21,10 @@ endfunction()
 # A linker takes only those members of an archive that something calls, and nothing calls a file that registers
 # an op. So the archive has one member, into which all objects are linked, and its users need no special flag.
 function(scull_add_static_library library)
-  list(TRANSFORM ARGN REPLACE .+ $<TARGET_OBJECTS:\\0> OUTPUT_VARIABLE objects)
+  set(objects "")
+  foreach(part IN LISTS ARGN)
+    list(APPEND objects "$<FILTER:$<TARGET_OBJECTS:${part}>,EXCLUDE,[.][gp]ch$>")  # Not the precompiled header.
+  endforeach()
   add_custom_command(
     OUTPUT ${library}.o
     COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${library}.o ${objects}

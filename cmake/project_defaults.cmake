@@ -18,9 +18,6 @@ endif()
 if(NOT CMAKE_LIBRARY_OUTPUT_DIRECTORY)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endif()
-if(NOT CMAKE_ARCHIVE_OUTPUT_DIRECTORY AND NOT BUILD_SHARED_LIBS)
-  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-endif()
 
 # Settings of a parent that these sources cannot follow. exports.map decides what is visible.
 set(CMAKE_UNITY_BUILD OFF)
@@ -34,4 +31,5 @@ if(NOT BUILD_SHARED_LIBS)
   set(SCULL_CUDA OFF)
   set(SCULL_MPI OFF)
   set(BUILD_TESTING OFF)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)  # The archive is linked from real object files.
 endif()
