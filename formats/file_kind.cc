@@ -27,8 +27,8 @@ bool StartsAsJsonObject(std::string_view head) {
 // The header's size in 64 bits, of which it needs half at most, and then the header.
 bool StartsAsSafetensors(std::string_view head) {
   constexpr std::string_view kZero = "\0\0\0\0"sv;
-  return head.size() > sizeof(uint64_t) && !head.starts_with(kZero) && head.substr(kZero.size()).starts_with(kZero) &&
-         StartsAsJsonObject(head.substr(sizeof(uint64_t)));
+  return head.size() > sizeof(uint64_t) && !head.starts_with(kZero) &&
+         head.substr(kZero.size()).starts_with(kZero) && StartsAsJsonObject(head.substr(sizeof(uint64_t)));
 }
 
 std::string_view Explain(FileKind kind) {

@@ -82,7 +82,8 @@ TensorMap ReadRecords(ByteSource& file, const ParameterTypes& declared) {
 std::string ListProblems(std::string_view title, std::span<const std::string> items) {
   constexpr size_t kMostListed = 20;
   if (items.empty()) return "";
-  const std::string line = Format("\n  {}: {}", title, Join(items.first(std::min(items.size(), kMostListed)), "; "));
+  const std::string line =
+      Format("\n  {}: {}", title, Join(items.first(std::min(items.size(), kMostListed)), "; "));
   return items.size() <= kMostListed ? line : Format("{}; and {} more", line, items.size() - kMostListed);
 }
 
@@ -100,8 +101,8 @@ TensorMap MatchByName(TensorMap values, const ParameterTypes& declared, bool nee
       wrong.push_back(Format("'{}' is {}, but is declared {}", name, value.type(), type->second));
     }
   }
-  const std::string problems =
-      ListProblems("missing", missing) + ListProblems("wrong", wrong) + ListProblems("not in the program", extra);
+  const std::string problems = ListProblems("missing", missing) + ListProblems("wrong", wrong) +
+                               ListProblems("not in the program", extra);
   SCULL_CHECK(problems.empty(), "these tensors are not the program's parameters:{}", problems);
   return values;
 }
@@ -130,7 +131,8 @@ ParameterTypes ListParameters(const Program& program) {
   return types;
 }
 
-TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared, bool needs_all) {
+TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared,
+                            bool needs_all) {
   const FileKind kind = Concerning(path.native(), [&] { return KindOfFile(path); });
   if (kind == FileKind::kZip) {
     TensorMap values = LoadNpz(path);
@@ -143,8 +145,9 @@ TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTy
 }
 
 TensorMap ReadParameterBytes(std::string_view bytes, const ParameterTypes& declared) {
-  SCULL_CHECK(!bytes.empty() || declared.empty(), "the weights are missing. The program has {} parameters, such as '{}'",
-              declared.size(), declared.begin()->first);
+  SCULL_CHECK(!bytes.empty() || declared.empty(),
+              "the weights are missing. The program has {} parameters, such as '{}'", declared.size(),
+              declared.begin()->first);
   const FileKind kind = KindOf(bytes);
   SCULL_CHECK(kind != FileKind::kZip, "an .npz archive is only read from a file; convert it to safetensors");
   MemorySource memory(bytes);

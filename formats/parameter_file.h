@@ -17,7 +17,8 @@ ParameterTypes ListParameters(const Program& program);
 
 // Reads a file that holds exactly these parameters: as records, or by name in a safetensors or .npz file.
 // Unless `needs_all`, one that has names may lack some.
-TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared, bool needs_all = true);
+TensorMap ReadParameterFile(const std::filesystem::path& path, const ParameterTypes& declared,
+                            bool needs_all = true);
 TensorMap ReadParameterBytes(std::string_view bytes, const ParameterTypes& declared);
 
 // Throws Error unless `values` has a fitting tensor for each.

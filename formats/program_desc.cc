@@ -40,7 +40,8 @@ void ParseText(std::string text, scull_proto::ProgramDesc& message) {
 Program ReadProgram(FileKind kind, ByteSource& source) {
   if (kind != FileKind::kBinaryProgram && kind != FileKind::kJson && kind != FileKind::kUnknown)
     RefuseKind(kind, "a program that scull can run");
-  SCULL_CHECK(source.remaining() <= std::numeric_limits<int32_t>::max(), "a program file cannot exceed 2 GiB");
+  SCULL_CHECK(source.remaining() <= std::numeric_limits<int32_t>::max(),
+              "a program file cannot exceed 2 GiB");
   std::string content = source.ReadString(source.remaining(), "the program");
   if (kind == FileKind::kJson) return pir::ReadProgram(content);
   if (kind == FileKind::kBinaryProgram) return ParseProgram(content);

@@ -80,8 +80,8 @@ Entry ParseEntry(const Json& json) {
   const std::vector<int64_t> offsets = ParseCounts(json["data_offsets"]);
   SCULL_CHECK(offsets.size() == 2, "\"data_offsets\" must hold a start and an end");
   const size_t bytes = TensorAccess::WithoutMemory(type).byte_size();
-  SCULL_CHECK(std::cmp_equal(offsets[1] - offsets[0], bytes), "{} takes {} bytes, but its offsets are {} and {}",
-              type, bytes, offsets[0], offsets[1]);
+  SCULL_CHECK(std::cmp_equal(offsets[1] - offsets[0], bytes),
+              "{} takes {} bytes, but its offsets are {} and {}", type, bytes, offsets[0], offsets[1]);
   return {std::string(json.key()), type, offsets[0], offsets[1]};
 }
 
@@ -115,7 +115,8 @@ void CheckTiling(const std::vector<Entry>& entries, const ByteSource& data) {
     end = entry.end;
   }
   data.Require(end, "the data");
-  SCULL_CHECK(std::cmp_equal(data.remaining(), end), "{} bytes follow the last tensor", data.remaining() - end);
+  SCULL_CHECK(std::cmp_equal(data.remaining(), end), "{} bytes follow the last tensor",
+              data.remaining() - end);
 }
 
 Tensor ReadArray(const Entry& entry, ByteSource& data) {
@@ -146,7 +147,8 @@ std::string SpellMetadata(const std::map<std::string, std::string>& metadata) {
 }
 
 void Write(const NamedArrays& content, std::ostream& out) {
-  // With the widest elements first and the header padded, each array is aligned for readers that map the file.
+  // With the widest elements first and the header padded, each array is aligned for readers that map the
+  // file.
   std::multimap<size_t, const TensorMap::value_type*, std::greater<>> ordered;
   for (const auto& named : content.arrays) ordered.emplace(SizeOf(named.second.dtype()), &named);
 
@@ -156,7 +158,8 @@ void Write(const NamedArrays& content, std::ostream& out) {
   for (const auto& slot : ordered) {
     const std::string& name = slot.second->first;
     const Tensor& array = slot.second->second;
-    members.push_back(Concerning(Format("tensor '{}'", name), [&] { return SpellEntry(name, array, offset); }));
+    members.push_back(
+        Concerning(Format("tensor '{}'", name), [&] { return SpellEntry(name, array, offset); }));
     offset += array.byte_size();
   }
   std::string header = SpellObject(members);

@@ -49,7 +49,8 @@ TEST_F(Files, AModelLoadsFromBuffersThatAreThenFreed) {
   for (const char* program : {"a.pdmodel", "a.pbtxt"}) {
     for (const char* parameters : {"a.pdiparams", "a.safetensors"}) {
       const Model loaded = LoadModelFromMemory(BytesOf(program), BytesOf(parameters));
-      EXPECT_TRUE(Matches(RunOnce(loaded, feeds).at("probabilities"), RunOnce(model, feeds).at("probabilities")))
+      EXPECT_TRUE(
+          Matches(RunOnce(loaded, feeds).at("probabilities"), RunOnce(model, feeds).at("probabilities")))
           << program << ", " << parameters;
     }
   }
@@ -62,11 +63,13 @@ TEST_F(Files, WrongBuffersAreExplained) {
   SaveNpz(TextModel().parameters, At("weights.npz"));
   const std::string desc = BytesOf("model.pdmodel");
   const std::string weights = BytesOf("model.pdiparams");
-  EXPECT_ERROR(LoadModelFromMemory({}), "the program in memory: this is not a program that scull can run: it is empty");
+  EXPECT_ERROR(LoadModelFromMemory({}),
+               "the program in memory: this is not a program that scull can run: it is empty");
   EXPECT_ERROR(LoadModelFromMemory(weights, desc), "it holds Paddle parameters");
   EXPECT_ERROR(LoadModelFromMemory(desc, desc), "it is a Paddle program");
   EXPECT_ERROR(LoadModelFromMemory(desc), "the parameters in memory: the weights are missing");
-  EXPECT_ERROR(LoadModelFromMemory(desc, weights.substr(0, weights.size() - 1)), "'table': the file is cut short");
+  EXPECT_ERROR(LoadModelFromMemory(desc, weights.substr(0, weights.size() - 1)),
+               "'table': the file is cut short");
   EXPECT_ERROR(LoadModelFromMemory(desc, weights + "ab"), "2 bytes follow");
   EXPECT_ERROR(LoadModelFromMemory(desc, BytesOf("weights.npz")), "only read from a file");
   EXPECT_ERROR(LoadModelFromMemory("{\"program\":"), "the JSON is cut short");
@@ -147,7 +150,9 @@ TEST_F(Files, TensorsSurviveInEveryFormat) {
   SaveSafetensors(tensors, At("tensors.safetensors"));
   const fs::path program = SaveModel(builder.Build(), At("model"));
   for (const TensorMap& loaded :
-       {LoadNpz(At("tensors.npz")), LoadSafetensors(At("tensors.safetensors")), LoadModel(program, {At("tensors.npz")}).parameters, LoadModel(program, {At("tensors.safetensors")}).parameters, LoadModel(program).parameters}) {
+       {LoadNpz(At("tensors.npz")), LoadSafetensors(At("tensors.safetensors")),
+        LoadModel(program, {At("tensors.npz")}).parameters,
+        LoadModel(program, {At("tensors.safetensors")}).parameters, LoadModel(program).parameters}) {
     EXPECT_EQ(loaded.size(), tensors.size());
     for (const auto& [name, tensor] : tensors) EXPECT_TRUE(Matches(loaded.at(name), tensor)) << name;
   }

@@ -138,6 +138,8 @@ def test_unsupported_ops_are_listed_and_spare_the_rest():
     assert_mentions(complaint(model), *unsupported)
     got = outputs(model, "--feed", "feeds.npz", "--fetch", "fetch_name_0")
     assert_same(got, {"fetch_name_0": graph.feeds["x0"] * 2})
+    assert_mentions(scull("convert", model, "--out", "whole").stderr, "Paddle cannot load", *unsupported)
+    assert scull("convert", model, "--fetch", "fetch_name_0", "--out", "pruned").stderr == ""
 
 
 NEW_ATTRIBUTE = {"N": "gain", "AT": {"#": "0.a_f32", "D": 2.5}}

@@ -37,7 +37,7 @@ DEFINE_double(lr_decay, 0.9, "R\tthe exponential schedule's factor for each epoc
 DEFINE_string(of, "", "Y,Z\tthe variables to differentiate");
 DEFINE_string(optimizer, "adam", "NAME\tsgd, momentum, adagrad, adadelta or adam (the default)");
 DEFINE_string(out, "", "PATH\twhere to write the result, replacing what is there");
-DEFINE_string(params, "", "FILE\tthe combined parameter file, if it has an unusual name");
+DEFINE_string(params, "", "FILE\tthe weights: a combined parameter file, .safetensors or .npz");
 DEFINE_string(plugin, "", "LIBRARY\tload the ops of this shared library first; may be repeated");
 DEFINE_bool(reference, false, "\tuse the plain reference kernels instead of the tuned ones");
 DEFINE_double(rtol, 1e-4, "R\trelative tolerance of --expect (default 1e-4)");

@@ -1,5 +1,6 @@
 // The commands that read a model and write another.
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "formats/parameter_file.h"
 #include "framework/text.h"
@@ -7,19 +8,35 @@
 #include "scull/transforms.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/weight_files.h"
 
 namespace scull::cli {
 namespace {
 
+// Only an op of a JSON program that has no translation keeps its dialect, as in "pd_op.det".
+void WarnOfUntranslatedOps(const Program& program, const std::string& file) {
+  std::set<std::string> types;
+  for (const Block& block : program.blocks) {
+    for (const Op& op : block.ops) {
+      if (op.type.find('.') != std::string::npos) types.insert(op.type);
+    }
+  }
+  if (types.empty()) return;
+  Warn(
+      Format("Paddle cannot load {}, as it holds ops of Paddle 3 that have no translation: {}. "
+             "--fetch can prune them away",
+             file, Join(types)));
+}
+
 template <typename Transform>
 ExitStatus Rewrite(const std::string& path, const Transform& transform) {
-  RequireFlag("out");
-  Model model = LoadModel(path, {.parameter_file = FLAGS_params, .require_weights = false});
+  Model model = LoadModel(path, {.parameter_file = FLAGS_params, .require_weights = IsGiven("params")});
   if (model.parameters.empty() && !internal::ListParameters(model.program).empty()) {
     Warn(Format("{} has no stored weights, so only the program is written", path));
   }
   model.program = Concerning(path, [&] { return transform(std::move(model.program)); });
   const std::string file = SaveModel(model, FLAGS_out);
+  WarnOfUntranslatedOps(model.program, file);
   if (FLAGS_json) {
     PrintJson({{"program", file}, {"feeds", model.program.feeds}, {"fetches", model.program.fetches}});
   } else {
@@ -33,14 +50,40 @@ ExitStatus Grad(const Operands& operands) {
   const std::string& path = ModelOperand(operands);
   RequireFlag("of");
   RequireFlag("wrt");
+  RequireFlag("out");
+  if (NamesWeightFile(FLAGS_out)) throw UsageError("--out must name a model, not a file of weights");
   return Rewrite(
       path, [](Program program) { return AppendBackward(std::move(program), ListOf("of"), ListOf("wrt")); });
 }
 
+Program PruneIfAsked(Program program) {
+  return IsGiven("fetch") ? Prune(std::move(program), ListOf("fetch")) : std::move(program);
+}
+
+ExitStatus ExportWeights(const std::string& path) {
+  const Model model = LoadModel(path, {FLAGS_params});
+  const Program program = Concerning(path, [&] { return PruneIfAsked(model.program); });
+  TensorMap weights;
+  for (const auto& [name, type] : internal::ListParameters(program))
+    weights[name] = model.parameters.at(name);
+  SCULL_CHECK(!weights.empty(), "{}: there are no parameters to write", path);
+  WriteWeights(weights, FLAGS_out);
+  return kDone;
+}
+
 ExitStatus Convert(const Operands& operands) {
-  return Rewrite(ModelOperand(operands), [](Program program) {
-    return ValuesOf("fetch").empty() ? program : Prune(std::move(program), ListOf("fetch"));
-  });
+  const std::string& path = ModelOperand(operands);
+  RequireFlag("out");
+  if (!IsWeightFile(path))
+    return NamesWeightFile(FLAGS_out) ? ExportWeights(path) : Rewrite(path, PruneIfAsked);
+  if (!NamesWeightFile(FLAGS_out) || IsGiven("fetch") || IsGiven("params")) {
+    throw UsageError(Format(
+        "{} holds no program, so it takes no flag but --out FILE.safetensors or FILE.npz. To join it to "
+        "a program, give that as MODEL, and this file as --params",
+        path));
+  }
+  ConvertWeights(path, FLAGS_out);
+  return kDone;
 }
 
 }  // namespace
@@ -58,10 +101,12 @@ Command GradCommand() {
 
 Command ConvertCommand() {
   return {"convert",
-          "MODEL --out PATH [--fetch A,B]",
-          "Writes a model in the other encoding, or pruned.\nPATH is a .pbtxt file for protobuf text, and a "
+          "MODEL --out PATH [--fetch A,B] [--params FILE]",
+          "Writes a model or its weights in another format.\nPATH is a .pbtxt file for protobuf text, and a "
           ".pdmodel file or a folder for binary.\nThe weights go beside it. --fetch keeps only what those "
-          "variables depend on.",
+          "variables depend on.\nA .safetensors or .npz PATH gets the weights alone, and MODEL may then be "
+          "such a file too.\n"
+          "--params takes the weights from one.",
           "scull convert trec_cnn --fetch concat_0.tmp_0 --out features.pbtxt",
           {"out", "fetch", "params"},
           Convert};

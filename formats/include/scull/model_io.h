@@ -8,8 +8,8 @@
 namespace scull {
 
 struct LoadOptions {
-  // The combined parameter file, if its name is none of those that Paddle uses. Or a safetensors or .npz file,
-  // which holds each parameter under its name, and nothing else.
+  // The combined parameter file, if its name is none of those that Paddle uses. Or a safetensors or .npz
+  // file, which holds each parameter under its name, and nothing else.
   std::filesystem::path parameter_file{};
   // If false, parameters that no file holds are left without values.
   bool require_weights = true;
@@ -19,8 +19,8 @@ struct LoadOptions {
 Model LoadModel(const std::filesystem::path& path, const LoadOptions& options = {});
 // The same without the weights, which need not exist.
 Program LoadProgram(const std::filesystem::path& path);
-// Takes the bytes of a program file, and of a combined parameter file or a safetensors file. The model keeps no
-// reference to either.
+// Takes the bytes of a program file, and of a combined parameter file or a safetensors file. The model keeps
+// no reference to either.
 Model LoadModelFromMemory(std::string_view program, std::string_view parameters = {});
 
 // Writes a model that Paddle can load, and returns the program file's path. If `path` ends in .pdmodel it is

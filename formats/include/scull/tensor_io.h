@@ -4,7 +4,8 @@
 
 #include "scull/tensor.h"
 
-// NumPy's files, and safetensors. Where a file has names, the LoD of NAME stands beside it as NAME.lod0, NAME.lod1 and so on.
+// NumPy's files, and safetensors. Where a file has names, the LoD of NAME stands beside it as NAME.lod0,
+// NAME.lod1 and so on.
 namespace scull {
 
 Tensor LoadNpy(const std::filesystem::path& path);
