@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(scull VERSION 0.1.0 DESCRIPTION "Runs the programs that PaddlePaddle saves" LANGUAGES CXX)
+set(SCULL_INTERFACE_VERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})  # Plug-ins must be built for it.
 
 option(SCULL_CUDA "Build the CUDA backend, if the CUDA Toolkit is found" ${PROJECT_IS_TOP_LEVEL})
 option(SCULL_INSTALL "Add scull's install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -35,6 +36,8 @@ target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
 foreach(layer framework formats operators executor training)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
+set_source_files_properties(framework/plugin.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS SCULL_INTERFACE_VERSION="${SCULL_INTERFACE_VERSION}")
 # Clang's optimizer takes more than six minutes over register tiles that are full of a sanitizer's checks.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -15,7 +15,7 @@ function(scull_add_shared_library library)
   target_link_libraries(${library} PRIVATE ${ARGN})
   scull_export_only_own_symbols(${library})
   set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION}
-                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+                        SOVERSION ${SCULL_INTERFACE_VERSION})
 endfunction()
 
 # A linker takes only those members of an archive that something calls, and nothing calls a file that registers

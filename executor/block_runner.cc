@@ -41,7 +41,7 @@ std::shared_ptr<const CompiledBlock> CompileBlock(const Graph& graph, const Node
   options.fetches.clear();
   const auto block = std::make_shared<CompiledBlock>();
   block->plan =
-      Compile(std::move(model), options, {.skipped_passes = tuning.skipped_passes, .is_block = true});
+      Compile(std::move(model), options, {.skipped_passes = tuning.skipped_passes, .feed_sizes_hold = true});
   block->is_loop = IsLoop(node);
   for (const std::string& name : block->plan->feed_names)
     block->feeds.push_back({IndexOf(call.reads, name), IndexOf(call.writes, name)});

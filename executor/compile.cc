@@ -66,7 +66,7 @@ std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& opti
   for (const std::string& name : plan->feed_names)
     plan->feed_types.push_back(program.blocks[0].vars.at(name).type);
   KeepConstants(program, model.parameters);
-  if (!tuning.is_block) ForgetSizes(plan->feed_names, program.blocks[0]);
+  if (!tuning.feed_sizes_hold) ForgetSizes(plan->feed_names, program.blocks[0]);
 
   Graph::Nodes nodes = TakeNodes(program, positions, options.on_warning);
   Graph graph(std::move(program), std::move(nodes), std::move(model.parameters));

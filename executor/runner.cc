@@ -6,34 +6,56 @@
 #include "framework/text.h"
 
 namespace scull::internal {
+namespace {
+
+std::shared_ptr<DeviceStream> OpenStreamIfNeeded(const CompiledPlan& plan, const SessionOptions& options) {
+  if (plan.device != Device::kCuda && options.fetch_to != Device::kCuda) return nullptr;
+  return OpenDeviceStream({.allow_tf32 = options.allow_tf32, .stages_copies = true});
+}
+
+}  // namespace
 
 Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
-               std::shared_ptr<Shared> outer)
+               std::shared_ptr<Workspace> workspace, std::shared_ptr<DeviceStream> stream)
     : plan_(std::move(plan)),
       options_(options),
-      is_block_(outer != nullptr),
-      stream_(plan_->device == Device::kCuda || options.fetch_to == Device::kCuda
-                  ? OpenDeviceStream({.allow_tf32 = options.allow_tf32, .stages_copies = true})
-                  : nullptr),
-      shared_(outer ? std::move(outer)
-                    : std::make_shared<Shared>(Shared{CpuContext(options.threads), options.seed})),
+      stream_(std::move(stream)),
+      workspace_(std::move(workspace)),
       values_(plan_->values) {
   steps_.reserve(plan_->steps.size());
   for (const Step& step : plan_->steps) {
     steps_.push_back({step.bound.RebasedOnto(plan_->values.data(), values_.data())});
     if (step.block) steps_.back().block = std::make_unique<BlockRunner>(*step.block, *this);
   }
-  Trim();
+  ResetBuffers();
 }
 
-Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
+Runner::Runner(const std::shared_ptr<const CompiledPlan>& plan, const SessionOptions& options,
                std::span<const Tensor> states)
-    : Runner(std::move(plan), options, std::shared_ptr<Shared>()) {
+    : Runner(plan, options, std::make_shared<Workspace>(options.threads, options.seed),
+             OpenStreamIfNeeded(*plan, options)) {
   for (size_t i = 0; i < states.size(); ++i) values_[plan_->states[i].before] = states[i];
 }
 
-Runner::Runner(std::shared_ptr<const CompiledPlan> plan, Runner& outer)
-    : Runner(std::move(plan), {.allow_tf32 = outer.options_.allow_tf32}, outer.shared_) {}
+Runner::Runner(const std::shared_ptr<const CompiledPlan>& plan, Runner& outer)
+    : Runner(plan, {.allow_tf32 = outer.options_.allow_tf32}, outer.workspace_,
+             OpenStreamIfNeeded(*plan, {.allow_tf32 = outer.options_.allow_tf32})) {
+  is_block_ = true;
+}
+
+void Runner::Limit(const RunOptions& options) {
+  workspace_->limits.reset();
+  if (options.stop.stop_possible() || options.deadline) workspace_->limits = options;
+}
+
+void Runner::StopIfLimitIsReached() const {
+  const std::optional<RunOptions>& limits = workspace_->limits;
+  if (!limits) [[likely]]
+    return;
+  if (limits->stop.stop_requested()) throw Interrupted(/*timed_out=*/false);
+  if (limits->deadline && std::chrono::steady_clock::now() >= *limits->deadline)
+    throw Interrupted(/*timed_out=*/true);
+}
 
 void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   SCULL_CHECK(feeds.size() == plan_->feeds.size(), "the plan takes {} feeds ({}), but got {}",
@@ -56,19 +78,23 @@ void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
 }
 
 void Runner::Trim() {
-  shared_->cpu = CpuContext(shared_->cpu.threads());
-  converted_feeds_.assign(plan_->feeds.size(), {});
-  pools_ = {BufferPool(), BufferPool(stream_)};
-  buffer_of_.assign(values_.size(), BufferPool::kNoBuffer);
+  workspace_->cpu = CpuContext(workspace_->cpu.threads());
   for (StepState& step : steps_) {
     step.op.FreeSizedOutputs();
     if (step.block) step.block->Trim();
   }
+  ResetBuffers();
+  if (stream_) stream_->Trim();
+}
+
+void Runner::ResetBuffers() {
+  converted_feeds_.assign(plan_->feeds.size(), {});
+  pools_ = {BufferPool(), BufferPool(stream_)};
+  buffer_of_.assign(values_.size(), BufferPool::kNoBuffer);
   fetch_copies_.assign(plan_->fetches.size(), FetchBuffer(StreamFor(options_.fetch_to)));
   fetch_buffers_.resize(plan_->fetches.size());
   for (const Fetch& fetch : plan_->fetches)
     fetch_buffers_[fetch.buffer] = FetchBuffer(StreamFor(plan_->values[fetch.value].device()));
-  if (stream_) stream_->Trim();
 }
 
 bool Runner::Feed(size_t index, const Tensor& given, bool check_anyway) {
@@ -91,12 +117,16 @@ bool Runner::Feed(size_t index, const Tensor& given, bool check_anyway) {
 void Runner::RunSteps(bool types_changed) {
   size_t index = 0;
   try {
+    StopIfLimitIsReached();  // The body of an endless loop may have no steps.
     for (; index < steps_.size(); ++index) {
+      StopIfLimitIsReached();
       types_changed |= RunStep(index, types_changed);
       if (!observer_) continue;
       if (stream_) stream_->Synchronize();
       observer_(index, steps_[index].op);
     }
+  } catch (const Interrupted&) {
+    throw;
   } catch (const DeviceFault& fault) {
     plan_->steps[fault.step].Blame(fault, steps_[fault.step].op);
   } catch (const Error& error) {
@@ -117,8 +147,8 @@ bool Runner::RunStep(size_t index, bool types_changed) {
     state.block->Run(state.op);
   } else if (state.kernel != nullptr) {
     if (stream_) stream_->BeginStep(index);
-    const CpuContext::ScratchScope scope(shared_->cpu);
-    KernelContext context(state.op, state.prepared, shared_->cpu, stream_.get(), shared_->random_state);
+    const CpuContext::ScratchScope scope(workspace_->cpu);
+    KernelContext context(state.op, state.prepared, workspace_->cpu, stream_.get(), workspace_->random_state);
     state.kernel(context);
   }
   return state.op.TakeOutputsChanged() || types_changed;

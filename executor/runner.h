@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,15 @@
 
 namespace scull::internal {
 
+// What outlasts a plan: runners that take turns on one thread may share it.
+struct Workspace {
+  Workspace(int threads, uint64_t seed) : cpu(threads), random_state(seed) {}
+
+  CpuContext cpu;
+  uint64_t random_state;
+  std::optional<RunOptions> limits;
+};
+
 // Runs the steps of a plan, for a Session or a Trainer.
 class Runner {
  public:
@@ -20,26 +30,26 @@ class Runner {
   using Observer = std::function<void(size_t step, BoundOp& op)>;
 
   // `states` has the plan's order and device. Runs write into these tensors.
-  Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
+  Runner(const std::shared_ptr<const CompiledPlan>& plan, const SessionOptions& options,
          std::span<const Tensor> states = {});
   // For a block. It shares the threads and the random stream, and its feeds and fetches may lack values.
-  Runner(std::shared_ptr<const CompiledPlan> plan, Runner& outer);
+  Runner(const std::shared_ptr<const CompiledPlan>& plan, Runner& outer);
+  // `stream` is null if no GPU is involved.
+  Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
+         std::shared_ptr<Workspace> workspace, std::shared_ptr<DeviceStream> stream);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
   const CompiledPlan& plan() const { return *plan_; }
 
   void Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches);
-  void Seed(uint64_t seed) { shared_->random_state = seed; }
+  void Seed(uint64_t seed) { workspace_->random_state = seed; }
+  // For the runs from now on.
+  void Limit(const RunOptions& options);
   void Observe(Observer observer) { observer_ = std::move(observer); }
   void Trim();
 
  private:
-  struct Shared {
-    CpuContext cpu;
-    uint64_t random_state;
-  };
-
   struct StepState {
     BoundOp op;
     KernelFunction kernel = nullptr;  // Null while there is nothing to compute.
@@ -47,13 +57,12 @@ class Runner {
     std::unique_ptr<BlockRunner> block{};
   };
 
-  Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
-         std::shared_ptr<Shared> outer);
-
   // These two return whether a type differs from the last run's.
   bool Feed(size_t index, const Tensor& given, bool check_anyway);
   bool RunStep(size_t index, bool types_changed);
 
+  void ResetBuffers();
+  void StopIfLimitIsReached() const;
   void RunSteps(bool types_changed);
   void ChooseKernel(const Step& step, StepState& state) const;
   const void* MemoryFor(const Home& home, size_t step);
@@ -65,9 +74,9 @@ class Runner {
 
   const std::shared_ptr<const CompiledPlan> plan_;
   const SessionOptions options_;
-  const bool is_block_;
+  bool is_block_ = false;
   const std::shared_ptr<DeviceStream> stream_;  // Null if no GPU is involved.
-  const std::shared_ptr<Shared> shared_;
+  const std::shared_ptr<Workspace> workspace_;
   Observer observer_;
   std::vector<Tensor> values_;
   std::vector<StepState> steps_;

@@ -12,7 +12,7 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-TensorMap Session::Run(const TensorMap& feeds) {
+TensorMap Session::Run(const TensorMap& feeds, const RunOptions& options) {
   const internal::CompiledPlan& plan = runner_->plan();
   std::vector<Tensor> ordered;
   for (const std::string& name : plan.feed_names) {
@@ -20,13 +20,14 @@ TensorMap Session::Run(const TensorMap& feeds) {
     ordered.push_back(found == feeds.end() ? Tensor() : found->second);
   }
   std::vector<Tensor> fetched;
-  runner_->Run(ordered, fetched);
+  Run(ordered, fetched, options);
   TensorMap results;
   for (size_t i = 0; i < fetched.size(); ++i) results[plan.fetch_names[i]] = std::move(fetched[i]);
   return results;
 }
 
-void Session::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
+void Session::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches, const RunOptions& options) {
+  runner_->Limit(options);
   const std::less<> precedes;
   const bool feeds_back = !feeds.empty() && !precedes(feeds.data(), fetches.data()) &&
                           precedes(feeds.data(), fetches.data() + fetches.size());

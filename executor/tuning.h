@@ -18,7 +18,7 @@ struct Tuning {
   std::vector<std::string> skipped_passes{};
   // Gets the graph as text before the first pass, under the name "program", and after each.
   std::function<void(std::string_view pass, const std::string& graph)> on_pass{};
-  bool is_block = false;  // Of another plan, which vouches for the sizes that the feeds declare.
+  bool feed_sizes_hold = false;  // The sizes that the feeds declare are certain, as for a block or one call.
 
   bool Skips(std::string_view pass) const {
     return std::ranges::count(skipped_passes, pass) + std::ranges::count(skipped_passes, kAllPasses) > 0;

@@ -161,6 +161,10 @@ void DeclareOutputs(const CheckedOp& op, Block& block) {
   }
 }
 
+Var VarLike(const Tensor& tensor) {
+  return {{tensor.dtype(), tensor.shape(), Lod::Unknown(tensor.lod().levels())}};
+}
+
 TensorType WithoutSizes(const TensorType& type) {
   return {type.dtype, Shape::Filled(type.shape.rank(), kUnknownSize), Lod::Unknown(type.lod.levels())};
 }

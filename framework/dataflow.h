@@ -49,6 +49,9 @@ void AssignOnce(Program& program);
 void DeclareOutputs(const CheckedOp& op, Block& block);
 inline void DeclareOutputs(const Op& op, Block& block) { DeclareOutputs(CheckOp(op), block); }
 
+// The declaration of a variable that holds this tensor.
+Var VarLike(const Tensor& tensor);
+
 TensorType WithoutSizes(const TensorType& type);
 void ForgetSizes(const std::vector<std::string>& names, Block& block);
 

@@ -19,7 +19,7 @@ std::string ProgramBuilder::Feed(const std::string& name, DType dtype, const Sha
 }
 
 std::string ProgramBuilder::Parameter(const std::string& name, Tensor value) {
-  Declare(name, {{value.dtype(), value.shape(), Lod::Unknown(value.lod().levels())}, /*is_parameter=*/true});
+  Declare(name, {.type = internal::VarLike(value).type, .is_parameter = true});
   model_.parameters[name] = std::move(value);
   return name;
 }

@@ -18,15 +18,38 @@ Registry& TheRegistry() {
   return registry;
 }
 
+thread_local Registrations* held_registrations = nullptr;
+
 const OpInfo& Checked(const OpInfo& op) {
   SCULL_CHECK(op.mistake.empty(), "op {}, registered at {}, {}", op.type, op.place, op.mistake);
   return op;
 }
 
-bool Clash(const KernelInfo& a, const KernelInfo& b) {
-  return a.priority == b.priority && std::ranges::any_of(a.functions, [&](const auto& entry) {
-           return entry.first == DType::kUnknown || b.FunctionFor(entry.first) != nullptr;
-         });
+void CheckNoClash(const KernelInfo& first, const KernelInfo& second) {
+  const auto is_contested = [&](const auto& entry) {
+    return entry.first == DType::kUnknown || second.FunctionFor(entry.first) != nullptr;
+  };
+  SCULL_CHECK(first.op_type != second.op_type || first.device != second.device ||
+                  first.priority != second.priority || std::ranges::none_of(first.functions, is_contested),
+              "{} has two {} kernels of priority {} for one dtype, at {} and {}", first.op_type, first.device,
+              first.priority, first.place, second.place);
+}
+
+void CheckFits(const Registrations& added, const Registry& registry) {
+  std::map<std::string_view, std::string_view> places;
+  for (const auto& [type, op] : registry.ops) places[type] = op.place;
+  for (const OpInfo& op : added.ops) {
+    const auto [first, is_new] = places.try_emplace(Checked(op).type, op.place);
+    SCULL_CHECK(is_new, "op {} is registered twice, at {} and {}", op.type, first->second, op.place);
+    SCULL_CHECK(!IsPrivateOp(op.type), "op {}: types that begin with {} are reserved", op.type,
+                kPrivatePrefix);
+  }
+  for (auto kernel = added.kernels.begin(); kernel != added.kernels.end(); ++kernel) {
+    SCULL_CHECK(places.contains(kernel->op_type),
+                "the kernel at {} is for the op {}, which is not registered", kernel->place, kernel->op_type);
+    for (const auto& [type, other] : registry.kernels) CheckNoClash(other, *kernel);
+    for (auto other = added.kernels.begin(); other != kernel; ++other) CheckNoClash(*other, *kernel);
+  }
 }
 
 }  // namespace
@@ -39,6 +62,7 @@ KernelFunction KernelInfo::FunctionFor(DType dtype) const {
 
 void RegisterOp(OpInfo op) {
   if (op.infer_shape == nullptr) op.mistake = "has no shape rule";
+  if (held_registrations != nullptr) return held_registrations->ops.push_back(std::move(op));
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
   if (const auto first = registry.ops.find(op.type); first != registry.ops.end()) {
@@ -49,9 +73,26 @@ void RegisterOp(OpInfo op) {
 }
 
 void RegisterKernel(KernelInfo kernel) {
+  if (held_registrations != nullptr) return held_registrations->kernels.push_back(std::move(kernel));
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
   registry.kernels.emplace(std::string(kernel.op_type), std::move(kernel));
+}
+
+Registrations HoldRegistrations(const std::function<void()>& work) {
+  Registrations held;
+  held_registrations = &held;
+  work();
+  held_registrations = nullptr;
+  return held;
+}
+
+void RegisterAllOrNone(const Registrations& added) {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  CheckFits(added, registry);
+  for (const OpInfo& op : added.ops) registry.ops.emplace(op.type, op);
+  for (const KernelInfo& kernel : added.kernels) registry.kernels.emplace(kernel.op_type, kernel);
 }
 
 const OpInfo* FindOp(std::string_view type) {
@@ -85,10 +126,7 @@ std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device devi
   for (auto [entry, end] = registry.kernels.equal_range(op_type); entry != end; ++entry) {
     const KernelInfo& kernel = entry->second;
     if (kernel.device != device) continue;
-    for (const KernelInfo* other : kernels) {
-      SCULL_CHECK(!Clash(kernel, *other), "{} has two {} kernels of priority {} for one dtype, at {} and {}",
-                  op_type, device, kernel.priority, other->place, kernel.place);
-    }
+    for (const KernelInfo* other : kernels) CheckNoClash(*other, kernel);
     kernels.push_back(&kernel);
   }
   std::ranges::sort(kernels, std::greater(), &KernelInfo::priority);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -24,6 +25,16 @@ struct KernelInfo {
 
 void RegisterOp(OpInfo op);
 void RegisterKernel(KernelInfo kernel);
+
+struct Registrations {
+  std::vector<OpInfo> ops;
+  std::vector<KernelInfo> kernels;
+};
+
+// Returns what this thread registers during `work`, which must not throw, and leaves the registry as it was.
+Registrations HoldRegistrations(const std::function<void()>& work);
+// Throws Error if one is faulty or clashes with another.
+void RegisterAllOrNone(const Registrations& added);
 
 // These throw Error if the op's registration was faulty.
 const OpInfo* FindOp(std::string_view type);  // Null if unknown.

@@ -29,7 +29,8 @@ foreach(folder framework formats operators kernels training)
   scull_add_test_program(${folder}_test ${sources})
 endforeach()
 file(GLOB passes_tests CONFIGURE_DEPENDS executor/*_passes_test.cc)
-scull_add_test_program(session_test executor/session_test.cc ${passes_tests})
+scull_add_test_program(session_test executor/session_test.cc executor/eager_test.cc executor/interruption_test.cc
+                       ${passes_tests})
 scull_add_test_program(memory_test executor/memory_test.cc)
 
 # cuda_test loads whichever backend it finds, so it serves on a real GPU too.
@@ -41,3 +42,9 @@ scull_add_test_program(cuda_traffic_test cuda/traffic_test.cc)
 target_link_libraries(cuda_traffic_test PRIVATE scull_host_device)
 # Or the real backend, which has the same name, could be found first.
 set_tests_properties(cuda_traffic_test PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:scull_host_device>)
+
+foreach(plugin faulty_ops clashing_op)
+  scull_add_plugin(${plugin} plugins/${plugin}.cc)
+  target_compile_options(${plugin} PRIVATE -O0)
+  add_dependencies(framework_test ${plugin})
+endforeach()

@@ -28,6 +28,7 @@ def test_command_reference_examples_run(tmp_path):
         "grad",
         "convert",
         "ops",
+        "check-op",
     }
     for example in examples:
         done = subprocess.run([SCULL, *shlex.split(example)], cwd=tmp_path, capture_output=True, text=True)

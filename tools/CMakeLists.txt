@@ -1,5 +1,5 @@
 scull_add_headers(tools)
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(scull_command ${sources})
 set_target_properties(scull_command PROPERTIES OUTPUT_NAME scull)
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_DEFINITIONS SCULL_VERSION="${PROJECT_VERSION}")

@@ -16,12 +16,13 @@ COMMANDS = {
     "eval": "--data --loss --attach",
     "grad": "--of --wrt --out",
     "ops": "",
+    "check-op": "--shape --feed --attr --fetch",
     "convert": "--out --fetch",
 }
 
 
 def test_overview_lists_the_commands():
-    assert re.findall(r"^  (\w+) ", scull("--help").stdout, re.MULTILINE) == list(COMMANDS)
+    assert re.findall(r"^  ([\w-]+) ", scull("--help").stdout, re.MULTILINE) == list(COMMANDS)
 
 
 def test_version():

@@ -120,7 +120,8 @@ TEST(GradientsOfAChain, MatchFiniteDifferencesTwice) {
 TEST(OpCases, CoverTheRegistry) {
   for (const internal::OpInfo* op : internal::ListOps()) {
     // Control flow takes more than one op, and is tested against Paddle.
-    if (!op->place.starts_with("operators/") || op->place.starts_with("operators/control/")) continue;
+    if (op->place.find("tests/") != std::string::npos || op->place.find("/control/") != std::string::npos)
+      continue;
     EXPECT_THAT(OpsWithCases(), ::testing::Contains(op->type.substr(0, op->type.rfind("_grad"))));
   }
 }

@@ -34,6 +34,7 @@ Command BenchCommand();
 Command ProfileCommand();
 Command GradCommand();
 Command OpsCommand();
+Command CheckOpCommand();
 Command ConvertCommand();
 
 inline const std::string& ModelOperand(const Operands& operands) {

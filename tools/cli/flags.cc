@@ -12,8 +12,9 @@
 #include "framework/text.h"
 
 // Each description starts with the placeholder for the flag's value, and a tab.
-DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of --expect (default 1e-5)");
+DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of comparisons (default 1e-5)");
 DEFINE_string(attach, "", "KIND\tadd a loss: cross_entropy or squared_error");
+DEFINE_string(attr, "", "A=1,2\tgive the op this attribute; may be repeated");
 DEFINE_int64(batch, 32, "N\texamples in a batch (default 32)");
 DEFINE_string(checkpoint, "", "DIR\tsave all that is needed to go on there, and resume from it");
 DEFINE_double(clip_norm, 0, "R\tscale the gradients down to this global norm");
@@ -40,7 +41,7 @@ DEFINE_string(out, "", "PATH\twhere to write the result, replacing what is there
 DEFINE_string(params, "", "FILE\tthe weights: a combined parameter file, .safetensors or .npz");
 DEFINE_string(plugin, "", "LIBRARY\tload the ops of this shared library first; may be repeated");
 DEFINE_bool(reference, false, "\tuse the plain reference kernels instead of the tuned ones");
-DEFINE_double(rtol, 1e-4, "R\trelative tolerance of --expect (default 1e-4)");
+DEFINE_double(rtol, 1e-4, "R\trelative tolerance of comparisons (default 1e-4)");
 DEFINE_string(schedule, "constant",
               "NAME\tof the learning rate: constant (the default), linear, cosine or exponential");
 DEFINE_double(seconds, 1, "S\thow long to go on timing (default 1)");

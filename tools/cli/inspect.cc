@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "formats/parameter_file.h"
@@ -12,6 +11,7 @@
 #include "tools/cli/drawing.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shape_flag.h"
 
 namespace scull::cli {
 namespace {
@@ -28,23 +28,6 @@ struct Totals {
   double flops = 0;
   int64_t ops_without_flops = 0;
 };
-
-std::map<std::string, Shape> ChosenShapes() {
-  std::map<std::string, Shape> shapes;
-  for (const std::string& value : ValuesOf("shape")) {
-    const size_t equals = value.rfind('=');
-    if (equals == std::string::npos) throw UsageError("--shape takes NAME=SIZES, such as x=1,3,224,224");
-    Shape& shape = shapes[value.substr(0, equals)] = {};
-    for (const std::string& text : SplitAtCommas(value.substr(equals + 1))) {
-      int64_t size = 0;
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-      if (error != std::errc() || *end != '\0' || size < kUnknownSize)
-        throw UsageError(Format("'{}' is not a size for --shape", text));
-      shape.Append(size);
-    }
-  }
-  return shapes;
-}
 
 bool IsLeftToCpu(const Op& op, const Block& block) {
   const internal::OpInfo* info = internal::FindOp(op.type);
@@ -176,7 +159,8 @@ void PrintFindings(const Survey& survey, const Totals& totals) {
 
 ExitStatus Inspect(const Operands& operands) {
   if (ChosenDevice() == Device::kCuda) internal::LoadCudaBackend();
-  const std::map<std::string, Shape> shapes = ChosenShapes();
+  std::map<std::string, Shape> shapes;
+  for (const auto& [name, shape] : ChosenShapes()) shapes[name] = shape;
   const Program program = LoadProgram(ModelOperand(operands));
   const Survey survey = SurveyProgram(program, shapes);
   const Totals totals = SumUp(program, survey);

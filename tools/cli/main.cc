@@ -1,12 +1,11 @@
-#include <dlfcn.h>
 #include <glog/logging.h>
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <iostream>
 
 #include "kernels/cpu/simd/instruction_sets.h"
+#include "scull/plugin.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
 
@@ -27,20 +26,12 @@ void PrintOverview(const std::vector<Command>& commands) {
       "`scull COMMAND --help` tells more, with an example. `scull --version` prints the version.\n");
 }
 
-// Loading runs the library's registration macros.
-void LoadPlugin(const std::string& library) {
-  const std::string path =
-      std::filesystem::exists(library) ? std::filesystem::absolute(library).string() : library;
-  SCULL_CHECK(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr, "cannot load the plug-in: {}",
-              dlerror());
-}
-
 bool IsHelp(const std::string& word) { return word == "--help" || word == "-h"; }
 
 ExitStatus Dispatch(std::vector<std::string> words) {
-  const std::vector commands{RunCommand(),     InspectCommand(), BenchCommand(),
-                             ProfileCommand(), TrainCommand(),   EvalCommand(),
-                             GradCommand(),    OpsCommand(),     ConvertCommand()};
+  const std::vector commands{RunCommand(),     InspectCommand(), BenchCommand(), ProfileCommand(),
+                             TrainCommand(),   EvalCommand(),    GradCommand(),  OpsCommand(),
+                             CheckOpCommand(), ConvertCommand()};
   if (words.empty()) throw UsageError("a command is missing; see `scull --help`");
   if (words[0] == "help") words = {words.size() > 1 ? words[1] : "--help", "--help"};
   if (IsHelp(words[0])) {

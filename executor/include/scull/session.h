@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "scull/plan.h"
@@ -21,6 +24,24 @@ struct SessionOptions {
   bool allow_tf32 = false;         // Lets CUDA round the factors of float32 products to 11 bits, for speed.
 };
 
+// Ways to end a run early. They are looked at before each op, so the op in progress is finished first.
+struct RunOptions {
+  std::stop_token stop{};  // Any thread may cancel the run through the token's source.
+  std::optional<std::chrono::steady_clock::time_point> deadline{};
+};
+
+// The Error of a run that was ended early.
+class Interrupted : public Error {
+ public:
+  explicit Interrupted(bool timed_out)
+      : Error(timed_out ? "the run passed its deadline" : "the run was cancelled"), timed_out_(timed_out) {}
+
+  bool timed_out() const { return timed_out_; }
+
+ private:
+  bool timed_out_;
+};
+
 // One thread's state for running a Plan: buffers, the last run's shapes, a random stream and, for CUDA, a
 // stream of work. Feeds on the GPU must be complete when Run is called; results are when it returns.
 // Finish your own GPU work on a result before you let go of it, as its memory is then used again.
@@ -34,11 +55,11 @@ class Session {
   ~Session();
 
   // Entries that the plan does not need are ignored.
-  TensorMap Run(const TensorMap& feeds);
+  TensorMap Run(const TensorMap& feeds, const RunOptions& options = {});
 
   // Feeds and fetches stand in the plan's order. If the shapes are those of the last run, and the caller
   // holds no earlier results but the ones in `fetches`, this allocates nothing.
-  void Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches);
+  void Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches, const RunOptions& options = {});
 
   // Buffers only grow. This frees them.
   void Trim();

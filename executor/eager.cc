@@ -1,0 +1,68 @@
+#include "scull/eager.h"
+
+#include "executor/eager_state.h"
+#include "executor/named_call.h"
+#include "framework/dataflow.h"
+
+namespace scull {
+namespace {
+
+Program ProgramOf(const Op& op, const TensorMap& values) {
+  Program program;
+  Block& block = program.blocks[0];
+  internal::ForEachVariable(op.inputs, [&](const std::string& name) {
+    if (block.vars.try_emplace(name, internal::VarLike(values.at(name))).second)
+      program.feeds.push_back(name);
+  });
+  internal::ForEachVariable(op.outputs, [&](const std::string& name) { program.fetches.push_back(name); });
+  block.ops.push_back(op);
+  return program;
+}
+
+}  // namespace
+
+Eager::State::State(const EagerOptions& options)
+    : plan_options{.device = options.device, .reference_kernels = options.reference_kernels},
+      session_options{.fetch_to = options.device},
+      workspace(std::make_shared<internal::Workspace>(options.threads, options.seed)),
+      stream(options.device == Device::kCuda ? internal::OpenDeviceStream({.stages_copies = true})
+                                             : nullptr) {}
+
+TensorMap Eager::State::Run(const Op& op, const TensorMap& values) {
+  const internal::Tuning tuning{.skipped_passes = {std::string(internal::kAllPasses)},
+                                .feed_sizes_hold = true};
+  const auto plan = internal::Compile({ProgramOf(op, values)}, plan_options, tuning);
+  std::vector<Tensor> feeds;
+  feeds.reserve(plan->feed_names.size());
+  for (const std::string& name : plan->feed_names) feeds.push_back(values.at(name));
+  std::vector<Tensor> results;
+  const uint64_t random_state = workspace->random_state;
+  internal::Runner(plan, session_options, workspace, stream).Run(feeds, results);
+  TensorMap outputs;
+  for (size_t i = 0; i < results.size(); ++i) outputs[plan->fetch_names[i]] = std::move(results[i]);
+  if (recording) recording->Add(op, values, outputs, random_state);
+  return outputs;
+}
+
+Eager::Eager(const EagerOptions& options) : state_(std::make_unique<State>(options)) {}
+Eager::Eager(Eager&&) noexcept = default;
+Eager& Eager::operator=(Eager&&) noexcept = default;
+Eager::~Eager() = default;
+
+Tensor Eager::Call(const std::string& type, const TensorSlots& inputs, const AttributeMap& attrs) {
+  const std::vector<internal::SlotInfo>& outputs = internal::GetOp(type).outputs;
+  SCULL_CHECK(!outputs.empty(), "{} has no outputs", type);
+  return CallFor({outputs[0].name}, type, inputs, attrs)[0];
+}
+
+std::vector<Tensor> Eager::CallFor(const std::vector<std::string>& outputs, const std::string& type,
+                                   const TensorSlots& inputs, const AttributeMap& attrs) {
+  const internal::NamedCall call(outputs, type, inputs, attrs);
+  const TensorMap computed = state_->Run(call.op, call.inputs);
+  std::vector<Tensor> results;
+  results.reserve(outputs.size());
+  for (const std::string& name : call.outputs) results.push_back(computed.at(name));
+  return results;
+}
+
+}  // namespace scull

@@ -1,0 +1,177 @@
+#include "tools/cli/check_op/op_call.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "framework/elements.h"
+#include "framework/registry.h"
+#include "framework/text.h"
+#include "scull/tensor_io.h"
+#include "tools/cli/check_op/stray_writes.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/output.h"
+#include "tools/cli/shape_flag.h"
+
+namespace scull::cli {
+namespace {
+
+using internal::OpInfo;
+using internal::SlotInfo;
+using Types = std::vector<std::pair<std::string, TensorType>>;
+
+Attribute::Element ParseElement(const std::string& text, AttrType type) {
+  if (type == AttrType::kString || type == AttrType::kStrings) return text;
+  const Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_number_integer()) return value.get<int64_t>();
+  if (value.is_number()) return value.get<double>();
+  throw UsageError(Format("'{}' is not a number, true or false, as --attr needs here", text));
+}
+
+AttributeMap ChosenAttrs(const OpInfo& op) {
+  AttributeMap attrs;
+  for (const std::string& given : ValuesOf("attr")) {
+    const size_t equals = given.find('=');
+    if (equals == std::string::npos) throw UsageError("--attr takes NAME=VALUE, such as strides=2,2");
+    const std::string name = given.substr(0, equals);
+    const std::string value = given.substr(equals + 1);
+    const auto attr = std::ranges::find(op.attrs, name, &internal::AttrInfo::name);
+    SCULL_CHECK(attr != op.attrs.end(), "{} has no attribute {}; see `scull ops {}`", op.type, name, op.type);
+    std::vector<Attribute::Element> elements;
+    for (const std::string& text : IsList(attr->type) ? SplitAtCommas(value) : std::vector{value})
+      elements.push_back(ParseElement(text, attr->type));
+    attrs.insert_or_assign(name,
+                           Concerning("attribute " + name, [&] { return Attribute(attr->type, elements); }));
+  }
+  return attrs;
+}
+
+std::vector<std::string> ChosenOutputs(const OpInfo& op) {
+  std::vector<std::string> outputs;
+  for (const std::string& value : ValuesOf("fetch"))
+    std::ranges::copy(SplitAtCommas(value), std::back_inserter(outputs));
+  if (outputs.empty()) std::ranges::transform(op.outputs, std::back_inserter(outputs), &SlotInfo::name);
+  return outputs;
+}
+
+// A key is a slot's name, or for a list that name with .0, .1 and so on.
+TensorSlots ReadInputs(const OpInfo& op) {
+  TensorMap given;
+  for (const std::string& path : ValuesOf("feed")) {
+    for (auto& [key, tensor] : LoadNpz(path)) given[key] = std::move(tensor);
+  }
+  TensorSlots inputs;
+  const auto take = [&](const std::string& slot, const std::string& key) {
+    const auto entry = given.extract(key);
+    if (entry) inputs[slot].push_back(entry.mapped());
+    return !entry.empty();
+  };
+  for (const SlotInfo& slot : op.inputs) {
+    if (take(slot.name, slot.name)) continue;
+    for (int index = 0; take(slot.name, Format("{}.{}", slot.name, index));) ++index;
+  }
+  SCULL_CHECK(given.empty(), "the key '{}' names no input of {}; see `scull ops {}`", given.begin()->first,
+              op.type, op.type);
+  return inputs;
+}
+
+std::set<DType> DTypesOf(const OpInfo& op) {
+  std::set<DType> dtypes;
+  for (const internal::KernelInfo* kernel : internal::FindKernels(op.type, Device::kCpu)) {
+    for (const auto& [dtype, function] : kernel->functions) {
+      if (IsReal(dtype)) dtypes.insert(dtype);
+      if (dtype == DType::kUnknown) dtypes.insert({DType::kInt64, DType::kFloat32, DType::kFloat64});
+    }
+  }
+  SCULL_CHECK(!dtypes.empty(), "{} has no CPU kernel for real numbers", op.type);
+  return dtypes;
+}
+
+// The types of the inputs to draw, for each call.
+std::vector<Types> TypesToTry(const OpInfo& op) {
+  const std::vector<TensorType> common{
+      {.shape = {7}},       {.shape = {5, 5}},       {.shape = {5, 3}, .lod = {{0, 2, 2, 5}}},
+      {.shape = {2, 3, 5}}, {.shape = {2, 3, 5, 7}}, {.shape = {2, 3, 2, 3, 5}}};
+  std::vector<Types> tries;
+  for (const DType dtype : DTypesOf(op)) {
+    if (IsGiven("shape")) {
+      Types& types = tries.emplace_back();
+      for (const auto& [slot, shape] : ChosenShapes()) types.emplace_back(slot, TensorType{dtype, shape});
+      continue;
+    }
+    for (const TensorType& type : common) {
+      Types& types = tries.emplace_back();
+      for (const SlotInfo& slot : op.inputs) {
+        if (slot.Has(kOptional)) continue;
+        types.insert(types.end(), slot.Has(kList) ? 2 : 1, {slot.name, {dtype, type.shape, type.lod}});
+      }
+    }
+  }
+  return tries;
+}
+
+bool IsFinite(const Tensor& tensor) {
+  for (int64_t i = 0; IsFloat(tensor.dtype()) && i < tensor.size(); ++i) {
+    if (!std::isfinite(ReadElement(tensor, i))) return false;
+  }
+  return true;
+}
+
+// Draws positive inputs if the op, like a logarithm, has no finite result for others.
+OpCall WithRandomInputs(const OpCall& base, const Types& types, std::mt19937_64& random) {
+  Eager eager({.reference_kernels = true});
+  OpCall call;
+  for (const bool is_positive : {false, true}) {
+    call = base;
+    for (const auto& [slot, type] : types)
+      call.inputs[slot].push_back(RandomTensor(type, random, is_positive));
+    if (!FindStrayWrites(call).empty()) break;  // It is not safe to run.
+    if (std::ranges::all_of(call.RunOn(eager), IsFinite)) break;
+  }
+  return call;
+}
+
+}  // namespace
+
+Tensor RandomTensor(const TensorType& type, std::mt19937_64& random, bool is_positive) {
+  Tensor tensor = Tensor::Uninitialized(type);
+  std::uniform_real_distribution<double> magnitude(0.1, 0.9);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const bool coin = random() % 2 == 0;
+    double value = coin ? 1 : 0;
+    if (IsFloat(type.dtype)) value = coin || is_positive ? magnitude(random) : -magnitude(random);
+    StoreNumber(value, type.dtype, tensor.bytes() + i * SizeOf(type.dtype));
+  }
+  return tensor;
+}
+
+std::vector<OpCall> ChosenCalls(const std::string& type, std::mt19937_64& random) {
+  const OpInfo& op = internal::GetOp(type);
+  const OpCall base{type, ReadInputs(op), ChosenAttrs(op), ChosenOutputs(op)};
+  if (IsGiven("feed") && !IsGiven("shape")) return {WithRandomInputs(base, {}, random)};
+
+  std::vector<OpCall> calls;
+  std::string refusal;
+  for (const Types& types : TypesToTry(op)) {
+    try {
+      calls.push_back(WithRandomInputs(base, types, random));
+    } catch (const Error& error) {
+      refusal = error.what();
+    }
+  }
+  SCULL_CHECK(!calls.empty(), "{} refuses {}. The last refusal was: {}", type,
+              IsGiven("shape") ? "these shapes" : "all common inputs, so give it --shape, --feed or --attr",
+              refusal);
+  return calls;
+}
+
+std::string ToString(const OpCall& call) {
+  std::vector<std::string> parts;
+  for (const auto& [slot, tensors] : call.inputs) {
+    for (const Tensor& tensor : tensors) parts.push_back(Format("{} {}", slot, tensor.type()));
+  }
+  return parts.empty() ? "no inputs" : Join(parts, "; ");
+}
+
+}  // namespace scull::cli
