@@ -21,4 +21,7 @@ target_link_libraries(five_ops PRIVATE scull::scull)
 add_executable(text_cnn text_cnn.cc text_corpus.cc)
 target_link_libraries(text_cnn PRIVATE scull::scull)
 
-scull_add_plugin(gap CUDA_OR_CXX gap.cc)
+get_target_property(library_type scull::scull TYPE)
+if(library_type STREQUAL SHARED_LIBRARY)  # A static scull cannot load plug-ins.
+  scull_add_plugin(gap CUDA_OR_CXX gap.cc)
+endif()

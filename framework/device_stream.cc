@@ -17,10 +17,10 @@ void LoadCudaBackend() {
   // It lies beside this library, whose run path leads there. A load that fails is tried again the next time.
   [[maybe_unused]] static const bool loaded = [] {
     SCULL_CHECK(stream_factory != nullptr || dlopen("libscull_cuda.so", RTLD_NOW | RTLD_LOCAL) != nullptr,
-                "cannot load the CUDA backend, which is built only where CMake finds the CUDA Toolkit and "
-                "needs its cuBLAS: {}",
+                "cannot load the CUDA backend, which is built only where CMake finds the CUDA Toolkit, and "
+                "needs its cuBLAS and a shared libscull: {}",
                 dlerror());
-    SCULL_CHECK(stream_factory != nullptr, "libscull_cuda.so belongs to another version of scull");
+    SCULL_CHECK(stream_factory != nullptr, "libscull_cuda.so needs the shared libscull of its own version");
     return true;
   }();
 }

@@ -48,3 +48,7 @@ foreach(plugin faulty_ops clashing_op)
   target_compile_options(${plugin} PRIVATE -O0)
   add_dependencies(framework_test ${plugin})
 endforeach()
+
+# The linter passes over what nvcc compiles. This target only lets it find the example.
+add_library(gap_for_the_linter OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/gap.cc)
+target_link_libraries(gap_for_the_linter PRIVATE scull)

@@ -7,9 +7,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from harness import LIBRARIES, ROOT, SCULL
+from harness import LIBRARIES, ROOT, SCULL, assert_same, load
 
 BUILD = SCULL.parents[1]
 PROJECTS = Path(__file__).parent
@@ -87,3 +88,21 @@ def needed_by(binary):
 
 def example(name):
     return ROOT / "examples" / name
+
+
+def check_minimal(program, model):
+    call(program, model, model / "inputs.npz", "outputs.npz")
+    assert_same(load("outputs.npz"), load(model / "expected.npz"))
+
+
+def check_gap(run):
+    """`run` takes a model that uses the example's op, and the files of its inputs and outputs."""
+    np.savez("image.npz", image=np.arange(8).reshape(1, 2, 2, 2))
+    run(PROJECTS / "gap.pbtxt", "image.npz", "means.npz")
+    assert load("means.npz")["means"].ravel().tolist() == [1.5, 5.5]
+
+
+def check_gap_plugin(command, plugin):
+    check_gap(
+        lambda model, feed, out: call(command, "run", model, "--plugin", plugin, "--feed", feed, "--out", out)
+    )

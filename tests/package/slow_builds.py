@@ -8,11 +8,14 @@ import os
 
 import pytest
 
-from harness import ROOT, SCULL, assert_same, load
+from harness import LIBRARIES, ROOT, SCULL
 from package.consumer import (
     PROJECTS,
     build_against,
     call,
+    check_gap,
+    check_gap_plugin,
+    check_minimal,
     compile_with_pkg_config,
     example,
     install,
@@ -20,12 +23,6 @@ from package.consumer import (
 )
 
 CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_SLOPPINESS": "pch_defines,time_macros"}
-
-
-def check_minimal(program, model, static):
-    assert any("libscull" in name for name in needed_by(program)) != static
-    call(program, model, model / "inputs.npz", "outputs.npz")
-    assert_same(load("outputs.npz"), load(model / "expected.npz"))
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +41,19 @@ def test_static_library_keeps_every_op(static_prefix):
     assert ops_on_the_cpu(static_prefix / "bin/scull") == ops_on_the_cpu(SCULL)
 
 
+def test_static_command_refuses_plugins_and_cuda(static_prefix):
+    command = static_prefix / "bin/scull"
+    assert "statically" in call(command, "ops", "--plugin", LIBRARIES / "libgap.so", succeeds=False)
+    assert "shared libscull" in call(command, "ops", "--device", "cuda", succeeds=False)
+
+
 def test_static_library_through_cmake(static_prefix, model):
     examples = build_against(static_prefix, ROOT / "examples", "minimal")
-    check_minimal(examples / "minimal", model, static=True)
+    check_minimal(examples / "minimal", model)
 
 
 def test_static_library_through_pkg_config(static_prefix, model):
-    check_minimal(compile_with_pkg_config(static_prefix, example("minimal.cc")), model, static=True)
+    check_minimal(compile_with_pkg_config(static_prefix, example("minimal.cc")), model)
 
 
 @pytest.mark.parametrize("static", [True, False], ids=["static", "shared"])
@@ -64,10 +67,16 @@ def test_subdirectory(model, static):
         "SCULL_WERROR": True,
         "SCULL_INSTALL": True,
         "BUILD_SHARED_LIBS": not static,
+        "WITH_PLUGIN": not static,
     }
     flags = [f"-D{name}={value}" for name, value in settings.items()]
     call("cmake", "-S", PROJECTS / "parent", "-B", parent, "-G", "Unix Makefiles", *flags)
     call("cmake", "--build", parent, "--parallel", str(len(os.sched_getaffinity(0))), **CCACHE)
 
-    check_minimal(parent / "minimal", model, static)
+    check_minimal(parent / "minimal", model)
+    assert any("libscull" in name for name in needed_by(parent / "minimal")) != static
+    if static:
+        check_gap(lambda *files: call(parent / "minimal", *files))
+    else:
+        check_gap_plugin(SCULL, parent / "libgap.so")
     assert any(install(parent, "prefix").rglob("libscull.a" if static else "libscull.so"))

@@ -1,16 +1,19 @@
 """An installation that has been moved, as its users meet it."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, assert_same, load
+from harness import ROOT
 from package.consumer import (
     BUILD,
     HAS_CUDA,
     build_against,
     call,
+    check_gap_plugin,
+    check_minimal,
     compile_with_pkg_config,
     example,
     find,
@@ -27,12 +30,26 @@ def test_examples(prefix, model):
     examples = build_against(prefix, ROOT / "examples")
 
     assert "\t5\t4\t2\n" in call(examples / "five_ops")
-    call(examples / "minimal", model, model / "inputs.npz", "outputs.npz")
-    assert_same(load("outputs.npz"), load(model / "expected.npz"))
+    check_minimal(examples / "minimal", model)
     assert call(examples / "many_threads", model, model / "inputs.npz").startswith("800 of 800 runs")
     Path("corpus.txt").write_text("yes good\nno bad\n" * 3)
     call(examples / "text_cnn", "train", "corpus.txt", "classifier")
     assert "sequence_conv" in call(prefix / "bin/scull", "inspect", "classifier")
+
+    check_gap_plugin(prefix / "bin/scull", examples / "libgap.so")
+    assert (".nv_fatbin" in call("readelf", "--sections", "--wide", examples / "libgap.so")) == HAS_CUDA
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="the build has no CUDA backend")
+def test_plugin_from_a_cu_file(prefix):
+    project = Path("source/plugin").absolute()
+    project.mkdir(parents=True)
+    shutil.copy(example("gap.cc"), project / "gap.cu")
+    (project / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(plugin CXX)\nfind_package(scull REQUIRED)\n"
+        "set(CMAKE_CUDA_ARCHITECTURES 90-virtual)\nscull_add_plugin(pooling gap.cu)\n"
+    )
+    check_gap_plugin(prefix / "bin/scull", build_against(prefix, project) / "libpooling.so")
 
 
 def test_minimal_example_has_under_ten_lines():
@@ -40,9 +57,7 @@ def test_minimal_example_has_under_ten_lines():
 
 
 def test_pkg_config(prefix, model):
-    minimal = compile_with_pkg_config(prefix, example("minimal.cc"))
-    call(minimal, model, model / "inputs.npz", "outputs.npz")
-    assert_same(load("outputs.npz"), load(model / "expected.npz"))
+    check_minimal(compile_with_pkg_config(prefix, example("minimal.cc")), model)
 
 
 def test_no_file_points_to_where_it_came_from(prefix):
