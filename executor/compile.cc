@@ -51,6 +51,10 @@ std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& opti
   const auto plan = std::make_shared<CompiledPlan>();
   plan->device = options.device;
   Program& program = model.program;
+  // Python's call stacks can outweigh the weights. Their memory serves for all that follows.
+  for (Block& block : program.blocks) {
+    for (Op& op : block.ops) std::string().swap(op.uninterpreted);
+  }
   if (!options.fetches.empty()) program.fetches = options.fetches;
   plan->fetch_names = program.fetches;
   program.fetches.insert(program.fetches.end(), tuning.states.begin(), tuning.states.end());

@@ -20,9 +20,9 @@ static_assert(std::endian::native == std::endian::little, "file formats are read
 std::string LastSystemError() { return std::generic_category().message(errno); }
 
 uint64_t SizeOfFile(const fs::path& path) {
-  SCULL_CHECK(!IsFolder(path), "this is a folder, not a file");
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
+  SCULL_CHECK(error != std::errc::is_a_directory, "this is a folder, not a file");
   SCULL_CHECK(!error, "cannot read it: {}", error.message());
   return size;
 }

@@ -20,16 +20,12 @@ enum class Rank : uint8_t { kModel, kText, kPir, kStartup, kNoProgram };
 
 Rank RankAsProgram(const fs::path& file) {
   const std::string name = file.filename();
-  if (name.starts_with('.') || !IsFile(file)) return Rank::kNoProgram;
-  if (file.extension() == ".json") {
-    return IsPirProgram(file) ? Rank::kPir : Rank::kNoProgram;
-  }
-  if (name == "__model__" || name == "model" ||
-      std::ranges::count(kProgramExtensions, file.extension()) > 0) {
-    if (file.stem() == "startup") return Rank::kStartup;
-    return file.extension() == ".pbtxt" ? Rank::kText : Rank::kModel;
-  }
-  return Rank::kNoProgram;
+  const bool has_name =
+      name == "__model__" || name == "model" || std::ranges::count(kProgramExtensions, file.extension()) > 0;
+  if (!has_name || name.starts_with('.') || !IsFile(file)) return Rank::kNoProgram;
+  if (file.extension() == ".json") return IsPirProgram(file) ? Rank::kPir : Rank::kNoProgram;
+  if (file.stem() == "startup") return Rank::kStartup;
+  return file.extension() == ".pbtxt" ? Rank::kText : Rank::kModel;
 }
 
 // Where no program is found, a file that is easily taken for one tells why.

@@ -9,6 +9,7 @@
 #include "formats/files.h"
 #include "formats/pir/translate.h"
 #include "formats/proto_conversion.h"
+#include "framework/buffer.h"
 #include "framework/text.h"
 
 namespace scull::internal {
@@ -42,11 +43,14 @@ Program ReadProgram(FileKind kind, ByteSource& source) {
     RefuseKind(kind, "a program that scull can run");
   SCULL_CHECK(source.remaining() <= std::numeric_limits<int32_t>::max(),
               "a program file cannot exceed 2 GiB");
-  std::string content = source.ReadString(source.remaining(), "the program");
-  if (kind == FileKind::kJson) return pir::ReadProgram(content);
+  const size_t size = source.remaining();
+  Buffer buffer;
+  source.Read(buffer.Reserve(size), size, "the program");
+  const std::string_view content(static_cast<const char*>(buffer.Reserve(size)), size);
+  if (kind == FileKind::kJson) return pir::ReadProgram(std::string(content));
   if (kind == FileKind::kBinaryProgram) return ParseProgram(content);
   scull_proto::ProgramDesc message;
-  ParseText(std::move(content), message);
+  ParseText(std::string(content), message);
   return ParseProgram(message.SerializeAsString());
 }
 

@@ -21,13 +21,23 @@ constexpr size_t kMostExtraBytes = 12 << 20;  // The spares and a new buffer tog
 
 thread_local BufferRecycler* recycler = nullptr;
 
+// One call costs much less than a fault for each page. A system that refuses it still has the faults.
+void MapPagesNow(std::byte* memory, size_t bytes) {
+  constexpr size_t kPage = 4096;
+  constexpr size_t kLeastWorthACall = 8 * kPage;
+  const size_t offset = reinterpret_cast<uintptr_t>(memory) % kPage;
+  if (bytes >= kLeastWorthACall) madvise(memory - offset, bytes + offset, MADV_POPULATE_WRITE);
+}
+
 void* AllocateOnHost(size_t bytes, std::align_val_t& alignment) {
   // Huge pages spare large tensors most of their page faults and TLB misses.
   const bool huge = bytes >= kHugePage;
   alignment = std::align_val_t{huge ? kHugePage : kCacheLine};
   void* memory = bytes <= PTRDIFF_MAX ? ::operator new(bytes, alignment, std::nothrow) : nullptr;
   SCULL_CHECK(memory != nullptr, "out of memory: cannot allocate {} bytes", bytes);
-  if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  const size_t in_huge_pages = bytes / kHugePage * kHugePage;
+  if (huge) madvise(memory, in_huge_pages, MADV_HUGEPAGE);
+  MapPagesNow(static_cast<std::byte*>(memory) + in_huge_pages, bytes - in_huge_pages);
   return memory;
 }
 

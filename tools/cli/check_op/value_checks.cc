@@ -115,7 +115,8 @@ void CheckSlopes(const Function& function, std::mt19937_64& random) {
       };
       // At a kink, any slope between those of its two sides is right.
       const Number here = loss_at(0);
-      if (!std::isfinite(here)) throw NotApplicable("the results are not finite; give other inputs with --feed");
+      if (!std::isfinite(here))
+        throw NotApplicable("the results are not finite; give other inputs with --feed");
       const auto [least, most] = std::minmax({(loss_at(step) - here) / step, (here - loss_at(-step)) / step});
       const Number claimed = Dot(gradients[index], direction);
       const Number tolerance = (is_double ? 1e-5 : 1e-2) * (0.1 + std::abs(most));
