@@ -43,7 +43,8 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-scull_link_layers(scull LAYERS framework formats operators kernels executor training)
+scull_link_layers(scull LAYERS framework formats operators kernels executor training c_api)
+add_subdirectory(bindings/c)
 include(cmake/cuda.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

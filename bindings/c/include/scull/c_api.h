@@ -1,0 +1,158 @@
+// scull for C99, and for any language that can call it.
+//
+// A function that can fail returns NULL on success, and otherwise an error that the caller frees. It then
+// sets its result, the last parameter, to NULL. Any other function takes a NULL handle too, and then returns
+// 0, NULL or -1. Strings end with a zero byte. Arguments are not kept after a call, unless it says so.
+// Handles may be freed in any order.
+#ifndef SCULL_C_API_H_
+#define SCULL_C_API_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// NOLINTBEGIN(modernize-use-using, performance-enum-size)
+typedef struct scull_error scull_error;
+typedef struct scull_tensor scull_tensor;
+typedef struct scull_type scull_type;  // Never freed: it belongs to a tensor or a plan.
+typedef struct scull_options scull_options;
+typedef struct scull_plan scull_plan;        // A compiled model, which threads may share.
+typedef struct scull_session scull_session;  // Runs a plan, for one thread at a time.
+typedef struct scull_cancel_token scull_cancel_token;
+
+typedef void (*scull_warning_callback)(const char* message, void* user_data);
+
+// Error codes. Later releases may add more.
+enum {
+  SCULL_OK = 0,
+  SCULL_FAILED = 1,  // A model, a file, a feed or a device cannot be used.
+  SCULL_INVALID_ARGUMENT = 2,
+  SCULL_OUT_OF_MEMORY = 3,
+  SCULL_CANCELLED = 4,
+  SCULL_TIMED_OUT = 5
+};
+
+// Dtypes, numbered as in Paddle's files.
+enum {
+  SCULL_UNKNOWN = -1,
+  SCULL_BOOL = 0,
+  SCULL_INT16 = 1,
+  SCULL_INT32 = 2,
+  SCULL_INT64 = 3,
+  SCULL_FLOAT16 = 4,
+  SCULL_FLOAT32 = 5,
+  SCULL_FLOAT64 = 6,
+  SCULL_UINT8 = 20,
+  SCULL_INT8 = 21,
+  SCULL_BFLOAT16 = 22,
+  SCULL_COMPLEX64 = 23,
+  SCULL_COMPLEX128 = 24,
+  SCULL_UINT16 = 36,
+  SCULL_UINT32 = 37,
+  SCULL_UINT64 = 38
+};
+
+enum { SCULL_NO_TIMEOUT = -1 };
+// NOLINTEND(modernize-use-using, performance-enum-size)
+
+// Such as "0.1.0".
+const char* scull_version(void);
+// Adds the ops of a shared library, for the life of the process.
+scull_error* scull_load_plugin(const char* path);
+
+// ---- Errors
+
+// SCULL_OK for NULL.
+int32_t scull_error_code(const scull_error* error);
+// Empty for NULL. It may quote names from a file, which need not be UTF-8.
+const char* scull_error_message(const scull_error* error);
+void scull_error_free(scull_error* error);
+
+// ---- Tensors: row-major, in the host's memory
+
+// Copies the elements, whose `byte_size` must be that of the dtype and the shape.
+scull_error* scull_tensor_copy(int32_t dtype, const int64_t* shape, size_t rank, const void* elements,
+                               size_t byte_size, scull_tensor** tensor);
+// Uses the elements where they are, and never writes to them. They must be aligned for the dtype, and stay
+// there until each run that they are fed to has ended.
+scull_error* scull_tensor_wrap(int32_t dtype, const int64_t* shape, size_t rank, const void* elements,
+                               size_t byte_size, scull_tensor** tensor);
+// Groups the rows into sequences. `offsets` holds all levels, outermost first, and `counts` how many offsets
+// each has. Sequences of 3 and 4 rows are the offsets {0, 3, 7} and the counts {3}. No levels means no LoD.
+scull_error* scull_tensor_set_lod(scull_tensor* tensor, const int64_t* offsets, const size_t* counts,
+                                  size_t levels);
+const scull_type* scull_tensor_type(const scull_tensor* tensor);
+const void* scull_tensor_data(const scull_tensor* tensor);
+size_t scull_tensor_byte_size(const scull_tensor* tensor);
+void scull_tensor_free(scull_tensor* tensor);
+
+// ---- Types. In a plan's, -1 stands for what only a run can tell, and LoD levels have no offsets
+
+int32_t scull_type_dtype(const scull_type* type);
+int32_t scull_type_rank(const scull_type* type);
+const int64_t* scull_type_shape(const scull_type* type);
+size_t scull_type_lod_levels(const scull_type* type);
+// The offsets of one level, and their count. NULL and 0 if there are none. Valid until the LoD is set again.
+const int64_t* scull_type_lod(const scull_type* type, size_t level, size_t* count);
+
+// ---- Options, for a plan and its sessions
+
+scull_error* scull_options_new(scull_options** options);
+// "cpu", the default, or "cuda".
+scull_error* scull_options_set_device(scull_options* options, const char* device);
+// For each session. The default is 1.
+scull_error* scull_options_set_threads(scull_options* options, int32_t threads);
+// Any variable. With none, a plan computes the program's own fetches.
+scull_error* scull_options_add_fetch(scull_options* options, const char* name);
+// It is called on the thread that loads or runs, so sessions may call it at once. It must return, and both it
+// and `user_data` must outlive the plan and its sessions. NULL, the default, drops warnings.
+scull_error* scull_options_set_warning_callback(scull_options* options, scull_warning_callback callback,
+                                                void* user_data);
+void scull_options_free(scull_options* options);
+
+// ---- Plans. `options` may be NULL
+
+// `path` is the program file, its path without the extension, or its folder. `parameter_file` is NULL, or
+// else the weights: a combined parameter file, safetensors or .npz.
+scull_error* scull_plan_load(const char* path, const char* parameter_file, const scull_options* options,
+                             scull_plan** plan);
+// Takes the bytes of a program file, and of a combined parameter file or a safetensors file.
+scull_error* scull_plan_load_from_memory(const void* program, size_t program_size, const void* parameters,
+                                         size_t parameters_size, const scull_options* options,
+                                         scull_plan** plan);
+// The feeds that the fetches depend on. Names and types live as long as the plan, and are NULL past the end.
+size_t scull_plan_feed_count(const scull_plan* plan);
+const char* scull_plan_feed_name(const scull_plan* plan, size_t index);
+const scull_type* scull_plan_feed_type(const scull_plan* plan, size_t index);
+size_t scull_plan_fetch_count(const scull_plan* plan);
+const char* scull_plan_fetch_name(const scull_plan* plan, size_t index);
+const scull_type* scull_plan_fetch_type(const scull_plan* plan, size_t index);
+void scull_plan_free(scull_plan* plan);
+
+// ---- Sessions
+
+scull_error* scull_session_new(const scull_plan* plan, scull_session** session);
+// For the next run alone. A feed of the program that the plan does not need is ignored.
+scull_error* scull_session_feed(scull_session* session, const char* name, const scull_tensor* tensor);
+// `token` may be NULL. It and the timeout are looked at before each op. After an error, the session still
+// works.
+scull_error* scull_session_run(scull_session* session, const scull_cancel_token* token, int64_t timeout_ms);
+// A result of the last run. The caller frees it, and no later run overwrites it.
+scull_error* scull_session_fetch(const scull_session* session, const char* name, scull_tensor** tensor);
+void scull_session_free(scull_session* session);
+
+// ---- Cancellation
+
+scull_error* scull_cancel_token_new(scull_cancel_token** token);
+// Ends each run that has this token, now or later. Any thread may call it.
+void scull_cancel(scull_cancel_token* token);
+void scull_cancel_token_free(scull_cancel_token* token);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // SCULL_C_API_H_

@@ -1,0 +1,150 @@
+"""The C API from outside C++: through ctypes, which has nothing but the library's symbols, and from C."""
+
+import ctypes
+import re
+import subprocess
+from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import LIBRARIES, ROOT, SCULL, assert_same, load, outputs, scull
+
+HEADER = (ROOT / "bindings/c/include/scull/c_api.h").read_text()
+DTYPES = {2: "int32", 3: "int64", 5: "float32"}
+C_TYPES = {
+    "void": None,
+    "int32_t": ctypes.c_int32,
+    "int64_t": c_int64,
+    "size_t": c_size_t,
+    "const char*": c_char_p,
+}
+
+
+@pytest.fixture(autouse=True)
+def _model(_work_in_an_empty_folder):
+    subprocess.run([SCULL.with_name("five_ops"), "demo"], capture_output=True, check=True)
+
+
+@pytest.fixture(scope="module")
+def library_file():
+    file = LIBRARIES / "libscull.so"
+    if b"__asan_init" in file.read_bytes():
+        pytest.skip("only programs with AddressSanitizer's runtime can load this library")
+    return file
+
+
+@pytest.fixture(scope="module")
+def c(library_file):
+    """The library, with each function that the header declares. Those that can fail raise."""
+    library = ctypes.CDLL(str(library_file))
+
+    def check(error, *_):
+        if error:
+            failure = RuntimeError(
+                library.scull_error_code(error), library.scull_error_message(error).decode()
+            )
+            library.scull_error_free(error)
+            raise failure
+
+    for result, name, parameters in re.findall(r"^(\w[\w *]*) (scull_\w+)\((.*?)\);", HEADER, re.M | re.S):
+        function = getattr(library, name)
+        function.restype = C_TYPES.get(result, c_void_p)
+        types = [words.strip().rpartition(" ")[0] for words in parameters.split(",") if words != "void"]
+        function.argtypes = [C_TYPES.get(spelling, c_void_p) for spelling in types]
+        if result == "scull_error*":
+            function.errcheck = check
+    return library
+
+
+def new(function, *arguments):
+    handle = c_void_p()
+    function(*arguments, byref(handle))
+    return handle
+
+
+def feed(c, session, name, arrays):
+    array = arrays[name]
+    [dtype] = [code for code, spelling in DTYPES.items() if array.dtype == spelling]
+    tensor = new(c.scull_tensor_wrap, dtype, array.ctypes.shape, array.ndim, array.ctypes.data, array.nbytes)
+    if (offsets := arrays.get(f"{name}.lod0")) is not None:
+        c.scull_tensor_set_lod(tensor, offsets.ctypes.data, byref(c_size_t(len(offsets))), 1)
+    c.scull_session_feed(session, name.encode(), tensor)
+    c.scull_tensor_free(tensor)
+
+
+def fetch(c, session, name):
+    tensor = new(c.scull_session_fetch, session, name.encode())
+    kind = c.scull_tensor_type(tensor)
+    shape = ctypes.cast(c.scull_type_shape(kind), POINTER(c_int64))[: c.scull_type_rank(kind)]
+    content = ctypes.string_at(c.scull_tensor_data(tensor), c.scull_tensor_byte_size(tensor))
+    arrays = {name: np.frombuffer(content, DTYPES[c.scull_type_dtype(kind)]).reshape(shape)}
+    for level in range(c.scull_type_lod_levels(kind)):
+        count = c_size_t()
+        offsets = ctypes.cast(c.scull_type_lod(kind, level, byref(count)), POINTER(c_int64))
+        arrays[f"{name}.lod{level}"] = np.array(offsets[: count.value])
+    c.scull_tensor_free(tensor)
+    return arrays
+
+
+def run_and_free(c, plan):
+    session = new(c.scull_session_new, plan)
+    arrays = load("demo/inputs.npz")
+    for i in range(c.scull_plan_feed_count(plan)):
+        feed(c, session, c.scull_plan_feed_name(plan, i).decode(), arrays)
+    c.scull_session_run(session, None, -1)
+    results = {}
+    for i in range(c.scull_plan_fetch_count(plan)):
+        results |= fetch(c, session, c.scull_plan_fetch_name(plan, i).decode())
+    c.scull_session_free(session)
+    c.scull_plan_free(plan)
+    return results
+
+
+def test_a_model_from_memory(c):
+    program, weights = Path("demo/model.pdmodel").read_bytes(), Path("demo/model.pdiparams").read_bytes()
+    plan = new(c.scull_plan_load_from_memory, program, len(program), weights, len(weights), None)
+    assert_same(run_and_free(c, plan), outputs("demo", "--feed", "demo/inputs.npz"))
+
+
+def test_other_weights_and_fetches(c):
+    np.savez("weights.npz", filter=np.float32([[1, 2], [3, 4]]))
+    options = new(c.scull_options_new)
+    c.scull_options_add_fetch(options, b"readings")
+    c.scull_options_add_fetch(options, b"measures")
+    got = run_and_free(c, new(c.scull_plan_load, b"demo", b"weights.npz", options))
+    c.scull_options_free(options)
+    flags = ["--params", "weights.npz", "--fetch", "readings,measures"]
+    assert "readings.lod0" in got
+    assert_same(got, outputs("demo", "--feed", "demo/inputs.npz", *flags))
+
+
+def test_version_and_errors(c):
+    assert c.scull_version().decode() == scull("--version").stdout.split()[1]
+    with pytest.raises(RuntimeError, match=r"1, 'absent: no such file"):
+        new(c.scull_plan_load, b"absent", None, None)
+
+
+def test_a_plugin_adds_an_op(c):
+    scull("convert", "demo", "--out", "demo.pbtxt")
+    program = Path("demo.pbtxt")
+    program.write_text(program.read_text().replace('type: "scale"', 'type: "gap"'))
+    with pytest.raises(RuntimeError, match="unsupported"):
+        new(c.scull_plan_load, b"demo.pbtxt", None, None)
+    c.scull_load_plugin(bytes(LIBRARIES / "libgap.so"))
+    with pytest.raises(RuntimeError, match=r"\(gap\): X must be"):
+        new(c.scull_plan_load, b"demo.pbtxt", None, None)
+
+
+def test_the_example_is_strict_c99_and_runs(library_file):
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wstrict-prototypes", "-Werror"]
+    sources = ["-I", ROOT / "bindings/c/include", ROOT / "examples/c_caller.c"]
+    subprocess.run(
+        ["cc", *strict, *sources, library_file, f"-Wl,-rpath,{LIBRARIES}", "-o", "caller"], check=True
+    )
+    done = subprocess.run(["./caller", "demo"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "readings has rank 2 and 1 LoD levels" in done.stdout
+    printed = np.float32([line.split("\t")[1:] for line in done.stdout.splitlines() if "\t" in line])
+    np.testing.assert_array_equal(printed, outputs("demo", "--feed", "demo/inputs.npz")["measures"])
