@@ -24,6 +24,8 @@ TRIAL_ROUNDS = 2  # In which a peer's settings compete.
 
 TARGET_SPEEDUP = 1
 TARGET_MEAN_SPEEDUP = 1.5
+ALLOWED_PER_LIVE_MB = 1.2
+ALLOWED_FOR_PROCESS_MB = 15
 TARGET_MEAN_START_SPEEDUP = 5
 
 
@@ -126,6 +128,9 @@ def measure(arena: Arena, workload: Workload, scratch: Path) -> Result:
         result["speedup"] = min(times[name] for name in finishers) / times["scull"]
         result["start_speedup"] = min(starts[name] for name in finishers) / starts["scull"]
         result["met"] = result["speedup"] >= TARGET_SPEEDUP
+    if "weights_mb" in result:
+        live_mb = arena.scull.live_bytes(case, model) / 1e6
+        result["allowed_mb"] = result["weights_mb"] + ALLOWED_PER_LIVE_MB * live_mb + ALLOWED_FOR_PROCESS_MB
     return result | {
         "peak_mb": max(report["peak_rss_bytes"] for report in reports) / 1e6,
         "peer_failures": {name: peer.failure for name, peer in peers.items() if name not in finishers},
@@ -158,7 +163,7 @@ TABLE = Table(
         *(Column(f"{title} start ms", f"{name}_start_ms", "{:,.1f}") for name, title in CONTENDERS.items()),
         Column("speedup", "start_speedup", "{:.1f}"),
         Column("peak MB", "peak_mb", "{:.1f}"),
-        Column("weights MB", "weights_mb", "{:.1f}"),
+        Column("allowed MB", "allowed_mb", "{:.1f}"),
     ],
     measure,
     summarize,

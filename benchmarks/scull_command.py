@@ -45,6 +45,10 @@ class Scull:
         command = self._command("bench", case, f"--seconds={seconds}", "--json", model=model)
         return json.loads(execute(command).stdout)
 
+    def live_bytes(self, case: Path, model: Path) -> int:
+        command = self._command("profile", case, "--seconds=0", "--json", model=model)
+        return int(json.loads(execute(command).stdout)["live_bytes"])
+
     def fastest_us(self, case: Path, seconds: float) -> float:
         return float(self.bench(case, seconds)["min_us"])
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from harness import assert_mentions, assert_same, outputs, refusal, report, scull
-from scorer import EXPECTED
+from scorer import EMBEDDED, EXPECTED, FEEDS, POOLED, SCORES
 
 QUICKLY = ("scorer", "--feed", "inputs.npz", "--seconds", "0", "--threads", "1")
 
@@ -19,6 +19,12 @@ def test_each_step_has_its_cost_and_its_place_in_the_trace():
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
     assert [(event["ph"], event["args"]["op"]) for event in events] == [("X", step["op"]) for step in steps]
     assert [event["ts"] for event in events] == sorted(event["ts"] for event in events)
+
+
+def test_live_bytes_count_what_is_needed_at_once():
+    # During the product: the feeds, the embeddings, which are fetched, its operand and its result.
+    expected = FEEDS["words"].nbytes + sum(a.nbytes for a in (FEEDS["offset"], EMBEDDED, POOLED, SCORES))
+    assert report("profile", *QUICKLY, "--skip_passes", "all")["live_bytes"] == expected
 
 
 def test_the_table_names_ops_as_the_user_wrote_them():

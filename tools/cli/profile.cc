@@ -7,6 +7,7 @@
 #include "framework/text.h"
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/live_bytes.h"
 #include "tools/cli/machine_limits.h"
 #include "tools/cli/output.h"
 #include "tools/cli/stopwatch.h"
@@ -29,6 +30,7 @@ struct Profile {
   std::vector<Entry> entries;
   std::vector<double> ends_us;  // Of each step, in the fastest run.
   int64_t runs = 0;
+  int64_t live_bytes = 0;
 };
 
 std::string SpellShapes(const std::vector<internal::BoundSlot>& slots, size_t most) {
@@ -50,6 +52,7 @@ Entry Describe(const internal::Step& step, internal::BoundOp& op) {
 
 Profile Measure(LoadedModel& model, const std::vector<Tensor>& feeds) {
   Profile profile;
+  profile.live_bytes = MeasureLiveBytes(model, feeds);
   std::vector<Tensor> fetches;
   model.Observe([&](size_t step, internal::BoundOp& op) {
     profile.entries.push_back(Describe(model.plan().steps[step], op));
@@ -130,9 +133,11 @@ void PrintProfile(const Profile& profile, const MachineLimits& limits) {
   double total_us = 0;
   for (const Entry& entry : profile.entries) total_us += entry.fastest_us;
   Print(fmt::format(
-      "{} steps take {:.1f} us, each at its fastest in {} runs\n"
+      "{} steps take {:.1f} us, each at its fastest in {} runs; at most {:.1f} MB of values are alive at "
+      "once\n"
       "this processor, on {} threads: a peak of {:.0f} GFLOP/s, and {:.1f} GB/s from and to memory\n\n",
-      profile.entries.size(), total_us, profile.runs, ChosenThreads(), limits.gflops, limits.gb_per_s));
+      profile.entries.size(), total_us, profile.runs, static_cast<double>(profile.live_bytes) / 1e6,
+      ChosenThreads(), limits.gflops, limits.gb_per_s));
   const auto slowest_first = [](std::vector<Entry> entries, size_t most) {
     std::ranges::sort(entries, std::greater(), &Entry::fastest_us);
     entries.resize(std::min(entries.size(), most));
@@ -157,6 +162,7 @@ ExitStatus RunProfile(const Operands& operands) {
   for (const Entry& entry : profile.entries) steps.push_back(AsJson(entry));
   PrintJson({{"runs", profile.runs},
              {"threads", ChosenThreads()},
+             {"live_bytes", profile.live_bytes},
              {"limits", {{"gflops", limits.gflops}, {"gb_per_s", limits.gb_per_s}}},
              {"steps", steps}});
   return kDone;
