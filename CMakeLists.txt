@@ -50,6 +50,7 @@ include(cmake/cuda.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools)
   add_subdirectory(examples)
+  set_target_properties(c_caller PROPERTIES LINKER_LANGUAGE CXX)  # For the runtime of a sanitizer in CXXFLAGS.
 endif()
 if(BUILD_TESTING)
   enable_testing()

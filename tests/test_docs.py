@@ -80,6 +80,12 @@ def test_other_code_is_from_the_examples(language):
     assert [(page, line) for page, line, code in code_blocks(language) if not is_from_an_example(code)] == []
 
 
+def test_cmake_code_has_only_lines_of_the_examples():
+    lines = [line for _, _, code in code_blocks("cmake") for line in code.splitlines(keepends=True)]
+    assert lines
+    assert [line for line in lines if not is_from_an_example(line)] == []
+
+
 def test_cpp_code_runs_or_is_from_the_examples(classifier):
     """Each block is the body of a function, and must print what its comments say: `// Prints "this".`"""
     blocks = [block for block in code_blocks("cpp") if not is_from_an_example(block[2])]

@@ -24,7 +24,7 @@ def output_of(command: list[str]) -> str:
 
 def parsing_flags(command: list[str]) -> list[str]:
     """Leaves out the precompiled header, which clang cannot read, and which would hide a missing include."""
-    flags = ["-std=c++20", "-xc++"]
+    flags = ["-std=c11", "-xc"] if command[-1].endswith(".c") else ["-std=c++20", "-xc++"]
     for before, word in pairwise(command):
         if word.startswith(("-D", "-I")) or "-isystem" in (before, word):
             flags.append(word)

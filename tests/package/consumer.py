@@ -106,3 +106,14 @@ def check_gap_plugin(command, plugin):
     check_gap(
         lambda model, feed, out: call(command, "run", model, "--plugin", plugin, "--feed", feed, "--out", out)
     )
+
+
+def check_c_caller(program, model):
+    assert "sensor 1:\t5\t4\t2\n" in call(program, model)
+
+
+def check_callers_in_c(prefix, model):
+    project = Path(shutil.copytree(PROJECTS / "c_project", "source/c_project"))
+    shutil.copy(example("c_caller.c"), project)
+    check_c_caller(build_against(prefix, project) / "c_caller", model)
+    check_c_caller(compile_with_pkg_config(prefix, example("c_caller.c")), model)

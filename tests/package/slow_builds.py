@@ -13,6 +13,7 @@ from package.consumer import (
     PROJECTS,
     build_against,
     call,
+    check_callers_in_c,
     check_gap,
     check_gap_plugin,
     check_minimal,
@@ -54,6 +55,10 @@ def test_static_library_through_cmake(static_prefix, model):
 
 def test_static_library_through_pkg_config(static_prefix, model):
     check_minimal(compile_with_pkg_config(static_prefix, example("minimal.cc")), model)
+
+
+def test_static_library_from_c(static_prefix, model):
+    check_callers_in_c(static_prefix, model)
 
 
 @pytest.mark.parametrize("static", [True, False], ids=["static", "shared"])

@@ -12,6 +12,8 @@ from package.consumer import (
     HAS_CUDA,
     build_against,
     call,
+    check_c_caller,
+    check_callers_in_c,
     check_gap_plugin,
     check_minimal,
     compile_with_pkg_config,
@@ -31,6 +33,7 @@ def test_examples(prefix, model):
 
     assert "\t5\t4\t2\n" in call(examples / "five_ops")
     check_minimal(examples / "minimal", model)
+    check_c_caller(examples / "c_caller", model)
     assert call(examples / "many_threads", model, model / "inputs.npz").startswith("800 of 800 runs")
     Path("corpus.txt").write_text("yes good\nno bad\n" * 3)
     call(examples / "text_cnn", "train", "corpus.txt", "classifier")
@@ -58,6 +61,11 @@ def test_minimal_example_has_under_ten_lines():
 
 def test_pkg_config(prefix, model):
     check_minimal(compile_with_pkg_config(prefix, example("minimal.cc")), model)
+
+
+@unless_sanitized
+def test_callers_in_c(prefix, model):
+    check_callers_in_c(prefix, model)
 
 
 def test_no_file_points_to_where_it_came_from(prefix):
