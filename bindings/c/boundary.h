@@ -55,7 +55,7 @@ std::span<const T> ArrayOf(const T* first, size_t count, std::string_view name) 
 
 // Gives the caller a new handle, which holds what `make` returns.
 template <typename Handle, typename Make>
-scull_error* Create(Handle** result, const Make& make) noexcept {
+scull_error* Create(Handle** result, const Make& make) {
   return Guard([&] {
     *NotNull(result, "the result's address") = nullptr;
     *result = new Handle(make());

@@ -11,8 +11,9 @@ import pytest
 from safetensors import SafetensorError, deserialize, safe_open
 from safetensors.numpy import load_file, save_file
 
+import learner
 from harness import assert_mentions, assert_same, load, refusal, report, run, scull
-from scorer import EXPECTED, FEEDS, TABLE, WEIGHT, records, write_unary
+from scorer import EXPECTED, FEEDS, TABLE, WEIGHT, op, program, records, var, write_unary
 
 WEIGHTS = {"table": TABLE, "weight": WEIGHT}
 READERS = {"w.safetensors": load_file, "w.npz": load}
@@ -205,3 +206,16 @@ def test_after_random_damage_both_readers_agree():
         else:
             convert(damaged, "out.safetensors")
             assert dict(deserialize(Path("out.safetensors").read_bytes())) == want
+
+
+def test_training_takes_some_weights_and_initializes_the_rest():
+    np.savez("train.npz", **learner.DATA)
+    Path("learner.pbtxt").write_text(learner.text())
+    fill = 'name: "shape" type: LONGS longs: [4, 3] } attrs { name: "value" type: FLOAT f: 0.5'
+    body = [var("weight", [4, 3], persistable=True), op("fill_constant", "weight", fill)]
+    Path("startup.pbtxt").write_text(program([], body, []))
+    save_file({"table": TABLE}, "table.safetensors")
+    words = [*learner.TRAIN, "--params", "table.safetensors", "--epochs", "0"]
+    assert_mentions(refusal(*words), "'weight'")
+    scull(*words, "--startup", "startup.pbtxt")
+    assert Path("out/model.pdiparams").read_bytes() == records(TABLE, np.full((4, 3), 0.5, np.float32))
