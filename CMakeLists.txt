@@ -3,6 +3,7 @@ project(scull VERSION 0.1.0 DESCRIPTION "Runs the programs that PaddlePaddle sav
 set(SCULL_INTERFACE_VERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})  # Plug-ins must be built for it.
 
 option(SCULL_CUDA "Build the CUDA backend, if the CUDA Toolkit is found" ${PROJECT_IS_TOP_LEVEL})
+option(SCULL_MPI "Build the MPI module, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(SCULL_INSTALL "Add scull's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SCULL_WERROR "Treat warnings as errors" OFF)
 include(cmake/project_defaults.cmake)
@@ -29,10 +30,11 @@ scull_add_layer(formats USES framework LIBRARIES scull_proto PkgConfig::scull_zi
 scull_add_layer(operators USES framework)
 scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)
 scull_add_layer(executor USES framework)
-scull_add_layer(training USES framework formats executor)
+scull_add_layer(distributed USES framework executor)
+scull_add_layer(training USES framework formats executor distributed)
 # Neither changes a value. Without them, no loop with a square root or a choice is vectorized.
 target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
-# Only kernels gain from -O3. The rest builds faster, and smaller, without it.
+# Only kernels, the collectives' too, gain from -O3. The rest builds faster, and smaller, without it.
 foreach(layer framework formats operators executor training)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
@@ -43,9 +45,10 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-scull_link_layers(scull LAYERS framework formats operators kernels executor training c_api)
+scull_link_layers(scull LAYERS framework formats operators kernels executor distributed training c_api)
 add_subdirectory(bindings/c)
 include(cmake/cuda.cmake)
+include(cmake/mpi.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools)

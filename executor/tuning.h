@@ -7,6 +7,8 @@
 
 namespace scull::internal {
 
+class Graph;
+
 inline constexpr std::string_view kAllPasses = "all";
 // Not a rewrite of the graph, but it can be skipped like one: results that are views, or overwrite an input.
 inline constexpr std::string_view kShareMemory = "share_memory";
@@ -19,6 +21,7 @@ struct Tuning {
   // Gets the graph as text before the first pass, under the name "program", and after each.
   std::function<void(std::string_view pass, const std::string& graph)> on_pass{};
   bool feed_sizes_hold = false;  // The sizes that the feeds declare are certain, as for a block or one call.
+  std::function<void(Graph&)> first_pass{};  // The caller's own, such as one that inserts collectives.
 
   bool Skips(std::string_view pass) const {
     return std::ranges::count(skipped_passes, pass) + std::ranges::count(skipped_passes, kAllPasses) > 0;

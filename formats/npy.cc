@@ -4,7 +4,10 @@
 #include <charconv>
 #include <cstring>
 
+#include "formats/file_kind.h"
+#include "formats/mapped_file.h"
 #include "framework/tensor_access.h"
+#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -71,33 +74,34 @@ Shape ParseShape(std::string_view value) {
   return shape;
 }
 
-void SwapByteOrder(Tensor& tensor) {
+void SwapByteOrder(Tensor& tensor, size_t begin, size_t end) {
   const bool is_complex = tensor.dtype() == DType::kComplex64 || tensor.dtype() == DType::kComplex128;
   const size_t width = SizeOf(tensor.dtype()) / (is_complex ? 2 : 1);
-  for (size_t at = 0; at < tensor.byte_size(); at += width) {
+  for (size_t at = begin; at < end; at += width) {
     std::reverse(tensor.bytes() + at, tensor.bytes() + at + width);
   }
 }
 
-Tensor FromFortranOrder(const Tensor& stored) {
-  Tensor tensor = Tensor::Uninitialized(stored.type());
-  const Shape& shape = stored.shape();
+Tensor FromFortranOrder(const Tensor& stored, Tensor tensor) {
   const size_t width = SizeOf(stored.dtype());
-  for (int64_t from = 0; from < stored.size(); ++from) {
-    int64_t to = 0;
-    int64_t rest = from;
-    for (const int64_t size : shape) {
-      to = to * size + rest % size;
-      rest /= size;
+  ForEachPiece(stored, [&](size_t begin, size_t end) {
+    for (size_t from = begin; from < end; from += width) {
+      size_t to = 0;
+      size_t rest = from / width;
+      for (const int64_t size : stored.shape()) {
+        to = to * size + rest % size;
+        rest /= size;
+      }
+      std::memcpy(tensor.bytes() + to * width, stored.bytes() + from, width);
     }
-    std::memcpy(tensor.bytes() + to * width, stored.bytes() + from * width, width);
-  }
+    ReleasePages(tensor, 0, tensor.byte_size());
+  });
   return tensor;
 }
 
 }  // namespace
 
-Tensor ReadNpy(ByteSource& source) {
+NpyLayout ReadNpyHeader(ByteSource& source) {
   SCULL_CHECK(source.ReadString(kMagic.size(), "the header") == kMagic, "this is not an .npy array");
   const int major = source.ReadValue<std::array<uint8_t, 2>>("the header")[0];
   SCULL_CHECK(major >= 1 && major <= 3, ".npy version {} is not supported", major);
@@ -107,13 +111,29 @@ Tensor ReadNpy(ByteSource& source) {
 
   const std::string_view type_string = ParseTypeString(ValueOf(header, "descr"));
   const TensorType type{ParseDType(type_string), ParseShape(ValueOf(header, "shape"))};
-  source.Require(TensorAccess::WithoutMemory(type).byte_size(), Format("an array of {}", type));
-  Tensor tensor = Tensor::Uninitialized(type);
-  source.Read(tensor.bytes(), tensor.byte_size(), "the array");
-  SCULL_CHECK(source.remaining() == 0, "{} bytes follow the array of {}; is there more than one in the file?",
-              source.remaining(), type);
-  if (type_string.starts_with('>')) SwapByteOrder(tensor);
-  return ValueOf(header, "fortran_order").starts_with("True") ? FromFortranOrder(tensor) : tensor;
+  const size_t bytes = TensorAccess::WithoutMemory(type).byte_size();
+  source.Require(bytes, Format("an array of {}", type));
+  SCULL_CHECK(source.remaining() == bytes,
+              "{} bytes follow the array of {}; is there more than one in the file?",
+              source.remaining() - bytes, type);
+  return {type, type_string.starts_with('>'), ValueOf(header, "fortran_order").starts_with("True")};
+}
+
+Tensor ReadNpyElements(ByteSource& source, const NpyLayout& layout, Tensor (*allocate)(TensorType)) {
+  Tensor tensor = allocate(layout.type);
+  ForEachPiece(tensor, [&](size_t begin, size_t end) {
+    source.Read(tensor.bytes() + begin, end - begin, "the array");
+    if (layout.is_big_endian) SwapByteOrder(tensor, begin, end);
+  });
+  return layout.is_fortran ? FromFortranOrder(tensor, allocate(layout.type)) : tensor;
+}
+
+Tensor ReadNpyFile(const std::filesystem::path& path, const std::function<Tensor(ByteSource&)>& read) {
+  return Concerning(path.string(), [&] {
+    if (const FileKind kind = KindOfFile(path); kind != FileKind::kNpy) RefuseKind(kind, "an .npy file");
+    FileSource file(path);
+    return read(file);
+  });
 }
 
 std::string NpyHeader(const Tensor& tensor) {

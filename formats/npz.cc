@@ -4,8 +4,11 @@
 
 #include <deque>
 #include <tuple>
+#include <vector>
 
 #include "formats/file_kind.h"
+#include "formats/lod_arrays.h"
+#include "formats/mapped_file.h"
 #include "formats/npy.h"
 #include "framework/text.h"
 
@@ -16,9 +19,12 @@ constexpr std::string_view kEntrySuffix = ".npy";
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-Archive OpenForReading(const std::filesystem::path& path) {
-  int code = 0;
-  Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
+// The archive takes the file.
+Archive OpenForReading(File file) {
+  zip_source_t* source = zip_source_filep_create(file.get(), 0, -1, nullptr);
+  if (source != nullptr) std::ignore = file.release();
+  Archive archive(zip_open_from_source(source, ZIP_RDONLY, nullptr), zip_discard);
+  if (!archive) zip_source_free(source);
   SCULL_CHECK(archive, "the .npz file is cut short or damaged: it has no valid list of contents");
   return archive;
 }
@@ -54,6 +60,8 @@ class EntrySource final : public ByteSource {
 
   // Reading past the end is what makes libzip compare the checksum.
   void VerifyChecksum() {
+    std::vector<char> piece(std::min<uint64_t>(remaining(), 1 << 18));
+    while (remaining() > 0) Read(piece.data(), std::min<uint64_t>(remaining(), piece.size()), "the array");
     char extra = 0;
     SCULL_CHECK(zip_fread(file_.get(), &extra, 1) == 0, "the file is damaged: {}",
                 zip_file_strerror(file_.get()));
@@ -91,10 +99,12 @@ void AddEntry(zip_t* archive, const std::string& key, std::string& header, const
 }  // namespace
 
 TensorMap ReadNpzArrays(const std::filesystem::path& path,
-                        const std::function<bool(const std::string&)>& wanted) {
+                        const std::function<bool(const std::string&)>& wanted, ArrayMapper* mapper) {
   return Concerning(path.string(), [&] {
     if (const FileKind kind = KindOfFile(path); kind != FileKind::kZip) RefuseKind(kind, "an .npz file");
-    const Archive archive = OpenForReading(path);
+    File file = OpenFile(path);
+    FILE* const stream = file.get();
+    const Archive archive = OpenForReading(std::move(file));
     TensorMap arrays;
     for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
       zip_stat_t entry;
@@ -106,8 +116,16 @@ TensorMap ReadNpzArrays(const std::filesystem::path& path,
       if (!wanted(key)) continue;
       Concerning(Format("array '{}'", key), [&] {
         EntrySource source(archive.get(), entry);
-        arrays[key] = ReadNpy(source);
-        source.VerifyChecksum();
+        // libzip does not tell where an entry lies, but stands at its end once it has read it.
+        const ArrayMapper::FindEnd find_end = [&] {
+          source.VerifyChecksum();
+          return ftello(stream);
+        };
+        arrays[key] =
+            mapper == nullptr || !OwnerOfLodKey(key).empty()
+                ? ReadNpy(source)
+                : mapper->Map(source, path, key, entry.comp_method == ZIP_CM_STORE ? find_end : nullptr);
+        if (source.remaining() == 0) source.VerifyChecksum();  // Or else another process has unpacked it.
       });
     }
     return arrays;

@@ -1,6 +1,5 @@
 #include "scull/tensor_io.h"
 
-#include "formats/file_kind.h"
 #include "formats/lod_arrays.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
@@ -11,15 +10,7 @@ namespace scull {
 
 namespace fs = std::filesystem;
 
-Tensor LoadNpy(const fs::path& path) {
-  return Concerning(path.string(), [&] {
-    if (const auto kind = internal::KindOfFile(path); kind != internal::FileKind::kNpy) {
-      internal::RefuseKind(kind, "an .npy file");
-    }
-    internal::FileSource file(path);
-    return internal::ReadNpy(file);
-  });
-}
+Tensor LoadNpy(const fs::path& path) { return internal::ReadNpyFile(path); }
 
 TensorMap LoadNpz(const fs::path& path) {
   TensorMap arrays = internal::ReadNpzArrays(path, [](const std::string&) { return true; });

@@ -34,6 +34,12 @@ scull_add_test_program(session_test executor/session_test.cc executor/eager_test
 scull_add_test_program(memory_test executor/memory_test.cc)
 scull_add_test_program(c_api_test bindings/c/c_api_test.cc)
 
+if(TARGET scull_mpi)  # distributed/test_shared_jobs.py runs it under mpirun.
+  add_executable(mpi_host_test distributed/host_test.cc)
+  scull_use_test_settings(mpi_host_test)
+  target_link_libraries(mpi_host_test PRIVATE scull_test_support MPI::MPI_CXX)
+endif()
+
 # cuda_test loads whichever backend it finds, so it serves on a real GPU too.
 add_subdirectory(host_device)
 scull_add_test_program(cuda_test cuda/kernels_test.cc cuda/session_test.cc)

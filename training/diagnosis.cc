@@ -68,7 +68,7 @@ std::string ExplainNotFinite(Model model, const std::string& loss, const TensorM
   const std::vector<size_t> positions = FetchEverything(model.program, loss);
   TensorMap values = Session(Plan(model), {.seed = seed}).Run(feeds);
   const Tensor& loss_value = values.at(model.program.fetches[0]);
-  const char* symptom = IsFinite(loss_value)   ? "a gradient is NaN, or too large to square"
+  const char* symptom = IsFinite(loss_value)   ? kBadGradient
                         : HoldsNan(loss_value) ? "the loss is NaN"
                                                : "the loss is infinite";
   values.insert(feeds.begin(), feeds.end());
@@ -90,12 +90,12 @@ std::string ExplainNotFinite(Model model, const std::string& loss, const TensorM
       return text;
     }
   }
-  return symptom;
+  return "";
 }
 
-std::string PointAtNotFinite(std::span<const int64_t> examples, const ExampleFeeds& feeds_of) {
+std::string PointAtNotFinite(std::span<const int64_t> examples, const BatchFeeds& feeds_of) {
   for (const int64_t example : examples) {
-    for (const auto& [name, tensor] : feeds_of(example)) {
+    for (const auto& [name, tensor] : feeds_of({&example, 1})) {
       if (!IsFinite(tensor))
         return Format(". In example {} (counted from 0), '{}' is not finite", example, name);
     }
@@ -104,13 +104,13 @@ std::string PointAtNotFinite(std::span<const int64_t> examples, const ExampleFee
 }
 
 std::string BlameExample(const Model& model, const std::string& loss, std::span<const int64_t> examples,
-                         const ExampleFeeds& feeds_of, const std::string& message) {
+                         const BatchFeeds& feeds_of, const std::string& message) {
   std::optional<std::string> blame;
   bool one_passes = false;
   Session session(Plan(model, {.fetches = {loss}}));
   for (const int64_t example : examples) {
     try {
-      session.Run(feeds_of(example));
+      session.Run(feeds_of({&example, 1}));
       one_passes = true;
     } catch (const Error& error) {
       if (!blame) blame = Format("example {} (counted from 0): {}", example, error.what());

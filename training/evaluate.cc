@@ -1,7 +1,9 @@
 #include "scull/evaluate.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 #include "executor/runner.h"
@@ -9,58 +11,43 @@
 #include "framework/text.h"
 #include "training/criteria.h"
 #include "training/data_set.h"
+#include "training/identity.h"
 #include "training/modes.h"
 #include "training/program_edits.h"
+#include "training/reduction.h"
 
 namespace scull {
 namespace {
 
-// A multiple of a sum adds up over the batches as the sum does, and likewise for a mean.
-bool IsMultiple(const Op& op) {
-  return internal::IsCopy(op) || (op.type == "scale" && internal::AttrOf(op, "bias") == 0.0F);
-}
+using internal::Reduction;
 
 // How the batches' values of one variable make up that of all the data.
 struct Tally {
   Tally(const Program& program, std::string score, std::string variable)
-      : name(std::move(score)), value(std::move(variable)), terms(value) {
-    std::string result = value;
-    const Op* source = internal::FindSource(program, result, IsMultiple);
-    if (source == nullptr) return;
-    if (source->type == "mean" || source->type == "reduce_mean") {
-      kind = Kind::kMeanOfTerms;
-      terms = source->inputs.at("X")[0];
-    } else if (source->type == "accuracy" && source->outputs.at("Accuracy")[0] == result) {
-      kind = Kind::kMeanOfTerms;
-      std::string copied = value;
-      is_share = internal::FindSource(program, copied, internal::IsCopy) == source;
-      terms = source->inputs.at("Label")[0];
-    } else if (source->type == "accuracy" || source->type == "reduce_sum") {
-      kind = Kind::kSum;
-    }
-  }
+      : name(std::move(score)),
+        value(std::move(variable)),
+        reduction(internal::FindReduction(program, value)) {}
 
-  void Add(const Tensor& batch_value, const Tensor& batch_terms, int64_t examples) {
+  bool IsDivisible() const { return reduction.kind != Reduction::Kind::kOther; }
+
+  void Add(const Tensor& batch_value, const Tensor& batch_weight, int64_t examples) {
     SCULL_CHECK(batch_value.size() == 1, "'{}' must be one number, but is {}", value, batch_value.type());
-    const int64_t weight = kind == Kind::kSum           ? 1
-                           : kind == Kind::kMeanOfTerms ? batch_terms.size()
-                                                        : examples;
+    const double weight = IsDivisible() ? reduction.Weigh(batch_weight) : static_cast<double>(examples);
     const auto sum = static_cast<double>(ReadElement(batch_value, 0) * weight);
-    if (weight > 0) total += is_share ? std::round(sum) : sum;
-    weights += weight;
+    if (weight != 0) sums[kTotal] += reduction.is_share ? std::round(sum) : sum;
+    sums[kWeights] += weight;
   }
 
-  double Result() const { return kind == Kind::kSum ? total : total / static_cast<double>(weights); }
+  double Result() const {
+    return sums[kTotal] / (reduction.kind == Reduction::Kind::kSum ? 1 : sums[kWeights]);
+  }
 
-  enum class Kind : uint8_t { kMeanOfExamples, kMeanOfTerms, kSum };
+  enum Sum : uint8_t { kTotal, kWeights };
 
   std::string name;
   std::string value;
-  std::string terms;
-  Kind kind = Kind::kMeanOfExamples;
-  bool is_share = false;  // Of examples, whose number is whole.
-  double total = 0;
-  int64_t weights = 0;
+  Reduction reduction;
+  std::array<double, 2> sums{};
 };
 
 // Adds the ops of the objective's criterion, if it has one.
@@ -88,32 +75,67 @@ std::vector<Tally> ChooseScores(Program& program, const Objective& objective, co
   return tallies;
 }
 
-}  // namespace
-
-Scores Evaluate(const Model& model, const TensorMap& data, const EvaluateOptions& options) {
-  SCULL_CHECK(options.batch >= 1, "the batch size must be at least 1, but is {}", options.batch);
-  SCULL_CHECK(!model.program.blocks.empty(), "the program has no blocks");
-  Model tested{internal::ForwardPart(model.program, options.objective.variable), model.parameters};
-  internal::SwitchToTestMode(tested.program);
-  std::vector<Tally> tallies = ChooseScores(tested.program, options.objective, data);
-
+// Adds this rank's part of the data to the tallies.
+void TallyUp(const Model& tested, const TensorMap& data, const EvaluateOptions& options,
+             const internal::Ranks& ranks, std::vector<Tally>& tallies) {
   PlanOptions plan_options{.device = options.device, .on_warning = options.on_warning};
   for (const Tally& tally : tallies)
-    plan_options.fetches.insert(plan_options.fetches.end(), {tally.value, tally.terms});
+    std::ranges::copy(tally.reduction.FetchesFor(tally.value), std::back_inserter(plan_options.fetches));
   internal::Runner runner(internal::Compile(tested, plan_options),
                           {.threads = options.threads, .allow_tf32 = options.allow_tf32});
   const internal::DataSet examples(runner.plan(), runner.plan().feeds.size(), data, options.on_warning);
 
+  // A number that cannot be put together from parts needs whole batches, so the ranks then take turns.
+  const bool divides_batches = std::ranges::all_of(tallies, &Tally::IsDivisible);
   std::vector<int64_t> batch;
   std::vector<Tensor> fetches;
   for (int64_t first = 0; first < examples.size(); first += std::ssize(batch)) {
     batch.resize(std::min(options.batch, examples.size() - first));
     std::iota(batch.begin(), batch.end(), first);
-    Concerning(Format("examples {} to {}", first, batch.back()),
-               [&] { runner.Run(examples.Gather(batch), fetches); });
+    if (!divides_batches && first / options.batch % ranks.size() != ranks.rank()) continue;
+    const auto share = divides_batches ? examples.ShareOf(batch, ranks.rank(), ranks.size()) : batch;
+    if (share.empty()) continue;
+    Concerning(Format("examples {} to {}", share.front(), share.back()),
+               [&] { runner.Run(examples.Gather(share), fetches); });
     for (size_t i = 0; i < tallies.size(); ++i)
-      tallies[i].Add(fetches[2 * i], fetches[2 * i + 1], std::ssize(batch));
+      tallies[i].Add(fetches[2 * i], fetches[2 * i + 1], std::ssize(share));
   }
+}
+
+void AgreeOnWork(internal::Ranks& ranks, Model& tested, const TensorMap& data,
+                 const EvaluateOptions& options) {
+  // Only their types: ranks on unlike processors may have rounded their updates differently.
+  TensorMap weight_types;
+  for (const auto& [name, value] : tested.parameters) weight_types[Format("{} {}", name, value.type())];
+  internal::Identity identity = internal::Identify(tested.program, weight_types, data);
+  identity["loss"] = internal::DescribeObjective(options.objective);
+  identity["batch"] = Format("{}", options.batch);
+  internal::CheckSameOnAllRanks(ranks, identity);
+  ranks.Broadcast(tested.parameters);
+}
+
+void AddUpRanks(internal::Communicator& communicator, std::vector<Tally>& tallies) {
+  for (Tally& tally : tallies)
+    communicator.StartSum(std::as_writable_bytes(std::span(tally.sums)), DType::kFloat64);
+  communicator.Wait();
+}
+
+}  // namespace
+
+Scores Evaluate(const Model& model, const TensorMap& data, const EvaluateOptions& options) {
+  internal::Ranks& ranks = options.distributed ? internal::Ranks::Launched() : internal::Ranks::Alone();
+  std::vector<Tally> tallies;
+  ranks.Together("the evaluation", [&] {
+    SCULL_CHECK(options.batch >= 1, "the batch size must be at least 1, but is {}", options.batch);
+    SCULL_CHECK(!model.program.blocks.empty(), "the program has no blocks");
+    Model tested{internal::ForwardPart(model.program, options.objective.variable), model.parameters};
+    internal::SwitchToTestMode(tested.program);
+    tallies = ChooseScores(tested.program, options.objective, data);
+    if (ranks.size() > 1) AgreeOnWork(ranks, tested, data, options);
+    TallyUp(tested, data, options, ranks, tallies);
+  });
+  if (ranks.size() > 1)
+    ranks.Communicate([&](internal::Communicator& communicator) { AddUpRanks(communicator, tallies); });
   Scores scores;
   for (const Tally& tally : tallies) scores[tally.name] = tally.Result();
   return scores;

@@ -18,30 +18,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// The parameters of floats that a gradient can flow to from the loss.
-Names FindReachedParameters(const Program& program, const std::string& loss) {
-  const Block& block = program.blocks[0];
-  std::set<std::string> reached;
-  const auto reach = [&](const std::string& name) {
-    const auto var = block.vars.find(name);
-    if (var == block.vars.end() || !var->second.stop_gradient) reached.insert(name);
-  };
-  reach(loss);
-  for (auto op = block.ops.rbegin(); op != block.ops.rend(); ++op) {
-    const OpInfo* info = FindOp(op->type);
-    if (info == nullptr) continue;  // The loss does not need it.
-    size_t passed = 0;
-    for (const std::string& name : Differentiable(op->outputs, info->outputs)) passed += reached.erase(name);
-    if (passed > 0) std::ranges::for_each(Differentiable(op->inputs, info->inputs), reach);
-  }
-  Names parameters;
-  std::ranges::copy_if(reached, std::back_inserter(parameters), [&](const std::string& name) {
-    const auto var = block.vars.find(name);
-    return var != block.vars.end() && var->second.is_parameter && IsFloat(var->second.type.dtype);
-  });
-  return parameters;
-}
-
 // Fetching these too keeps their ops, so that messages count the ops as the user's file does.
 Names FindRunnableFetches(Program program) {
   Names runnable;
@@ -67,6 +43,29 @@ void SeedWithOne(Program& program, const std::string& loss) {
 }
 
 }  // namespace
+
+Names FindReachedParameters(const Program& program, const std::string& loss) {
+  const Block& block = program.blocks[0];
+  std::set<std::string> reached;
+  const auto reach = [&](const std::string& name) {
+    const auto var = block.vars.find(name);
+    if (var == block.vars.end() || !var->second.stop_gradient) reached.insert(name);
+  };
+  reach(loss);
+  for (auto op = block.ops.rbegin(); op != block.ops.rend(); ++op) {
+    const OpInfo* info = FindOp(op->type);
+    if (info == nullptr) continue;  // The loss does not need it.
+    size_t passed = 0;
+    for (const std::string& name : Differentiable(op->outputs, info->outputs)) passed += reached.erase(name);
+    if (passed > 0) std::ranges::for_each(Differentiable(op->inputs, info->inputs), reach);
+  }
+  Names parameters;
+  std::ranges::copy_if(reached, std::back_inserter(parameters), [&](const std::string& name) {
+    const auto var = block.vars.find(name);
+    return var != block.vars.end() && var->second.is_parameter && IsFloat(var->second.type.dtype);
+  });
+  return parameters;
+}
 
 Names FindFrozen(const Program& program, const Names& patterns) {
   constexpr size_t kMostListed = 12;

@@ -8,6 +8,9 @@
 // Which parameters are trained, and their gradients.
 namespace scull::internal {
 
+// The parameters of floats that a gradient can flow to from the loss.
+std::vector<std::string> FindReachedParameters(const Program& program, const std::string& loss);
+
 // The parameters that match the patterns. Throws Error for a pattern that matches none.
 std::vector<std::string> FindFrozen(const Program& program, const std::vector<std::string>& patterns);
 

@@ -1,5 +1,8 @@
 #include "training/identity.h"
 
+#include <numeric>
+
+#include "formats/mapped_file.h"
 #include "framework/split_mix.h"
 #include "framework/text.h"
 #include "scull/op_context.h"
@@ -17,6 +20,19 @@ class Hash {
   template <typename T>
   void AddBytes(const T* elements, size_t count) {
     Add(std::string_view(reinterpret_cast<const char*>(elements), count * sizeof(T)));
+  }
+
+  // As AddBytes, but a mapped tensor does not come into memory as a whole.
+  void AddElements(const Tensor& tensor) {
+    constexpr uint64_t kFnvPrime = 0x100000001b3;
+    uint64_t hash = HashName("");
+    ForEachPiece(tensor, [&](size_t begin, size_t end) {
+      hash = std::accumulate(tensor.bytes() + begin, tensor.bytes() + end, hash,
+                             [](uint64_t so_far, std::byte next) {
+                               return (so_far ^ std::to_integer<uint64_t>(next)) * kFnvPrime;
+                             });
+    });
+    Add(hash);
   }
 
   void AddElement(const Attribute::Element& element) {
@@ -67,7 +83,7 @@ std::string HashTensors(const TensorMap& tensors) {
     hash.AddBytes(tensor.shape().begin(), tensor.rank());
     for (int level = 0; level < tensor.lod().levels(); ++level)
       hash.AddBytes(tensor.lod()[level].data(), tensor.lod()[level].size());
-    hash.AddBytes(tensor.bytes(), tensor.byte_size());
+    hash.AddElements(tensor);
   }
   return hash.text();
 }
@@ -89,19 +105,42 @@ void IdentifyOptimizer(const OptimizerOptions& optimizer, const TrainerOptions& 
 
 }  // namespace
 
-Identity Identify(const Model& model, const TensorMap& data, const TrainerOptions& options) {
+std::string DescribeObjective(const Objective& objective) {
   constexpr std::array kCriteria{"", "the cross entropy of ", "the squared error of "};
-  Identity identity{{std::string(kProgramKey), HashProgram(model.program)},
-                    {std::string(kWeightsKey),
-                     HashTensors(model.parameters) + (options.startup ? HashProgram(*options.startup) : "")},
-                    {std::string(kDataKey), HashTensors(data)},
-                    {"loss", Format("{}'{}'", kCriteria.at(static_cast<size_t>(options.objective.criterion)),
-                                    options.objective.variable)},
-                    {"batch", Format("{}", options.batch)},
-                    {"shuffle", options.shuffle ? "on" : "off"},
-                    {"seed", Format("{}", options.seed)}};
+  return Format("{}'{}'", kCriteria.at(static_cast<size_t>(objective.criterion)), objective.variable);
+}
+
+Identity Identify(const Program& program, const TensorMap& weights, const TensorMap& data) {
+  return {{std::string(kProgramKey), HashProgram(program)},
+          {std::string(kWeightsKey), HashTensors(weights)},
+          {std::string(kDataKey), HashTensors(data)}};
+}
+
+Identity Identify(const Model& model, const TensorMap& data, const TrainerOptions& options) {
+  Identity identity = Identify(model.program, model.parameters, data);
+  if (options.startup) identity[std::string(kWeightsKey)] += HashProgram(*options.startup);
+  identity.insert({{"loss", DescribeObjective(options.objective)},
+                   {"batch", Format("{}", options.batch)},
+                   {"shuffle", options.shuffle ? "on" : "off"},
+                   {"seed", Format("{}", options.seed)}});
   IdentifyOptimizer(options.optimizer.value_or(OptimizerOptions()), options, identity);
   return identity;
+}
+
+void CheckSameOnAllRanks(Ranks& ranks, const Identity& identity) {
+  const std::map<std::string_view, const char*> hashed{
+      {kProgramKey, "another model"},
+      {kWeightsKey, "a model with other weights, or another startup program,"},
+      {kDataKey, "another data set"}};
+  for (const auto& [name, value] : identity) {
+    const std::vector<std::string> values = ranks.Gather("the comparison of their " + name, value);
+    for (size_t rank = 1; rank < values.size(); ++rank) {
+      if (values[rank] == values[0]) continue;
+      if (hashed.contains(name)) Fail("rank {} was given {} than rank 0", rank, hashed.at(name));
+      Fail("the ranks' settings differ: rank {} has {} {}, but rank 0 has {}", rank, name, values[rank],
+           values[0]);
+    }
+  }
 }
 
 }  // namespace scull::internal

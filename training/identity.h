@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "distributed/ranks.h"
 #include "scull/trainer.h"
 
 namespace scull::internal {
@@ -18,5 +19,13 @@ inline constexpr std::string_view kDataKey = "data";
 
 // `model` is as the user gave it, before any startup program has run.
 Identity Identify(const Model& model, const TensorMap& data, const TrainerOptions& options);
+
+std::string DescribeObjective(const Objective& objective);
+
+// The entries under those three keys, for a model that has no startup program.
+Identity Identify(const Program& program, const TensorMap& weights, const TensorMap& data);
+
+// Throws Error, on all ranks, unless all have the same.
+void CheckSameOnAllRanks(Ranks& ranks, const Identity& identity);
 
 }  // namespace scull::internal

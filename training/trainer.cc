@@ -15,6 +15,7 @@
 #include "training/diagnosis.h"
 #include "training/optimizer.h"
 #include "training/program_edits.h"
+#include "training/shared_training.h"
 #include "training/training_program.h"
 
 namespace scull {
@@ -23,7 +24,7 @@ namespace {
 // Each epoch's order and each step's dropout follow from the seed and their number alone, so a checkpoint
 // needs no random state.
 uint64_t EpochSeed(uint64_t seed, int64_t epoch) { return SplitMix(SplitMix(~seed, 0), epoch); }
-uint64_t StepSeed(uint64_t seed, int64_t step) { return SplitMix(SplitMix(~seed, 1), step); }
+uint64_t StepSeed(uint64_t seed, int64_t step, int rank) { return SplitMix(SplitMix(~seed, 1 + rank), step); }
 
 // Not std::shuffle, whose order differs between standard libraries.
 void Shuffle(std::vector<int64_t>& order, uint64_t seed) {
@@ -51,24 +52,16 @@ const TrainerOptions& Checked(const TrainerOptions& options) {
 
 class Trainer::State {
  public:
-  State(const Model& model, const TensorMap& data, const TrainerOptions& options)
+  State(const Model& model, const TensorMap& data, const TrainerOptions& options, internal::Ranks& ranks)
       : options_(Checked(options)),
+        ranks_(ranks),
         program_(model, data, options),
         states_(internal::FindAssignedParameters(program_.model.program)) {
-    if (!options.checkpoint.empty()) Resume(internal::Identify(model, data, options));
-    TensorMap& parameters = program_.model.parameters;
-    std::vector<Tensor> state_values;
-    state_values.reserve(states_.size());
-    for (const std::string& name : states_)  // The caller's weights stay as they are.
-      state_values.push_back(parameters.at(name) = CopyTo(options.device, parameters.at(name)));
-    const auto plan = internal::Compile(
-        program_.model,
-        {.fetches = {program_.loss}, .device = options.device, .on_warning = options.on_warning},
-        {.states = states_});
-    runner_ = std::make_unique<internal::Runner>(
-        plan, SessionOptions{.threads = options.threads, .allow_tf32 = options.allow_tf32}, state_values);
-    data_ = std::make_unique<internal::DataSet>(*plan, plan->feeds.size() - (program_.optimizer ? 1 : 0),
-                                                data, options.on_warning);
+    if (!options.checkpoint.empty() || is_shared()) identity_ = internal::Identify(model, data, options);
+    if (is_shared()) CheckSameOnAllRanks();
+    if (!options.checkpoint.empty() && ranks_.rank() == 0) Resume();
+    if (is_shared()) FollowFirstRank();
+    Compile(data);
     steps_per_epoch_ = (data_->size() - 1) / options.batch + 1;
     const int64_t most_epochs = std::numeric_limits<int64_t>::max() / steps_per_epoch_;
     horizon_ = options.epochs ? std::min(*options.epochs, most_epochs) * steps_per_epoch_
@@ -81,12 +74,14 @@ class Trainer::State {
   const std::vector<std::string>& trained_parameters() const { return program_.trained; }
   int64_t steps_done() const { return steps_done_; }
   int64_t total_steps() const { return std::min(horizon_, options_.steps.value_or(horizon_)); }
+  int rank() const { return ranks_.rank(); }
 
   void Train(const std::function<bool(const StepReport&)>& on_step) {
+    ranks_.Together("the start of training", [] {});
     for (bool goes_on = true; goes_on && steps_done_ < total_steps();) {
       const StepReport report = Step();
       if (report.ends_epoch && !options_.checkpoint.empty()) Secure();
-      goes_on = !on_step || on_step(report);
+      goes_on = ranks_.AllAgree("the next step", [&] { return !on_step || on_step(report); });
     }
     Secure();
   }
@@ -99,8 +94,56 @@ class Trainer::State {
   }
 
  private:
-  void Resume(internal::Identity identity) {
-    identity_ = std::move(identity);
+  bool is_shared() const { return ranks_.size() > 1; }
+
+  void CheckSameOnAllRanks() const {
+    const auto spell = [](std::optional<int64_t> limit) {
+      return limit ? Format("{}", *limit) : "unlimited";
+    };
+    internal::Identity identity = identity_;
+    identity.insert({{"epochs", spell(options_.epochs)},
+                     {"steps", spell(options_.steps)},
+                     {"checkpoints", options_.checkpoint.empty() ? "off" : "on"}});
+    internal::CheckSameOnAllRanks(ranks_, identity);
+  }
+
+  void FollowFirstRank() {
+    steps_secured_ = steps_done_ = std::stoll(ranks_.Gather("the resumption", Format("{}", steps_done_))[0]);
+    ranks_.Broadcast(program_.model.parameters);
+  }
+
+  void Compile(const TensorMap& data) {
+    TensorMap& parameters = program_.model.parameters;
+    std::vector<Tensor> state_values;
+    state_values.reserve(states_.size());
+    for (const std::string& name : states_)  // The caller's weights stay as they are.
+      state_values.push_back(parameters.at(name) = CopyTo(options_.device, parameters.at(name)));
+    internal::Tuning tuning{.states = states_};
+    internal::Reduction reduction;
+    if (is_shared()) {
+      reduction = internal::FindLossReduction(program_);
+      exchange_ =
+          std::make_unique<internal::Exchange>(ranks_, reduction.kind == internal::Reduction::Kind::kSum);
+      tuning.first_pass = [&](internal::Graph& graph) {
+        internal::InsertCollectives(graph, internal::DescribeSharedStep(program_, reduction, rank()),
+                                    *exchange_);
+      };
+    }
+    const auto plan = internal::Compile(
+        program_.model,
+        {.fetches = {program_.loss}, .device = options_.device, .on_warning = options_.on_warning}, tuning);
+    runner_ = std::make_unique<internal::Runner>(
+        plan, SessionOptions{.threads = options_.threads, .allow_tf32 = options_.allow_tf32}, state_values);
+    data_ = std::make_unique<internal::DataSet>(*plan, plan->feeds.size() - (program_.optimizer ? 1 : 0),
+                                                data, options_.on_warning);
+    // An observer would make a GPU wait after each op.
+    if (is_shared() && options_.device == Device::kCpu)
+      runner_->Observe([this](size_t, internal::BoundOp&) { exchange_->Advance(); });
+    if (is_shared() && rank() == 0)
+      internal::CheckLossDivides(program_, reduction, data_->size(), NamedFeeds());
+  }
+
+  void Resume() {
     internal::MakeFolder(options_.checkpoint);
     if (auto checkpoint =
             internal::LoadCheckpoint(options_.checkpoint, identity_, program_.model.parameters)) {
@@ -118,13 +161,17 @@ class Trainer::State {
   // Checks the weights, which the last update may have spoiled, and saves them if there is a folder for that.
   void Secure() {
     if (steps_secured_ == steps_done_) return;
-    for (const std::string& name : states_) {
-      SCULL_CHECK(internal::IsFinite(program_.model.parameters.at(name)),
-                  "step {}: its update left NaN or an infinity in '{}'. The learning rate may be too high{}",
-                  steps_done_, name, MentionCheckpoint());
-    }
-    if (!options_.checkpoint.empty())
-      internal::SaveCheckpoint(options_.checkpoint, identity_, {steps_done_, program_.model.parameters});
+    ranks_.Together("the checkpoint", [&] {
+      if (rank() != 0) return;
+      for (const std::string& name : states_) {
+        SCULL_CHECK(
+            internal::IsFinite(program_.model.parameters.at(name)),
+            "step {}: its update left NaN or an infinity in '{}'. The learning rate may be too high{}",
+            steps_done_, name, MentionCheckpoint());
+      }
+      if (!options_.checkpoint.empty())
+        internal::SaveCheckpoint(options_.checkpoint, identity_, {steps_done_, program_.model.parameters});
+    });
     steps_secured_ = steps_done_;
   }
 
@@ -148,27 +195,48 @@ class Trainer::State {
     return feeds;
   }
 
-  TensorMap NamedFeedsFor(std::span<const int64_t> examples) const {
-    TensorMap named;
-    for (Tensor& feed : FeedsFor(examples))
-      named.emplace(runner_->plan().feed_names[named.size()], std::move(feed));
-    return named;
+  internal::BatchFeeds NamedFeeds() const {
+    return [this](std::span<const int64_t> examples) {
+      TensorMap named;
+      for (Tensor& feed : FeedsFor(examples))
+        named.emplace(runner_->plan().feed_names[named.size()], std::move(feed));
+      return named;
+    };
+  }
+
+  // Returns false if the update was refused for a cause that is not in this rank's examples. Throws Error
+  // otherwise.
+  bool RunShare(std::span<const int64_t> batch) {
+    const std::span<const int64_t> share = data_->ShareOf(batch, rank(), ranks_.size());
+    // Not every op takes an empty batch, so a rank that gets nothing runs an example that does not count.
+    const std::span<const int64_t> examples = share.empty() ? batch.first(1) : share;
+    const uint64_t seed = StepSeed(options_.seed, steps_done_, rank());
+    const auto run = [&] { runner_->Run(FeedsFor(examples), fetches_); };
+    try {
+      runner_->Seed(seed);
+      exchange_ ? exchange_->Step(/*is_idle=*/share.empty(), run) : run();
+      return true;
+    } catch (const internal::OtherRankFailed&) {
+      return false;
+    } catch (const internal::NotFinite&) {
+      if (exchange_ && exchange_->weight() == 0 && rank() != 0) return false;
+      const std::string cause =
+          internal::ExplainNotFinite(program_.model, program_.loss, NamedFeeds()(examples), seed);
+      if (cause.empty()) return false;
+      Fail("step {}: {}{}{}", steps_done_ + 1, cause, internal::PointAtNotFinite(examples, NamedFeeds()),
+           MentionCheckpoint());
+    } catch (const Error& error) {
+      if (!ranks_.are_in_step()) Fail("step {}: {}{}", steps_done_ + 1, error.what(), MentionCheckpoint());
+      Fail("step {}: {}", steps_done_ + 1,
+           internal::BlameExample(program_.model, program_.loss, examples, NamedFeeds(), error.what()));
+    }
   }
 
   StepReport Step() {
     const std::span<const int64_t> examples = NextExamples();
-    const uint64_t seed = StepSeed(options_.seed, steps_done_);
-    const auto feeds_of = [&](int64_t example) { return NamedFeedsFor({&example, 1}); };
-    try {
-      runner_->Seed(seed);
-      runner_->Run(FeedsFor(examples), fetches_);
-    } catch (const internal::NotFinite&) {
-      Fail("step {}: {}{}{}", steps_done_ + 1,
-           internal::ExplainNotFinite(program_.model, program_.loss, NamedFeedsFor(examples), seed),
-           internal::PointAtNotFinite(examples, feeds_of), MentionCheckpoint());
-    } catch (const Error& error) {
-      Fail("step {}: {}", steps_done_ + 1,
-           internal::BlameExample(program_.model, program_.loss, examples, feeds_of, error.what()));
+    if (!ranks_.AllAgree("the end of a step", [&] { return RunShare(examples); })) {
+      Fail("step {}: {}{}{}", steps_done_ + 1, internal::kBadGradient,
+           internal::PointAtNotFinite(examples, NamedFeeds()), MentionCheckpoint());
     }
     const int64_t epoch = steps_done_++ / steps_per_epoch_ + 1;
     return {steps_done_, epoch, std::ssize(examples), static_cast<double>(ReadElement(fetches_[0], 0)),
@@ -176,9 +244,11 @@ class Trainer::State {
   }
 
   const TrainerOptions options_;
+  internal::Ranks& ranks_;
   internal::TrainingProgram program_;  // Its parameters are the current ones.
   const std::vector<std::string> states_;
   internal::Identity identity_;
+  std::unique_ptr<internal::Exchange> exchange_;  // Null unless ranks share the batches.
   std::unique_ptr<internal::Runner> runner_;
   std::unique_ptr<internal::DataSet> data_;
   std::vector<int64_t> order_;
@@ -189,8 +259,11 @@ class Trainer::State {
   int64_t steps_secured_ = 0;
 };
 
-Trainer::Trainer(const Model& model, const TensorMap& data, const TrainerOptions& options)
-    : state_(std::make_unique<State>(model, data, options)) {}
+Trainer::Trainer(const Model& model, const TensorMap& data, const TrainerOptions& options) {
+  internal::Ranks& ranks = options.distributed ? internal::Ranks::Launched() : internal::Ranks::Alone();
+  ranks.Together("the trainer's set-up",
+                 [&] { state_ = std::make_unique<State>(model, data, options, ranks); });
+}
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
@@ -199,6 +272,7 @@ void Trainer::Train(const std::function<bool(const StepReport&)>& on_step) { sta
 const std::vector<std::string>& Trainer::trained_parameters() const { return state_->trained_parameters(); }
 int64_t Trainer::steps_done() const { return state_->steps_done(); }
 int64_t Trainer::total_steps() const { return state_->total_steps(); }
+int Trainer::rank() const { return state_->rank(); }
 Model Trainer::Export() const { return state_->Export(); }
 
 }  // namespace scull

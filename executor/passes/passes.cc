@@ -36,6 +36,7 @@ std::vector<std::string_view> ListPasses() {
 
 void RunPasses(Graph& graph, const PlanOptions& options, const Tuning& tuning) {
   if (tuning.on_pass) tuning.on_pass("program", ToString(graph));
+  if (tuning.first_pass) tuning.first_pass(graph);
   if (options.device == Device::kCuda) {
     MeasureMasksOnDevice(graph);
   } else {

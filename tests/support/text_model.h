@@ -39,4 +39,14 @@ inline TensorMap DrawText(Draw& draw, int64_t words) {
   return {{"words", draw.Values({DType::kInt64, {words}, draw.Sequences(words)}, 0, kVocabulary - 1)}};
 }
 
+// With labels.
+inline TensorMap DrawExamples(int64_t count) {
+  Draw draw(1);
+  Lod::Offsets offsets{0};
+  for (int64_t i = 0; i < count; ++i) offsets.push_back(offsets.back() + draw.Between(1, 9));
+  // Some rows of the table are never used.
+  return {{"words", draw.Values({DType::kInt64, {offsets.back()}, Lod{offsets}}, 3, kVocabulary - 9)},
+          {"label", draw.Values({DType::kInt64, {count}}, 0, 4)}};
+}
+
 }  // namespace scull::testing

@@ -17,15 +17,6 @@ using ::testing::Not;
 
 const Objective kClassify{"probabilities", Criterion::kCrossEntropy};
 
-TensorMap DrawExamples(int64_t count) {
-  Draw draw(1);
-  Lod::Offsets offsets{0};
-  for (int64_t i = 0; i < count; ++i) offsets.push_back(offsets.back() + draw.Between(1, 9));
-  // Some rows of the table are never used.
-  return {{"words", draw.Values({DType::kInt64, {offsets.back()}, Lod{offsets}}, 3, kVocabulary - 9)},
-          {"label", draw.Values({DType::kInt64, {count}}, 0, 4)}};
-}
-
 TrainerOptions OptionsFor(const std::string& optimizer) {
   return {.objective = kClassify,
           .optimizer = {{.name = optimizer, .learning_rate = 0.01}},
@@ -151,6 +142,25 @@ TEST(DataSet, TakesWholeOutermostSequences) {
   EXPECT_EQ(data.size(), 3);
   EXPECT_TRUE(Matches(data.Gather(Longs{2, 1, 0})[0],
                       Tensor::From<int64_t>({4, 5, 6, 1, 2, 3}, {6}, {{0, 2, 2, 4}, {0, 0, 3, 4, 6}})));
+}
+
+TEST(DataSet, SharesABatchByTokens) {
+  ProgramBuilder builder;
+  builder.Fetch(builder.Feed("x", DType::kInt64, {-1}, 1));
+  const Tensor ragged = Tensor::Zeros({DType::kInt64, {24}, {{0, 12, 15, 18, 21, 24}}});
+  const internal::DataSet data(*internal::Compile(builder.Build(), {}), 1, {{"x", ragged}}, nullptr);
+  const auto shares = [&](const Longs& batch, int ranks) {
+    std::vector<Longs> all;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const std::span<const int64_t> share = data.ShareOf(batch, rank, ranks);
+      all.emplace_back(share.begin(), share.end());
+    }
+    return all;
+  };
+  EXPECT_EQ(shares({0, 1, 2, 3, 4}, 2), (std::vector<Longs>{{0}, {1, 2, 3, 4}}));
+  EXPECT_EQ(shares({0, 1, 2, 3, 4}, 3), (std::vector<Longs>{{0}, {1, 2}, {3, 4}}));
+  EXPECT_EQ(shares({1, 2, 0}, 3), (std::vector<Longs>{{1}, {2}, {0}}));
+  EXPECT_EQ(shares({4, 0}, 3), (std::vector<Longs>{{4}, {0}, {}}));
 }
 
 }  // namespace

@@ -5,20 +5,23 @@
 #include "tools/cli/flags.h"
 #include "tools/cli/objective_flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/ranks.h"
+#include "training/identity.h"
 
 namespace scull::cli {
 namespace {
 
-ExitStatus Eval(const Operands& operands) {
+void Eval(const Operands& operands) {
   const std::string& path = ModelOperand(operands);
   RequireFlag("data");
   EvaluateOptions options = ChosenEvaluation();
-  options.on_warning = Warn;
+  if (IsFirstRank()) options.on_warning = Warn;
   const Model model = LoadModel(path, {FLAGS_params});
+  if (internal::Ranks& ranks = internal::Ranks::Launched(); ranks.size() > 1)
+    internal::CheckSameOnAllRanks(ranks, internal::Identify(model.program, model.parameters, {}));
   const TensorMap data = ReadData("data", model.program, options.objective);
   const Scores scores = Concerning(path, [&] { return Evaluate(model, data, options); });
-  FLAGS_json ? PrintJson(scores) : Print(SpellScores(scores) + '\n');
-  return kDone;
+  if (IsFirstRank()) FLAGS_json ? PrintJson(scores) : Print(SpellScores(scores) + '\n');
 }
 
 }  // namespace
@@ -30,7 +33,7 @@ Command EvalCommand() {
           "number.",
           "scull eval trained --data test.npz",
           {"data", "loss", "attach", "to", "label", "batch", "params", "tf32"},
-          Eval};
+          [](const Operands& operands) { return RunOnAllRanks([&] { Eval(operands); }); }};
 }
 
 }  // namespace scull::cli

@@ -27,7 +27,8 @@ bool NamesAFile(const std::string& value) {
 
 class FeedReader {
  public:
-  FeedReader(std::string flag, const FeedNames& names) : flag_(std::move(flag)), names_(names) {}
+  FeedReader(std::string flag, const FeedNames& names, internal::ArrayMapper* mapper)
+      : flag_(std::move(flag)), names_(names), mapper_(mapper) {}
 
   // What is read later replaces what was read earlier.
   void Read(const std::string& value) {
@@ -59,7 +60,7 @@ class FeedReader {
  private:
   void ReadNamed(const std::string& key, const std::string& path) {
     if (IsKeyOf(names_.wanted, key)) {
-      arrays_[key] = LoadNpy(path);
+      arrays_[key] = mapper_ != nullptr ? mapper_->MapNpy(path) : LoadNpy(path);
     } else {
       SCULL_CHECK(IsKeyOf(names_.declared, key), "the model has no feed '{}'; it takes {}", key,
                   Join(names_.wanted));
@@ -71,19 +72,20 @@ class FeedReader {
       if (!IsKeyOf(names_.wanted, key)) other_keys_.push_back(key);
       return IsKeyOf(names_.wanted, key);
     };
-    for (auto& [key, array] : internal::ReadNpzArrays(path, wanted)) arrays_[key] = std::move(array);
+    for (auto& [key, array] : internal::ReadNpzArrays(path, wanted, mapper_)) arrays_[key] = std::move(array);
   }
 
   const std::string flag_;
   const FeedNames& names_;
+  internal::ArrayMapper* mapper_;
   TensorMap arrays_;
   Names other_keys_;
 };
 
 }  // namespace
 
-TensorMap ReadTensors(const std::string& flag, const FeedNames& names) {
-  FeedReader reader(flag, names);
+TensorMap ReadTensors(const std::string& flag, const FeedNames& names, internal::ArrayMapper* mapper) {
+  FeedReader reader(flag, names, mapper);
   for (const std::string& value : ValuesOf(flag)) {
     for (const std::string& item : NamesAFile(value) ? Names{value} : SplitAtCommas(value)) reader.Read(item);
   }

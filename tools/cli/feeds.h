@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/array_mapper.h"
 #include "tools/cli/loaded_model.h"
 
 namespace scull::cli {
@@ -10,8 +11,9 @@ struct FeedNames {
   std::vector<std::string> declared;  // Naming one of these is no mistake, even if it is not wanted.
 };
 
-// Reads the files that a flag names.
-TensorMap ReadTensors(const std::string& flag, const FeedNames& names);
+// Reads the files that a flag names. With a mapper, large arrays stay on disk.
+TensorMap ReadTensors(const std::string& flag, const FeedNames& names,
+                      internal::ArrayMapper* mapper = nullptr);
 
 // Reads what --feed names, and returns the feeds in the plan's order and dtypes.
 std::vector<Tensor> ReadFeeds(const LoadedModel& model);

@@ -1,14 +1,44 @@
 #include "tools/cli/objective_flags.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <csignal>
+
+#include "distributed/ranks.h"
 #include "framework/dataflow.h"
 #include "framework/text.h"
 #include "scull/transforms.h"
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/ranks.h"
 
 namespace scull::cli {
+namespace {
+
+// That is how the system tells that a mapped file has shrunk.
+void ExitOnBusError() {
+  std::signal(SIGBUS, [](int /*signal*/) {
+    constexpr std::string_view kMessage =
+        "scull: a data file was changed or became unreadable while it was in use\n";
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+    _exit(kBadInput);
+  });
+}
+
+// The first rank on each host reads first, so that the others can use what it has unpacked.
+TensorMap MapTensors(const std::string& flag, const FeedNames& names) {
+  ExitOnBusError();
+  internal::Ranks& ranks = internal::Ranks::Launched();
+  const int first = ranks.neighbours().front();
+  internal::ArrayMapper mapper;
+  TensorMap tensors;
+  if (ranks.rank() == first) tensors = ReadTensors(flag, names, &mapper);
+  mapper.Borrow(ranks.Gather("the reading of --" + flag, mapper.unpacked())[first]);
+  return ranks.rank() == first ? tensors : ReadTensors(flag, names, &mapper);
+}
+
+}  // namespace
 
 Objective ChosenObjective() {
   if (FLAGS_attach.empty()) {
@@ -26,7 +56,7 @@ Objective ChosenObjective() {
 EvaluateOptions ChosenEvaluation() {
   return {.objective = ChosenObjective(),
           .batch = FLAGS_batch,
-          .threads = ChosenThreads(),
+          .threads = ChosenThreadsOfRank(),
           .device = ChosenDevice(),
           .allow_tf32 = FLAGS_tf32};
 }
@@ -41,7 +71,7 @@ TensorMap ReadData(const std::string& flag, const Program& program, const Object
       if (std::ranges::count(*list, objective.label) == 0) list->push_back(objective.label);
     }
   }
-  return ReadTensors(flag, names);
+  return MapTensors(flag, names);
 }
 
 std::string SpellScores(const Scores& scores) {

@@ -12,6 +12,7 @@ Objective ChosenObjective();
 EvaluateOptions ChosenEvaluation();
 
 // Reads the files that a flag names: the feeds that the objective needs, and any other feeds that are there.
+// Large arrays stay on disk. All ranks must call it.
 TensorMap ReadData(const std::string& flag, const Program& program, const Objective& objective);
 
 // Such as "accuracy 0.908, loss 0.3112".

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "distributed/ranks.h"
 #include "formats/files.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
@@ -10,6 +11,7 @@
 #include "tools/cli/objective_flags.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/ranks.h"
 #include "training/optimizer.h"
 
 namespace scull::cli {
@@ -72,10 +74,10 @@ TrainerOptions ChosenTraining() {
           .shuffle = FLAGS_shuffle,
           .seed = FLAGS_seed,
           .checkpoint = FLAGS_checkpoint,
-          .threads = ChosenThreads(),
+          .threads = ChosenThreadsOfRank(),
           .device = ChosenDevice(),
           .allow_tf32 = FLAGS_tf32,
-          .on_warning = Warn};
+          .on_warning = IsFirstRank() ? Warn : WarningHandler()};
 }
 
 // Each line is written at once, so that the file can be followed, and survives a kill.
@@ -104,7 +106,8 @@ class StepLog {
 };
 
 struct Job {
-  Scores Score() const {
+  std::optional<Scores> Score() const {
+    if (!IsGiven("eval")) return std::nullopt;
     return Concerning("--eval", [&] { return Evaluate(trainer.Export(), held_out, ChosenEvaluation()); });
   }
 
@@ -129,44 +132,91 @@ void ListParameters(const Trainer& trainer) {
                names.size() > kMostListed ? ", ..." : ""));
 }
 
-ExitStatus Train(const Operands& operands) {
+// Rank 0's, for each step.
+Json DescribeTraffic(internal::Ranks& ranks) {
+  const internal::Traffic& traffic = ranks.traffic();
+  const auto steps = static_cast<double>(traffic.steps);
+  return {{"bytes_per_step", static_cast<double>(traffic.bytes) / steps},
+          {"hidden_share", static_cast<double>(traffic.hidden_bytes) / static_cast<double>(traffic.bytes)},
+          {"seconds_per_step", traffic.seconds / steps}};
+}
+
+// All that the command prints and writes.
+class Reporter {
+ public:
+  // Better to find out now, and not after the work, that the saving cannot be done.
+  Reporter(const Trainer& trainer, const std::optional<Scores>& first_scores)
+      : trainer_(trainer),
+        resumed_after_(trainer.steps_done()),
+        out_(PrepareOut()),
+        log_(FLAGS_log),
+        summary_{{"parameters", trainer.trained_parameters()}},
+        progress_(trainer.steps_done(), trainer.total_steps(), /*prints_lines=*/!FLAGS_json) {
+    if (first_scores) summary_["eval"] = *first_scores;
+    if (resumed_after_ > 0 && !FLAGS_json) Print(Format("resuming after step {}\n", resumed_after_));
+  }
+
+  void BeginRecord(const StepReport& step) {
+    record_ = {
+        {"step", step.step}, {"epoch", step.epoch}, {"loss", step.loss}, {"seconds", progress_.seconds()}};
+    if (step.step == resumed_after_ + 1 && !FLAGS_json) ListParameters(trainer_);
+    progress_.Add(step);
+  }
+
+  void EndEpoch(const std::optional<Scores>& scores) {
+    if (scores) summary_["eval"] = record_["eval"] = *scores;
+    summary_["loss"] = progress_.loss();
+    progress_.EndEpoch(SpellScores(scores.value_or(Scores())));
+  }
+
+  void EndRecord() { log_.Write(record_); }
+
+  void Finish() {
+    const std::string file = SaveModel(trainer_.Export(), out_).string();
+    summary_.update({{"steps", trainer_.steps_done()}, {"seconds", progress_.seconds()}, {"model", file}});
+    if (internal::Ranks& ranks = internal::Ranks::Launched(); ranks.traffic().steps > 0)
+      summary_.update({{"ranks", ranks.size()}, {"communication", DescribeTraffic(ranks)}});
+    FLAGS_json ? PrintJson(summary_) : Print(Format("wrote {}\n", file));
+  }
+
+ private:
+  static std::filesystem::path PrepareOut() {
+    std::filesystem::path out = FLAGS_out;
+    const bool names_a_file = out.extension() == ".pdmodel" || out.extension() == ".pbtxt";
+    internal::MakeFolder(names_a_file ? absolute(out).parent_path() : out);
+    return out;
+  }
+
+  const Trainer& trainer_;
+  const int64_t resumed_after_;
+  const std::filesystem::path out_;
+  StepLog log_;
+  Json summary_;
+  Json record_;
+  Progress progress_;
+};
+
+void Train(const Operands& operands) {
   StopGentlyOnSignals();
   Job job = SetUp(ModelOperand(operands));
   Trainer& trainer = job.trainer;
-  // Better to find out now, and not after the work, that the scoring or the saving cannot be done.
-  Json summary{{"parameters", trainer.trained_parameters()}};
-  if (IsGiven("eval")) summary["eval"] = job.Score();
-  const std::filesystem::path out = FLAGS_out;
-  const bool names_a_file = out.extension() == ".pdmodel" || out.extension() == ".pbtxt";
-  internal::MakeFolder(names_a_file ? absolute(out).parent_path() : out);
-  StepLog log(FLAGS_log);
-  const int64_t resumed_after = trainer.steps_done();
-  if (resumed_after > 0 && !FLAGS_json) Print(Format("resuming after step {}\n", resumed_after));
-
-  Progress progress(trainer.steps_done(), trainer.total_steps(), /*prints_lines=*/!FLAGS_json);
+  const std::optional<Scores> first_scores = job.Score();  // It shows at once if the scoring cannot be done.
+  std::optional<Reporter> reporter;
+  if (IsFirstRank()) reporter.emplace(trainer, first_scores);
   trainer.Train([&](const StepReport& step) {
-    Json record{
-        {"step", step.step}, {"epoch", step.epoch}, {"loss", step.loss}, {"seconds", progress.seconds()}};
-    if (step.step == resumed_after + 1 && !FLAGS_json) ListParameters(trainer);
-    progress.Add(step);
+    if (reporter) reporter->BeginRecord(step);
     if (step.ends_epoch || step.step == trainer.total_steps()) {
-      const Scores scores = IsGiven("eval") ? job.Score() : Scores();
-      if (IsGiven("eval")) summary["eval"] = record["eval"] = scores;
-      summary["loss"] = progress.loss();
-      progress.EndEpoch(SpellScores(scores));
+      const std::optional<Scores> scores = job.Score();
+      if (reporter) reporter->EndEpoch(scores);
     }
-    log.Write(record);
+    if (reporter) reporter->EndRecord();
     return is_interrupted == 0;
   });
   SCULL_CHECK(trainer.steps_done() == trainer.total_steps(), "interrupted after step {} of {}. {}",
               trainer.steps_done(), trainer.total_steps(),
               IsGiven("checkpoint") ? "The same command goes on from there"
                                     : "Nothing is saved without --checkpoint");
-
-  const std::string file = SaveModel(trainer.Export(), out).string();
-  summary.update({{"steps", trainer.steps_done()}, {"seconds", progress.seconds()}, {"model", file}});
-  FLAGS_json ? PrintJson(summary) : Print(Format("wrote {}\n", file));
-  return kDone;
+  if (reporter) reporter->Finish();
 }
 
 }  // namespace
@@ -181,7 +231,7 @@ Command TrainCommand() {
            "batch",    "epochs",     "steps",  "shuffle",   "seed",         "optimizer", "lr",
            "schedule", "lr-decay",   "warmup", "clip-norm", "weight-decay", "freeze",    "eval",
            "log",      "checkpoint", "params", "isa",       "tf32"},
-          Train};
+          [](const Operands& operands) { return RunOnAllRanks([&] { Train(operands); }); }};
 }
 
 }  // namespace scull::cli

@@ -16,6 +16,9 @@ struct EvaluateOptions {
   Device device = Device::kCpu;
   bool allow_tf32 = false;
   WarningHandler on_warning{};
+  // Under mpirun, all ranks must call Evaluate. They share the work on rank 0's weights, and all get the
+  // scores.
+  bool distributed = true;
 };
 
 using Scores = std::map<std::string, double>;

@@ -47,6 +47,9 @@ struct TrainerOptions {
   Device device = Device::kCpu;
   bool allow_tf32 = false;
   WarningHandler on_warning{};
+  // Under mpirun, the ranks share each batch, and all must make the same calls. If false, each trains by
+  // itself.
+  bool distributed = true;
 };
 
 struct StepReport {
@@ -75,6 +78,8 @@ class Trainer {
   const std::vector<std::string>& trained_parameters() const;
   int64_t steps_done() const;
   int64_t total_steps() const;
+  // Among the ranks that share the training, or else 0. All have the weights, so let one save them.
+  int rank() const;
 
   // The forward program in test mode, with the model's feeds and fetches and a copy of the current weights.
   Model Export() const;

@@ -1,0 +1,15 @@
+# The MPI module is a library of its own, which libscull loads from its own folder under an MPI launcher.
+if(SCULL_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+endif()
+if(NOT (SCULL_MPI AND MPI_CXX_FOUND))
+  message(STATUS "Building without the MPI module")
+  return()
+endif()
+
+add_library(scull_mpi MODULE ${PROJECT_SOURCE_DIR}/mpi/module.cc)
+scull_use_headers(scull_mpi distributed)
+target_link_libraries(scull_mpi PRIVATE scull MPI::MPI_CXX)
+scull_export_only_own_symbols(scull_mpi)
+set_target_properties(scull_mpi PROPERTIES INSTALL_RPATH $ORIGIN)

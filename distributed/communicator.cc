@@ -1,0 +1,52 @@
+#include "distributed/communicator.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "scull/error.h"
+
+namespace scull::internal {
+namespace {
+
+CommunicatorFactory communicator_factory = nullptr;
+
+// As Open MPI's mpirun tells it, or a launcher that speaks PMI or PMIx, such as Slurm's srun.
+int64_t CountLaunchedRanks() {
+  const char* count = std::getenv("OMPI_COMM_WORLD_SIZE");
+  if (count == nullptr) count = std::getenv("PMI_SIZE");
+  if (count == nullptr && std::getenv("PMIX_RANK") != nullptr) count = std::getenv("SLURM_STEP_NUM_TASKS");
+  return count == nullptr ? 1 : std::strtoll(count, nullptr, 10);
+}
+
+void LoadMpiModule(int64_t ranks) {
+  Dl_info library{};
+  dladdr(&communicator_factory, &library);
+  const auto module = std::filesystem::path(library.dli_fname).replace_filename("libscull_mpi.so");
+  SCULL_CHECK(
+      dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr,
+      "mpirun or another MPI launcher has started {} ranks, but scull cannot load its MPI module, which "
+      "is built only where CMake finds Open MPI (libopenmpi-dev): {}",
+      ranks, dlerror());
+  SCULL_CHECK(communicator_factory != nullptr, "libscull_mpi.so belongs to another version of scull");
+}
+
+}  // namespace
+
+void RegisterMpiModule(CommunicatorFactory factory) { communicator_factory = factory; }
+
+std::unique_ptr<Communicator> JoinLaunchedJob(std::function<bool()> take_leave) {
+  const int64_t ranks = CountLaunchedRanks();
+  if (ranks <= 1) return nullptr;
+  LoadMpiModule(ranks);
+  std::unique_ptr<Communicator> communicator = communicator_factory(std::move(take_leave));
+  SCULL_CHECK(
+      communicator->size() == ranks,
+      "the launcher has started {} ranks, but MPI counts {}. Use the mpirun of the MPI that scull was built "
+      "with",
+      ranks, communicator->size());
+  return communicator;
+}
+
+}  // namespace scull::internal

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "scull/tensor.h"
+
+// Tensors whose elements stay in a file, for data sets that may be larger than memory.
+namespace scull::internal {
+
+// Smaller arrays are simply read.
+inline constexpr size_t kLeastMappedBytes = 4 << 20;
+
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+File OpenFile(const std::filesystem::path& path);  // For reading.
+
+// The elements need not be aligned, so they may only be copied. The tensor keeps the file open.
+Tensor MapTensor(TensorType type, File file, uint64_t offset);
+
+// Uninitialized and writable, in a file without a name in $TMPDIR, or else in /var/tmp.
+Tensor TemporaryTensor(TensorType type);
+
+// The descriptor of the file that the tensor is mapped from, or -1.
+int DescriptorOf(const Tensor& tensor);
+
+// Takes the pages around these bytes of a mapped tensor out of the process's memory; the system's cache keeps
+// them while it has room. Does nothing to any other tensor.
+void ReleasePages(const Tensor& tensor, size_t begin, size_t end);
+
+// Calls visit(begin, end) on the tensor's bytes piece by piece, and releases each.
+template <typename Visitor>
+void ForEachPiece(const Tensor& tensor, const Visitor& visit) {
+  for (size_t begin = 0; begin < tensor.byte_size(); begin += kLeastMappedBytes) {
+    const size_t end = std::min(begin + kLeastMappedBytes, tensor.byte_size());
+    visit(begin, end);
+    ReleasePages(tensor, begin, end);
+  }
+}
+
+}  // namespace scull::internal
