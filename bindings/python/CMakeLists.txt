@@ -1,0 +1,38 @@
+# Puts the package into python/scull of the build folder, from where the tests import it.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${PROJECT_BINARY_DIR}/python/scull)
+nanobind_add_module(scull_python NB_DOMAIN scull NB_SUPPRESS_WARNINGS
+                    models.cc module.cc ops.cc sessions.cc tensors.cc training.cc)
+set_target_properties(scull_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_source_files_properties(module.cc PROPERTIES COMPILE_DEFINITIONS SCULL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(scull_python PRIVATE scull)
+# nanobind's own sources are not held to this project's warnings and linter.
+target_compile_options(nanobind-static PRIVATE -w)
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS scull/*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  # Each is a target's file, followed by its place in the package.
+  set(binaries $<TARGET_FILE:scull_python> $<TARGET_FILE_NAME:scull_python> $<TARGET_FILE:scull_command> bin/scull
+               $<TARGET_FILE:scull> lib/$<TARGET_SONAME_FILE_NAME:scull>)
+  add_dependencies(scull_python scull_command)
+  if(TARGET scull_cuda)
+    list(APPEND binaries $<TARGET_FILE:scull_cuda> lib/$<TARGET_FILE_NAME:scull_cuda>)
+    add_dependencies(scull_python scull_cuda)
+  endif()
+  list(TRANSFORM binaries REPLACE .+ [["\0"]])
+  list(JOIN binaries " " binaries)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXECUTABLE}\"
+                \"${CMAKE_CURRENT_SOURCE_DIR}/bundle.py\" \"${SKBUILD_PLATLIB_DIR}/scull\" ${binaries})" COMPONENT wheel)
+  install(PROGRAMS command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME scull COMPONENT wheel)
+endif()

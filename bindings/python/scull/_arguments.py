@@ -1,0 +1,52 @@
+"""From the values that Python callers pass to those that the extension takes."""
+
+import enum
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from scull import _core
+
+Device = Literal["cpu", "cuda"]
+Path = str | os.PathLike[str]
+Names = str | Sequence[str]
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+
+
+def choose(choices: type[_Choice], name: str) -> _Choice:
+    if name not in choices.__members__:
+        raise ValueError(
+            f"the {choices.__name__.lower()} {name!r} is none of {', '.join(choices.__members__)}"
+        )
+    return choices[name]
+
+
+def list_names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def core_dtype(dtype: DTypeLike) -> _core.DType:
+    is_own_name = isinstance(dtype, str) and dtype in _core.DType.__members__  # NumPy has no bfloat16.
+    return choose(_core.DType, str(dtype) if is_own_name else np.dtype(dtype).name)
+
+
+def core_attrs(attrs: Mapping[str, object]) -> dict[str, Any]:
+    return {name: _plain(name, value) for name, value in attrs.items()}
+
+
+def _plain(name: str, value: object) -> object:
+    if isinstance(value, np.dtype | type):
+        return core_dtype(value).value
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(name, element) for element in value]
+    if not isinstance(value, bool | int | float | str):
+        raise TypeError(
+            f"attribute {name} must be a number, a string, a dtype or a list of them, not {value!r}"
+        )
+    return value

@@ -1,0 +1,98 @@
+import math
+import threading
+import time
+from collections.abc import Mapping
+
+from scull import _core
+from scull._arguments import Device, Names, choose, list_names
+from scull._model import Model
+from scull._tensor import Tensor, TensorLike, core_tensor, from_core
+
+
+class Plan:
+    """A model compiled for one device and one list of fetches, by default the model's own.
+
+    It never changes, so threads may share it. `reference_kernels` selects plain, unfused kernels.
+    """
+
+    def __init__(
+        self, model: Model, *, fetches: Names = (), device: Device = "cpu", reference_kernels: bool = False
+    ) -> None:
+        self._native = _core.Plan(
+            model._native, list_names(fetches), choose(_core.Device, device), reference_kernels
+        )
+        declared = model._lod_levels()
+        self._lod_levels = {name: declared.get(name, 0) for name in self.feeds}
+
+    @property
+    def feeds(self) -> list[str]:
+        """Those that the fetches depend on."""
+        return self._native.feeds
+
+    @property
+    def fetches(self) -> list[str]:
+        return self._native.fetches
+
+
+class Cancellation:
+    """Ends the runs that it is given to, from any thread."""
+
+    def __init__(self) -> None:
+        self._native = _core.StopSource()
+
+    def cancel(self) -> None:
+        """Ends those in progress before their next op, and later ones at once."""
+        self._native.request_stop()
+
+
+class Session:
+    """The buffers and the random stream for running a plan. Threads that share one take turns.
+
+    `fetch_to` is where the results lie. `allow_tf32` lets CUDA round the factors of float32 products.
+    """
+
+    def __init__(
+        self,
+        plan: Plan | Model,
+        *,
+        threads: int = 1,
+        seed: int = 0,
+        fetch_to: Device = "cpu",
+        allow_tf32: bool = False,
+    ) -> None:
+        self._plan = Plan(plan) if isinstance(plan, Model) else plan
+        self._native = _core.Session(
+            self._plan._native, threads, seed, choose(_core.Device, fetch_to), allow_tf32
+        )
+        self._lock = threading.RLock()
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan
+
+    def run(
+        self,
+        feeds: Mapping[str, TensorLike],
+        *,
+        timeout: float | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> dict[str, Tensor]:
+        """Returns the fetches, in the plan's order. No later run overwrites them.
+
+        After `timeout` seconds it raises `TimedOut`, once the op in progress is done.
+        """
+        if timeout is not None and math.isnan(timeout):
+            raise ValueError("the timeout is not a number")
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        needed = self._plan._lod_levels
+        given = {name: core_tensor(name, feeds, levels) for name, levels in needed.items() if name in feeds}
+        with self._lock:
+            results = self._native.run(
+                given, deadline - time.monotonic(), cancellation._native if cancellation else None
+            )
+        return {name: from_core(results[name]) for name in self._plan.fetches}
+
+    def trim(self) -> None:
+        """Frees the buffers, which otherwise only grow."""
+        with self._lock:
+            self._native.trim()

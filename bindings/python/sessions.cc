@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "module.h"
+#include "scull/session.h"
+
+namespace scull::python {
+namespace {
+
+void Compile(Plan* self, const Model& model, const std::vector<std::string>& fetches, Device device,
+             bool reference_kernels) {
+  const PlanOptions options{
+      .fetches = fetches, .device = device, .reference_kernels = reference_kernels, .on_warning = Warn};
+  new (self) Plan(WithoutGil([&] { return Plan(model, options); }));
+}
+
+void Open(Session* self, const Plan& plan, int threads, uint64_t seed, Device fetch_to, bool allow_tf32) {
+  const SessionOptions options{
+      .threads = threads, .seed = seed, .on_warning = Warn, .fetch_to = fetch_to, .allow_tf32 = allow_tf32};
+  new (self) Session(WithoutGil([&] { return Session(plan, options); }));
+}
+
+TensorMap Run(Session& self, const TensorMap& feeds, double seconds, const std::stop_source* source) {
+  using Clock = std::chrono::steady_clock;
+  constexpr double kForever = 1e9;  // The clock would overflow a little later.
+  RunOptions options;
+  if (source != nullptr) options.stop = source->get_token();
+  if (seconds < kForever)
+    options.deadline =
+        Clock::now() + duration_cast<Clock::duration>(std::chrono::duration<double>(std::max(seconds, -1.0)));
+  return WithoutGil([&] { return self.Run(feeds, options); });
+}
+
+}  // namespace
+
+void BindSessions(nb::module_& module) {
+  nb::class_<Plan>(module, "Plan")
+      .def("__init__", Compile)
+      .def_prop_ro("feeds", &Plan::feeds)
+      .def_prop_ro("fetches", &Plan::fetches);
+  nb::class_<std::stop_source>(module, "StopSource")
+      .def(nb::init())
+      .def("request_stop", [](std::stop_source& self) { self.request_stop(); });
+  nb::class_<Session>(module, "Session")
+      .def("__init__", Open)
+      .def("run", Run, nb::arg("feeds"), nb::arg("seconds"), nb::arg("source").none())
+      .def("trim", &Session::Trim);
+}
+
+}  // namespace scull::python
