@@ -121,7 +121,7 @@ def test_gradients_of_a_model():
 
 def test_the_builder_checks_each_op():
     builder = scull.Builder()
-    x = builder.feed("x", float, [-1, 2])
+    x = builder.feed("x", float, [None, 2])
     both = builder.call("concat", {"X": [x, x]}, axis=np.int32(1))
     assert builder.shape_of(both) == (-1, 4)
     with pytest.raises(scull.Error, match="unknown attribute axes"):
@@ -150,6 +150,10 @@ def test_a_bad_feed_raises_and_the_session_goes_on(feeds, kind, message):
 
 
 def test_bad_options_raise():
+    with pytest.raises(TypeError, match="the model must be a Model, not str"):
+        scull.Session("model")
+    with pytest.raises(TypeError, match="the feeds must be a Mapping, not list"):
+        scull.Session(doubler()).run([np.ones(2)])
     with pytest.raises(ValueError, match="the device 'gpu' is none of cpu, cuda"):
         scull.Plan(doubler(), device="gpu")
     with pytest.raises(scull.Error, match="thread"):

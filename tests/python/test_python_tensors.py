@@ -105,6 +105,16 @@ def test_nested_lists_of_arrays_become_levels():
     assert [[words.tolist() for words in text] for text in tensor.sequences()] == [[], [[1, 2], []], [[3]]]
 
 
+def test_one_element_is_a_number():
+    assert (float(scull.Tensor([[1.5]])), bool(scull.Tensor(0)), bool(scull.Tensor([2]))) == (
+        1.5,
+        False,
+        True,
+    )
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(scull.Tensor(GRID))
+
+
 def test_a_tensor_can_be_pickled():
     back = pickle.loads(pickle.dumps(scull.Tensor(GRID, lod=[np.array([0, 1, 2], np.uint8)])))
     assert back.lod == [[0, 1, 2]]

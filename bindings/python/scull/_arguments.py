@@ -25,6 +25,11 @@ def choose(choices: type[_Choice], name: str) -> _Choice:
     return choices[name]
 
 
+def expect(value: object, kind: type, role: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{role} must be a {kind.__name__}, not {type(value).__name__}")
+
+
 def list_names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 

@@ -17,9 +17,10 @@ class Builder:
     def __init__(self) -> None:
         self._native = _core.Builder()
 
-    def feed(self, name: str, dtype: DTypeLike, shape: Sequence[int], *, lod_level: int = 0) -> str:
-        """Declares an input. A size of -1 may differ from run to run."""
-        return self._native.feed(name, core_dtype(dtype), shape, lod_level)
+    def feed(self, name: str, dtype: DTypeLike, shape: Sequence[int | None], *, lod_level: int = 0) -> str:
+        """Declares an input. A size of -1 or None may differ from run to run."""
+        sizes = [-1 if size is None else size for size in shape]
+        return self._native.feed(name, core_dtype(dtype), sizes, lod_level)
 
     def parameter(self, name: str, value: TensorLike) -> str:
         """Declares a weight, with a copy of `value`."""

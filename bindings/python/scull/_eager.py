@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from scull import _core
-from scull._arguments import Device, Path, choose, core_attrs
+from scull._arguments import Device, Names, Path, choose, core_attrs, list_names
 from scull._tensor import Tensor, TensorLike, as_tensor, from_core
 
 
@@ -27,12 +27,15 @@ class Eager:
             return from_core(self._native.call(op, self._slots(inputs), core_attrs(attrs)))
 
     def call_for(
-        self, outputs: Sequence[str], op: str, inputs: Mapping[str, TensorLike], /, **attrs: object
+        self, outputs: Names, op: str, inputs: Mapping[str, TensorLike], /, **attrs: object
     ) -> list[Tensor]:
         """Returns the named outputs, such as ["Out", "Indices"]. Name a list once for each of its tensors."""
         with self._lock:
             return [
-                *map(from_core, self._native.call_for(outputs, op, self._slots(inputs), core_attrs(attrs)))
+                *map(
+                    from_core,
+                    self._native.call_for(list_names(outputs), op, self._slots(inputs), core_attrs(attrs)),
+                )
             ]
 
     def _slots(self, inputs: Mapping[str, TensorLike]) -> dict[str, list[_core.Tensor]]:

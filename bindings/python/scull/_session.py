@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from scull import _core
-from scull._arguments import Device, Names, choose, list_names
+from scull._arguments import Device, Names, choose, expect, list_names
 from scull._model import Model
 from scull._tensor import Tensor, TensorLike, core_tensor, from_core
 
@@ -18,6 +18,7 @@ class Plan:
     def __init__(
         self, model: Model, *, fetches: Names = (), device: Device = "cpu", reference_kernels: bool = False
     ) -> None:
+        expect(model, Model, "the model")
         self._native = _core.Plan(
             model._native, list_names(fetches), choose(_core.Device, device), reference_kernels
         )
@@ -60,7 +61,7 @@ class Session:
         fetch_to: Device = "cpu",
         allow_tf32: bool = False,
     ) -> None:
-        self._plan = Plan(plan) if isinstance(plan, Model) else plan
+        self._plan = plan if isinstance(plan, Plan) else Plan(plan)
         self._native = _core.Session(
             self._plan._native, threads, seed, choose(_core.Device, fetch_to), allow_tf32
         )
@@ -81,6 +82,7 @@ class Session:
 
         After `timeout` seconds it raises `TimedOut`, once the op in progress is done.
         """
+        expect(feeds, Mapping, "the feeds")
         if timeout is not None and math.isnan(timeout):
             raise ValueError("the timeout is not a number")
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)

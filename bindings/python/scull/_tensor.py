@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from scull import _core
-from scull._arguments import Device, choose
+from scull._arguments import Device, choose, expect
 from scull._errors import Error
 
 
@@ -92,6 +92,12 @@ class Tensor:
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_DEVICES[self.device], 0
 
+    def __bool__(self) -> bool:
+        return bool(self.to("cpu").numpy())
+
+    def __float__(self) -> float:
+        return float(self.to("cpu").numpy().item())
+
     def __reduce__(self) -> tuple[object, ...]:
         return Tensor, (self.numpy(), self.lod)
 
@@ -137,6 +143,8 @@ def core_tensor(name: str, tensors: Mapping[str, Any], lod_level: int = 0) -> _c
 
 
 def core_tensors(tensors: Mapping[str, Any], lod_levels: Mapping[str, int] = {}) -> dict[str, _core.Tensor]:
+    expect(tensors, Mapping, "the tensors")
+
     def is_offsets(key: str) -> bool:
         owner, _, level = key.rpartition(".lod")
         return level.isdigit() and owner in tensors

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from scull import _core
-from scull._arguments import Device, Names, Path, choose, list_names
+from scull._arguments import Device, Names, Path, choose, expect, list_names
 from scull._model import Model
 from scull._tensor import TensorLike, core_tensors
 
@@ -80,6 +80,7 @@ class Trainer:
         device: Device = "cpu",
         allow_tf32: bool = False,
     ) -> None:
+        expect(model, Model, "the model")
         self._native = _core.Trainer(
             model._native,
             core_tensors(data, model._lod_levels()),
@@ -150,6 +151,7 @@ def evaluate(
 
     An attached loss is called "loss", and a cross entropy also gives "accuracy".
     """
+    expect(model, Model, "the model")
     tensors = core_tensors(data, model._lod_levels())
     return _core.evaluate(
         model._native,
