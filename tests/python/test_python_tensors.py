@@ -130,6 +130,7 @@ def test_a_tensor_can_be_pickled():
         (np.ones((1,) * 10), None, scull.Error, "rank"),
         ([np.ones((1, 2)), np.ones((1, 3))], None, ValueError, "must match"),
         ([np.ones(2), 3], None, ValueError, "single number"),
+        ([scull.Tensor([np.ones(2)])], None, ValueError, "sequences of its own"),
         (np.ones(3), [0, 3], TypeError, "list of levels"),
         (np.ones(3), [[0, 1.5, 3]], TypeError, "list of integers"),
         (np.ones(3), [[0, 4]], scull.Error, "ends at offset 4, but there are 3 rows"),

@@ -1,7 +1,8 @@
+from collections.abc import Callable, Mapping, Sequence
 import enum
 import os
 import pathlib
-from collections.abc import Callable, Mapping, Sequence
+
 
 def version() -> str: ...
 
@@ -44,113 +45,107 @@ class DType(enum.Enum):
 class Tensor:
     @property
     def dtype(self) -> DType: ...
+
     @property
     def device(self) -> Device: ...
+
     @property
     def shape(self) -> list[int]: ...
+
     @property
     def lod(self) -> list[list[int]]: ...
+
     @property
     def address(self) -> int: ...
+
     def with_lod(self, arg: Sequence[Sequence[int]], /) -> Tensor: ...
+
     def to(self, arg: Device, /) -> Tensor: ...
+
     def to_dlpack(self) -> object: ...
+
     def __str__(self) -> str: ...
 
 def borrow(array: object, /) -> Tensor: ...
+
 def load_npz(arg: str | os.PathLike, /) -> dict[str, Tensor]: ...
+
 def save_npz(arg0: Mapping[str, Tensor], arg1: str | os.PathLike, /) -> None: ...
+
 def load_safetensors(arg: str | os.PathLike, /) -> dict[str, Tensor]: ...
+
 def save_safetensors(arg0: Mapping[str, Tensor], arg1: str | os.PathLike, /) -> None: ...
 
 class Model:
     @property
     def feeds(self) -> list[tuple[str, str, list[int], int]]: ...
+
     @property
     def fetches(self) -> list[str]: ...
+
     @property
     def parameters(self) -> dict[str, Tensor]: ...
+
     def with_parameters(self, arg: Mapping[str, Tensor], /) -> Model: ...
+
     def prune(self, arg: Sequence[str], /) -> Model: ...
+
     def with_gradients(self, arg0: Sequence[str], arg1: Sequence[str], /) -> Model: ...
+
     def save(self, arg: str | os.PathLike, /) -> pathlib.Path: ...
 
 def load_model(arg0: str | os.PathLike, arg1: str | os.PathLike, arg2: bool, /) -> Model: ...
+
 def load_model_from_bytes(arg0: bytes, arg1: bytes, /) -> Model: ...
 
 class Builder:
     def __init__(self) -> None: ...
+
     def feed(self, arg0: str, arg1: DType, arg2: Sequence[int], arg3: int, /) -> str: ...
+
     def parameter(self, arg0: str, arg1: Tensor, /) -> str: ...
-    def call(
-        self,
-        arg0: str,
-        arg1: Mapping[str, Sequence[str]],
-        arg2: Mapping[
-            str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]
-        ],
-        arg3: str,
-        /,
-    ) -> str: ...
-    def append(
-        self,
-        arg0: str,
-        arg1: Mapping[str, Sequence[str]],
-        arg2: Mapping[str, Sequence[str]],
-        arg3: Mapping[
-            str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]
-        ],
-        /,
-    ) -> None: ...
+
+    def call(self, arg0: str, arg1: Mapping[str, Sequence[str]], arg2: Mapping[str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]], arg3: str, /) -> str: ...
+
+    def append(self, arg0: str, arg1: Mapping[str, Sequence[str]], arg2: Mapping[str, Sequence[str]], arg3: Mapping[str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]], /) -> None: ...
+
     def shape_of(self, arg: str, /) -> list[int]: ...
+
     def build(self, arg: Sequence[str], /) -> Model: ...
 
 class Eager:
     def __init__(self, arg0: Device, arg1: int, arg2: int, arg3: bool, /) -> None: ...
-    def call(
-        self,
-        arg0: str,
-        arg1: Mapping[str, Sequence[Tensor]],
-        arg2: Mapping[
-            str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]
-        ],
-        /,
-    ) -> Tensor: ...
-    def call_for(
-        self,
-        arg0: Sequence[str],
-        arg1: str,
-        arg2: Mapping[str, Sequence[Tensor]],
-        arg3: Mapping[
-            str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]
-        ],
-        /,
-    ) -> list[Tensor]: ...
+
+    def call(self, arg0: str, arg1: Mapping[str, Sequence[Tensor]], arg2: Mapping[str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]], /) -> Tensor: ...
+
+    def call_for(self, arg0: Sequence[str], arg1: str, arg2: Mapping[str, Sequence[Tensor]], arg3: Mapping[str, bool | int | float | str | Sequence[bool] | Sequence[int] | Sequence[float] | Sequence[str]], /) -> list[Tensor]: ...
 
 class Tape(Eager):
     def __init__(self, arg0: Device, arg1: int, arg2: int, arg3: bool, /) -> None: ...
-    def gradients(
-        self, arg0: Sequence[Tensor], arg1: Sequence[Tensor], arg2: Sequence[Tensor], /
-    ) -> list[Tensor]: ...
+
+    def gradients(self, arg0: Sequence[Tensor], arg1: Sequence[Tensor], arg2: Sequence[Tensor], /) -> list[Tensor]: ...
 
 def load_plugin(arg: str | os.PathLike, /) -> None: ...
 
 class Plan:
     def __init__(self, arg0: Model, arg1: Sequence[str], arg2: Device, arg3: bool, /) -> None: ...
+
     @property
     def feeds(self) -> list[str]: ...
+
     @property
     def fetches(self) -> list[str]: ...
 
 class StopSource:
     def __init__(self) -> None: ...
+
     def request_stop(self) -> None: ...
 
 class Session:
     def __init__(self, arg0: Plan, arg1: int, arg2: int, arg3: Device, arg4: bool, /) -> None: ...
-    def run(
-        self, feeds: Mapping[str, Tensor], seconds: float, source: StopSource | None
-    ) -> dict[str, Tensor]: ...
+
+    def run(self, feeds: Mapping[str, Tensor], seconds: float, source: StopSource | None) -> dict[str, Tensor]: ...
+
     def trim(self) -> None: ...
 
 class Criterion(enum.Enum):
@@ -173,52 +168,22 @@ class Objective:
     def __init__(self, arg0: str, arg1: Criterion, arg2: str, /) -> None: ...
 
 class Optimizer:
-    def __init__(
-        self,
-        name: str,
-        learning_rate: float | None,
-        schedule: Schedule,
-        decay: float,
-        warmup_steps: int,
-        clip_norm: float,
-        weight_decay: float,
-        freeze: Sequence[str],
-    ) -> None: ...
+    def __init__(self, name: str, learning_rate: float | None, schedule: Schedule, decay: float, warmup_steps: int, clip_norm: float, weight_decay: float, freeze: Sequence[str]) -> None: ...
 
 class Trainer:
-    def __init__(
-        self,
-        model: Model,
-        data: Mapping[str, Tensor],
-        objective: Objective,
-        optimizer: Optimizer | None,
-        startup: Model | None,
-        batch: int,
-        epochs: int | None,
-        steps: int | None,
-        shuffle: bool,
-        seed: int,
-        checkpoint: str | os.PathLike,
-        threads: int,
-        device: Device,
-        allow_tf32: bool,
-    ) -> None: ...
+    def __init__(self, model: Model, data: Mapping[str, Tensor], objective: Objective, optimizer: Optimizer | None, startup: Model | None, batch: int, epochs: int | None, steps: int | None, shuffle: bool, seed: int, checkpoint: str | os.PathLike, threads: int, device: Device, allow_tf32: bool) -> None: ...
+
     def train(self, report: Callable[[int, int, int, float, bool], bool], /) -> None: ...
+
     @property
     def steps_done(self) -> int: ...
+
     @property
     def total_steps(self) -> int: ...
+
     @property
     def trained_parameters(self) -> list[str]: ...
+
     def export(self) -> Model: ...
 
-def evaluate(
-    arg0: Model,
-    arg1: Mapping[str, Tensor],
-    arg2: Objective,
-    arg3: int,
-    arg4: int,
-    arg5: Device,
-    arg6: bool,
-    /,
-) -> dict[str, float]: ...
+def evaluate(arg0: Model, arg1: Mapping[str, Tensor], arg2: Objective, arg3: int, arg4: int, arg5: Device, arg6: bool, /) -> dict[str, float]: ...

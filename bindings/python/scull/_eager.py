@@ -31,12 +31,8 @@ class Eager:
     ) -> list[Tensor]:
         """Returns the named outputs, such as ["Out", "Indices"]. Name a list once for each of its tensors."""
         with self._lock:
-            return [
-                *map(
-                    from_core,
-                    self._native.call_for(list_names(outputs), op, self._slots(inputs), core_attrs(attrs)),
-                )
-            ]
+            results = self._native.call_for(list_names(outputs), op, self._slots(inputs), core_attrs(attrs))
+        return [*map(from_core, results)]
 
     def _slots(self, inputs: Mapping[str, TensorLike]) -> dict[str, list[_core.Tensor]]:
         return {slot: self._operands(values) for slot, values in inputs.items()}

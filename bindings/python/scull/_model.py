@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from scull import _core
 from scull._arguments import Names, Path, list_names
-from scull._tensor import Tensor, TensorLike, core_tensors, from_core
+from scull._tensor import NamedTensors, Tensor, core_tensors, from_core
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Model:
             {name: from_core(value, read_only=True) for name, value in self._native.parameters.items()}
         )
 
-    def with_parameters(self, values: Mapping[str, TensorLike]) -> Model:
+    def with_parameters(self, values: NamedTensors) -> Model:
         """A model in which these parameters have copies of these values."""
         return Model(self._native.with_parameters(core_tensors(values)))
 

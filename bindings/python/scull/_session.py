@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from scull import _core
 from scull._arguments import Device, Names, choose, expect, list_names
 from scull._model import Model
-from scull._tensor import Tensor, TensorLike, core_tensor, from_core
+from scull._tensor import NamedTensors, Tensor, core_tensor, from_core
 
 
 class Plan:
@@ -73,7 +73,7 @@ class Session:
 
     def run(
         self,
-        feeds: Mapping[str, TensorLike],
+        feeds: NamedTensors,
         *,
         timeout: float | None = None,
         cancellation: Cancellation | None = None,

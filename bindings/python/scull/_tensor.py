@@ -17,6 +17,8 @@ class SupportsDLPack(Protocol):
 
 
 TensorLike: TypeAlias = "ArrayLike | SupportsDLPack | Sequence[TensorLike]"
+# Its values are TensorLike, but a type checker takes a dict of arrays and lists for one of objects.
+NamedTensors: TypeAlias = Mapping[str, object]
 Lod: TypeAlias = Sequence[Sequence[int] | NDArray[np.integer[Any]]]
 
 _DLPACK_DEVICES = {"cpu": 1, "cuda": 2}
@@ -129,7 +131,7 @@ def as_tensor(data: Any, lod_level: int = 0) -> Tensor:
     return from_core(_core.borrow(array), read_only=not array.flags.writeable)
 
 
-def core_tensor(name: str, tensors: Mapping[str, Any], lod_level: int = 0) -> _core.Tensor:
+def core_tensor(name: str, tensors: NamedTensors, lod_level: int = 0) -> _core.Tensor:
     """As in an .npz file, the LoD may stand beside the tensor, as NAME.lod0, NAME.lod1 and so on."""
     try:
         tensor = as_tensor(tensors[name], lod_level)
@@ -142,7 +144,7 @@ def core_tensor(name: str, tensors: Mapping[str, Any], lod_level: int = 0) -> _c
         raise kind(f"'{name}': {error}") from None
 
 
-def core_tensors(tensors: Mapping[str, Any], lod_levels: Mapping[str, int] = {}) -> dict[str, _core.Tensor]:
+def core_tensors(tensors: NamedTensors, lod_levels: Mapping[str, int] = {}) -> dict[str, _core.Tensor]:
     expect(tensors, Mapping, "the tensors")
 
     def is_offsets(key: str) -> bool:
@@ -176,14 +178,21 @@ def _count_levels_above_arrays(items: Sequence[Any]) -> int:
 
 def _join_sequences(items: Sequence[Any], levels: int) -> Tensor:
     lod = []
-    for level in range(levels):
-        if level == levels - 1:
-            items = [as_tensor(item).numpy() if _is_foreign(item) else np.asarray(item) for item in items]
-        if any(not isinstance(item, list | tuple) and np.ndim(item) == 0 for item in items):
-            raise ValueError("a ragged batch is a list of sequences, but this one holds a single number")
-        lod.append([0, *accumulate(map(len, items))])
-        if level < levels - 1:
-            items = [inner for item in items for inner in item]
+    for _ in range(levels - 1):
+        groups = [group if isinstance(group, list | tuple) else _rows_of(group) for group in items]
+        lod.append([0, *accumulate(map(len, groups))])
+        items = [item for group in groups for item in group]
+    sequences = [_rows_of(item) for item in items]
+    lod.append([0, *accumulate(map(len, sequences))])
     # An empty list says nothing of the rows' shape and dtype.
-    telling = [rows for rows in items if len(rows) > 0] or items[:1] or [np.empty(0)]
+    telling = [rows for rows in sequences if len(rows) > 0] or sequences[:1] or [np.empty(0)]
     return Tensor(np.concatenate(telling), lod)
+
+
+def _rows_of(sequence: Any) -> NDArray[Any]:
+    if isinstance(sequence, Tensor) and sequence.lod:
+        raise ValueError("a tensor in a ragged batch has sequences of its own; pass its sequences() instead")
+    rows = np.asarray(as_tensor(sequence) if _is_foreign(sequence) else sequence)
+    if rows.ndim == 0:
+        raise ValueError("a ragged batch is a list of sequences, but this one holds a single number")
+    return rows

@@ -1,9 +1,8 @@
 import os
-from collections.abc import Mapping
 
 from scull import _core
 from scull._arguments import Path
-from scull._tensor import Tensor, TensorLike, core_tensors, from_core
+from scull._tensor import NamedTensors, Tensor, core_tensors, from_core
 
 
 def load_tensors(path: Path) -> dict[str, Tensor]:
@@ -12,7 +11,7 @@ def load_tensors(path: Path) -> dict[str, Tensor]:
     return {name: from_core(tensor) for name, tensor in load(path).items()}
 
 
-def save_tensors(tensors: Mapping[str, TensorLike], path: Path) -> None:
+def save_tensors(tensors: NamedTensors, path: Path) -> None:
     """Writes a file that ends in .npz or .safetensors."""
     save = _core.save_safetensors if _is_safetensors(path) else _core.save_npz
     save(core_tensors(tensors), path)

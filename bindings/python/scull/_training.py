@@ -1,12 +1,12 @@
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from scull import _core
 from scull._arguments import Device, Names, Path, choose, expect, list_names
 from scull._model import Model
-from scull._tensor import TensorLike, core_tensors
+from scull._tensor import NamedTensors, core_tensors
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Trainer:
     def __init__(
         self,
         model: Model,
-        data: Mapping[str, TensorLike],
+        data: NamedTensors,
         *,
         loss: Loss,
         optimizer: Optimizer | None = None,
@@ -139,7 +139,7 @@ class Trainer:
 
 def evaluate(
     model: Model,
-    data: Mapping[str, TensorLike],
+    data: NamedTensors,
     *,
     loss: Loss = "",
     batch: int = 32,
