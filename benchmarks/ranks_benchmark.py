@@ -125,6 +125,7 @@ def main() -> None:
     options = parse_options()
     named = {
         "one process, one thread": Run(),
+        "the same on half the batch": Run(batch=BATCH // 2),
         "one process, two threads": Run(threads=2),
         "two ranks, shared memory": Run(SHARED_MEMORY),
         "two ranks, TCP on loopback": Run(TCP),

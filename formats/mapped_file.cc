@@ -24,7 +24,7 @@ std::string DescribeCode(int code) { return std::generic_category().message(code
 class Mapping {
  public:
   Mapping(File file, uint64_t offset, size_t bytes, int protection)
-      : file_(std::move(file)), lead_(offset % getpagesize()), size_(lead_ + bytes) {
+      : file_(std::move(file)), offset_(offset), lead_(offset % getpagesize()), size_(lead_ + bytes) {
     void* start =
         mmap(nullptr, size_, protection, MAP_SHARED, descriptor(), static_cast<off_t>(offset - lead_));
     SCULL_CHECK(start != MAP_FAILED, "cannot map it: {}", DescribeCode(errno));
@@ -51,6 +51,16 @@ class Mapping {
   std::byte* elements() const { return start_ + lead_; }
   int descriptor() const { return fileno(file_.get()); }
 
+  void Copy(size_t begin, size_t end, std::byte* to) const {
+    for (size_t at = begin; at < end;) {
+      const ssize_t count =
+          pread(descriptor(), to + (at - begin), end - at, static_cast<off_t>(offset_ + at));
+      SCULL_CHECK(count > 0, "cannot read the data: {}",
+                  count == 0 ? "the file was changed while it was in use" : DescribeCode(errno));
+      at += count;
+    }
+  }
+
   void Release(size_t begin, size_t end) const {
     const size_t skew = reinterpret_cast<uintptr_t>(start_) % kPageTableBytes;
     const auto round_down = [&](size_t at) {
@@ -73,6 +83,7 @@ class Mapping {
   }
 
   File file_;
+  uint64_t offset_;
   size_t lead_;
   size_t size_;
   std::byte* start_ = nullptr;
@@ -116,6 +127,11 @@ Tensor TemporaryTensor(TensorType type) {
 int DescriptorOf(const Tensor& tensor) {
   const Mapping* mapping = Mapping::Of(tensor);
   return mapping == nullptr ? -1 : mapping->descriptor();
+}
+
+void CopyBytes(const Tensor& tensor, size_t begin, size_t end, std::byte* to) {
+  if (const Mapping* mapping = Mapping::Of(tensor)) return mapping->Copy(begin, end, to);
+  std::copy(tensor.bytes() + begin, tensor.bytes() + end, to);
 }
 
 void ReleasePages(const Tensor& tensor, size_t begin, size_t end) {

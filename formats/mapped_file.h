@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -27,18 +26,12 @@ Tensor TemporaryTensor(TensorType type);
 // The descriptor of the file that the tensor is mapped from, or -1.
 int DescriptorOf(const Tensor& tensor);
 
+// Copies the tensor's bytes [begin, end). Those of a mapped tensor are read from its file, which is faster
+// than a page fault, and leaves no page in the process's memory.
+void CopyBytes(const Tensor& tensor, size_t begin, size_t end, std::byte* to);
+
 // Takes the pages around these bytes of a mapped tensor out of the process's memory; the system's cache keeps
 // them while it has room. Does nothing to any other tensor.
 void ReleasePages(const Tensor& tensor, size_t begin, size_t end);
-
-// Calls visit(begin, end) on the tensor's bytes piece by piece, and releases each.
-template <typename Visitor>
-void ForEachPiece(const Tensor& tensor, const Visitor& visit) {
-  for (size_t begin = 0; begin < tensor.byte_size(); begin += kLeastMappedBytes) {
-    const size_t end = std::min(begin + kLeastMappedBytes, tensor.byte_size());
-    visit(begin, end);
-    ReleasePages(tensor, begin, end);
-  }
-}
 
 }  // namespace scull::internal

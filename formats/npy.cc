@@ -74,6 +74,16 @@ Shape ParseShape(std::string_view value) {
   return shape;
 }
 
+// Calls visit(begin, end) on the tensor's bytes piece by piece, and releases each.
+template <typename Visitor>
+void ForEachPiece(const Tensor& tensor, const Visitor& visit) {
+  for (size_t begin = 0; begin < tensor.byte_size(); begin += kLeastMappedBytes) {
+    const size_t end = std::min(begin + kLeastMappedBytes, tensor.byte_size());
+    visit(begin, end);
+    ReleasePages(tensor, begin, end);
+  }
+}
+
 void SwapByteOrder(Tensor& tensor, size_t begin, size_t end) {
   const bool is_complex = tensor.dtype() == DType::kComplex64 || tensor.dtype() == DType::kComplex128;
   const size_t width = SizeOf(tensor.dtype()) / (is_complex ? 2 : 1);

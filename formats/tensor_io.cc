@@ -10,11 +10,22 @@ namespace scull {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+TensorMap ReadNpz(const fs::path& path, internal::ArrayMapper* mapper) {
+  TensorMap arrays = internal::ReadNpzArrays(path, [](const std::string&) { return true; }, mapper);
+  return Concerning(path.string(), [&] { return internal::AttachLods(std::move(arrays)); });
+}
+
+}  // namespace
+
 Tensor LoadNpy(const fs::path& path) { return internal::ReadNpyFile(path); }
 
-TensorMap LoadNpz(const fs::path& path) {
-  TensorMap arrays = internal::ReadNpzArrays(path, [](const std::string&) { return true; });
-  return Concerning(path.string(), [&] { return internal::AttachLods(std::move(arrays)); });
+TensorMap LoadNpz(const fs::path& path) { return ReadNpz(path, nullptr); }
+
+TensorMap MapNpz(const fs::path& path) {
+  internal::ArrayMapper mapper;
+  return ReadNpz(path, &mapper);
 }
 
 TensorMap LoadSafetensors(const fs::path& path) {

@@ -1,6 +1,7 @@
 #include "framework/elements.h"
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -28,6 +29,16 @@ auto VisitReal(DType dtype, const Visitor& visit) {
     case DType::kFloat64: return visit(double{});
     default: Fail("{} is not a type of real numbers", dtype);
   }
+}
+
+// Converts at full speed where no value needs a check, as a data set's batches mostly do. Returns whether it
+// has.
+template <typename From, typename To>
+bool TryCast(const Tensor& from, Tensor& to) {
+  if (from.dtype() != DTypeOf<From>() || to.dtype() != DTypeOf<To>()) return false;
+  std::transform(from.data<From>(), from.data<From>() + from.size(), to.data<To>(),
+                 [](From value) { return static_cast<To>(value); });
+  return true;
 }
 
 }  // namespace
@@ -69,6 +80,10 @@ void StoreNumber(Number value, DType dtype, void* element) {
 Tensor ConvertTensor(const Tensor& tensor, DType dtype) {
   if (tensor.dtype() == dtype) return tensor;
   Tensor converted = Tensor::Uninitialized({dtype, tensor.shape(), tensor.lod()});
+  if (TryCast<double, float>(tensor, converted) || TryCast<uint8_t, float>(tensor, converted) ||
+      TryCast<int32_t, int64_t>(tensor, converted)) {
+    return converted;
+  }
   const bool may_round = IsFloat(tensor.dtype()) && IsFloat(dtype);
   const size_t element_size = SizeOf(dtype);
   for (int64_t index = 0; index < tensor.size(); ++index) {

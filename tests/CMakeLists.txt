@@ -37,6 +37,7 @@ scull_add_test_program(c_api_test bindings/c/c_api_test.cc)
 if(TARGET scull_mpi)  # distributed/test_shared_jobs.py runs it under mpirun.
   add_executable(mpi_host_test distributed/host_test.cc)
   scull_use_test_settings(mpi_host_test)
+  scull_use_headers(mpi_host_test distributed)
   target_link_libraries(mpi_host_test PRIVATE scull_test_support MPI::MPI_CXX)
 endif()
 

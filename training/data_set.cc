@@ -46,13 +46,12 @@ Tensor GatherExamples(const Tensor& all, std::span<const int64_t> examples) {
   if (batch.size() == 0) return batch;
   const size_t row_bytes = all.byte_size() / all.shape()[0];
   std::byte* to = batch.bytes();
-  const bool is_mapped = DescriptorOf(all) >= 0;
   for (size_t first = 0, next = 1; first < ranges.size(); first = next++) {
     while (next < ranges.size() && ranges[next].begin == ranges[next - 1].end) ++next;
     const size_t begin = ranges[first].begin * row_bytes;
     const size_t end = ranges[next - 1].end * row_bytes;
-    to = std::copy(all.bytes() + begin, all.bytes() + end, to);
-    if (is_mapped) ReleasePages(all, begin, end);
+    CopyBytes(all, begin, end, to);
+    to += end - begin;
   }
   return batch;
 }

@@ -1,6 +1,6 @@
 #include "training/identity.h"
 
-#include <numeric>
+#include <algorithm>
 
 #include "formats/mapped_file.h"
 #include "framework/split_mix.h"
@@ -25,13 +25,14 @@ class Hash {
   // As AddBytes, but a mapped tensor does not come into memory as a whole.
   void AddElements(const Tensor& tensor) {
     constexpr uint64_t kFnvPrime = 0x100000001b3;
+    constexpr size_t kPieceBytes = 256 << 10;
     uint64_t hash = HashName("");
-    ForEachPiece(tensor, [&](size_t begin, size_t end) {
-      hash = std::accumulate(tensor.bytes() + begin, tensor.bytes() + end, hash,
-                             [](uint64_t so_far, std::byte next) {
-                               return (so_far ^ std::to_integer<uint64_t>(next)) * kFnvPrime;
-                             });
-    });
+    std::vector<std::byte> piece;
+    for (size_t begin = 0; begin < tensor.byte_size(); begin += piece.size()) {
+      piece.resize(std::min(tensor.byte_size() - begin, kPieceBytes));
+      CopyBytes(tensor, begin, begin + piece.size(), piece.data());
+      for (const std::byte next : piece) hash = (hash ^ std::to_integer<uint64_t>(next)) * kFnvPrime;
+    }
     Add(hash);
   }
 

@@ -98,4 +98,4 @@ def test_a_file_that_shrinks_ends_the_run_with_a_message():
         os.truncate("train.npz", 0)
         _, message = process.communicate(timeout=60)
     assert process.returncode == 1
-    assert_mentions(message, "data file was changed")
+    assert_mentions(message, "the file was changed while it was in use")

@@ -4,10 +4,13 @@
 
 #include <stdexcept>
 
+#include "executor/compiled_plan.h"
 #include "scull/evaluate.h"
+#include "scull/tensor_io.h"
 #include "scull/trainer.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
+#include "training/shared_training.h"
 
 namespace scull::testing {
 namespace {
@@ -43,6 +46,38 @@ TEST(Host, GetsTheWeightsAndScoresOfOneProcessOnEveryRank) {
   EXPECT_NEAR(Evaluate(got, DrawExamples(20), {.objective = kClassify}).at("loss"),
               Evaluate(want, DrawExamples(20), {.objective = kClassify, .distributed = false}).at("loss"),
               1e-5);
+}
+
+TEST(Host, ScoresMappedDataAsLoadedOnes) {
+  constexpr int64_t kRows = 1 << 20;
+  ProgramBuilder builder;
+  builder.Fetch(builder.Call("mean", {{"X", {builder.Feed("x", DType::kFloat32, {-1})}}}, {}, "mean"));
+  const std::string file = Format("rank{}.npz", Rank());
+  SaveNpz({{"x", Draw(1).Values({DType::kFloat64, {kRows}})}}, file);
+  EXPECT_EQ(Evaluate(builder.Build(), MapNpz(file), {.batch = kRows / 2}),
+            Evaluate(builder.Build(), LoadNpz(file), {.batch = kRows / 2}));
+}
+
+TEST(Collectives, StartWhileTheBackwardPassGoesOn) {
+  ProgramBuilder builder;
+  std::string x = builder.Feed("x", DType::kFloat32, {-1, 200});
+  for (int layer = 0; layer < 5; ++layer) {
+    const auto weight = builder.Parameter(Format("w{}", layer), Tensor::Zeros({DType::kFloat32, {200, 200}}));
+    x = builder.Call("mul", {{"X", {x}}, {"Y", {weight}}});
+  }
+  builder.Fetch(builder.Call("mean", {{"X", {x}}}, {}, "loss"));
+  const internal::TrainingProgram program(builder.Build(), {}, {.objective = {"loss"}});
+  const auto step = internal::DescribeSharedStep(program, internal::FindLossReduction(program), 0);
+  internal::Exchange exchange(internal::Ranks::Alone(), /*loss_is_sum=*/false);
+  const auto insert = [&](internal::Graph& graph) { internal::InsertCollectives(graph, step, exchange); };
+  const auto plan =
+      internal::Compile(program.model, {.fetches = {"loss"}}, {.states = step.states, .first_pass = insert});
+  std::string order;
+  for (const internal::Step& op : plan->steps) {
+    if (op.op.info->type == "mul_grad") order += "gradient ";
+    if (op.op.info->type == "private_start_bucket") order += "bucket ";
+  }
+  EXPECT_EQ(order, "gradient gradient bucket gradient gradient bucket gradient bucket ");
 }
 
 TEST(Host, StopsAllRanksFromOne) {

@@ -1,9 +1,6 @@
 #include "tools/cli/objective_flags.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "distributed/ranks.h"
 #include "framework/dataflow.h"
@@ -16,19 +13,8 @@
 namespace scull::cli {
 namespace {
 
-// That is how the system tells that a mapped file has shrunk.
-void ExitOnBusError() {
-  std::signal(SIGBUS, [](int /*signal*/) {
-    constexpr std::string_view kMessage =
-        "scull: a data file was changed or became unreadable while it was in use\n";
-    [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-    _exit(kBadInput);
-  });
-}
-
 // The first rank on each host reads first, so that the others can use what it has unpacked.
 TensorMap MapTensors(const std::string& flag, const FeedNames& names) {
-  ExitOnBusError();
   internal::Ranks& ranks = internal::Ranks::Launched();
   const int first = ranks.neighbours().front();
   internal::ArrayMapper mapper;

@@ -10,6 +10,10 @@ namespace scull {
 
 Tensor LoadNpy(const std::filesystem::path& path);
 TensorMap LoadNpz(const std::filesystem::path& path);
+// For a data set that may be larger than memory: large arrays stay in the file, which must not change
+// meanwhile, or are unpacked to a temporary one. Their elements may be unaligned, so give them only to a
+// Trainer or to Evaluate.
+TensorMap MapNpz(const std::filesystem::path& path);
 // The file's __metadata__ is checked, but not returned.
 TensorMap LoadSafetensors(const std::filesystem::path& path);
 
