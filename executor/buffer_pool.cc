@@ -16,10 +16,14 @@ size_t BufferPool::Choose(size_t bytes, int64_t now) {
     return std::tuple(!fits, fits ? entry.capacity : bytes - entry.capacity, -entry.busy_until);
   };
   size_t best = entries_.size();
-  for (size_t index = 0; index < entries_.size(); ++index) {
-    const Entry& entry = entries_[index];
-    if (entry.busy_until >= now || entry.capacity / kMostWaste > std::max(bytes, kSmall)) continue;
-    if (best == entries_.size() || rank(entry) < rank(entries_[best])) best = index;
+  if (all_busy_until_ < now) {
+    all_busy_until_ = INT64_MAX;
+    for (size_t index = 0; index < entries_.size(); ++index) {
+      const Entry& entry = entries_[index];
+      all_busy_until_ = std::min(all_busy_until_, entry.busy_until);
+      if (entry.busy_until >= now || entry.capacity / kMostWaste > std::max(bytes, kSmall)) continue;
+      if (best == entries_.size() || rank(entry) < rank(entries_[best])) best = index;
+    }
   }
   if (best == entries_.size()) entries_.push_back({Buffer(stream_)});
   if (Entry& entry = entries_[best]; entry.capacity < bytes || entry.memory == nullptr) {

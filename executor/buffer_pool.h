@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -27,6 +28,7 @@ class BufferPool {
   // Passes a buffer on from one value to the next.
   void* Extend(size_t choice, int64_t until) {
     entries_[choice].busy_until = until;
+    all_busy_until_ = std::min(all_busy_until_, until);
     return entries_[choice].memory;
   }
 
@@ -42,6 +44,7 @@ class BufferPool {
 
   std::shared_ptr<DeviceStream> stream_;  // Null for host memory.
   std::vector<Entry> entries_;
+  int64_t all_busy_until_ = -1;  // Spares the search while thousands of values pile up for one op.
 };
 
 }  // namespace scull::internal

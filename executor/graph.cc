@@ -73,11 +73,14 @@ std::string Graph::NewConstant(const std::string& base, Tensor value) {
   return name;
 }
 
-void Graph::Substitute(const std::unordered_map<std::string, std::string>& replacements) {
+void Graph::Substitute(std::unordered_map<std::string, std::string> replacements) {
   if (replacements.empty()) return;
   const auto replace = [&](std::string& name) {
-    for (auto found = replacements.find(name); found != replacements.end(); found = replacements.find(name))
+    const auto first = replacements.find(name);
+    for (auto found = first; found != replacements.end(); found = replacements.find(name))
       name = found->second;
+    // Nodes come in running order, so with this shortcut no chain is followed twice.
+    if (first != replacements.end()) first->second = name;
   };
   for (Node& node : nodes_) ForEachVariable(node.inputs, replace);
   std::ranges::for_each(program_.fetches, replace);

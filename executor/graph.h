@@ -51,7 +51,7 @@ class Graph {
   std::string NewVariable(const std::string& base, TensorType type = {});
   std::string NewConstant(const std::string& base, Tensor value);
   // Makes every node and fetch read the variables that these map to.
-  void Substitute(const std::unordered_map<std::string, std::string>& replacements);
+  void Substitute(std::unordered_map<std::string, std::string> replacements);
 
   // Drops the nodes and constants that nothing needs, and finds the readers anew.
   void Tidy();

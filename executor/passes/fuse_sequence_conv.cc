@@ -6,9 +6,8 @@ namespace {
 // The op of this type that alone reads the result of `producer`, as its X.
 Node* FindFollower(const Graph& graph, const Op& producer, std::string_view type) {
   const std::vector<std::string>& result = producer.outputs.at("Out");
-  const std::vector<Node*>& readers = graph.ReadersToRewrite(result[0]);
-  return readers.size() == 1 && readers[0]->type == type && readers[0]->inputs.at("X") == result ? readers[0]
-                                                                                                 : nullptr;
+  Node* reader = graph.OnlyReader(result[0]);
+  return reader != nullptr && reader->type == type && reader->inputs.at("X") == result ? reader : nullptr;
 }
 
 // Only an addition that cannot fail may disappear.
