@@ -21,6 +21,7 @@ Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& o
       options_(options),
       stream_(std::move(stream)),
       workspace_(std::move(workspace)),
+      budget_(options.max_memory ? std::make_shared<MemoryBudget>(*options.max_memory) : nullptr),
       values_(plan_->values) {
   steps_.reserve(plan_->steps.size());
   for (const Step& step : plan_->steps) {
@@ -58,6 +59,17 @@ void Runner::StopIfLimitIsReached() const {
 }
 
 void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
+  const MemoryBudget::Scope scope(budget_.get());
+  try {
+    RunWithinBudget(feeds, fetches);
+  } catch (const Error&) {
+    // What the failed run took would be missing for the next.
+    if (budget_ && budget_->TakeRefusal()) Trim();
+    throw;
+  }
+}
+
+void Runner::RunWithinBudget(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   SCULL_CHECK(feeds.size() == plan_->feeds.size(), "the plan takes {} feeds ({}), but got {}",
               plan_->feeds.size(), Join(plan_->feed_names), feeds.size());
   fetches.clear();
@@ -131,6 +143,8 @@ void Runner::RunSteps(bool types_changed) {
     plan_->steps[fault.step].Blame(fault, steps_[fault.step].op);
   } catch (const Error& error) {
     plan_->steps[index].Blame(error, steps_[index].op);
+  } catch (const std::bad_alloc&) {
+    plan_->steps[index].Blame(Error("out of memory"), steps_[index].op);
   }
   AwaitDevice();
 }

@@ -10,6 +10,7 @@
 #include "executor/buffer_pool.h"
 #include "executor/fetch_buffer.h"
 #include "framework/device_stream.h"
+#include "framework/memory_budget.h"
 #include "scull/session.h"
 
 namespace scull::internal {
@@ -61,6 +62,7 @@ class Runner {
   bool Feed(size_t index, const Tensor& given, bool check_anyway);
   bool RunStep(size_t index, bool types_changed);
 
+  void RunWithinBudget(std::span<const Tensor> feeds, std::vector<Tensor>& fetches);
   void ResetBuffers();
   void StopIfLimitIsReached() const;
   void RunSteps(bool types_changed);
@@ -77,6 +79,7 @@ class Runner {
   bool is_block_ = false;
   const std::shared_ptr<DeviceStream> stream_;  // Null if no GPU is involved.
   const std::shared_ptr<Workspace> workspace_;
+  const std::shared_ptr<MemoryBudget> budget_;  // Null if there is no limit.
   Observer observer_;
   std::vector<Tensor> values_;
   std::vector<StepState> steps_;

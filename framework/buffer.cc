@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "framework/device_stream.h"
+#include "framework/memory_budget.h"
 
 namespace scull::internal {
 namespace {
@@ -52,6 +53,9 @@ void Buffer::Release::operator()(void* memory) const {
 void Buffer::Grow(size_t bytes) {
   data_.reset();
   capacity_ = 0;
+  charge_.reset();
+  MemoryBudget* budget = MemoryBudget::OfThisThread();
+  std::shared_ptr<void> charge = budget == nullptr ? nullptr : budget->Charge(bytes);
   Release& release = data_.get_deleter();
   const auto spare = recycler != nullptr && !release.stream ? recycler->Take(bytes) : BufferRecycler::Spare{};
   if (spare.memory != nullptr) {
@@ -62,6 +66,7 @@ void Buffer::Grow(size_t bytes) {
     data_.reset(release.stream ? release.stream->Allocate(bytes) : AllocateOnHost(bytes, release.alignment));
   }
   capacity_ = bytes;
+  charge_ = std::move(charge);
 }
 
 BufferRecycler::BufferRecycler() : outer_(recycler) {

@@ -33,6 +33,7 @@ class Buffer {
 
   void Grow(size_t bytes);
 
+  std::shared_ptr<void> charge_;  // To a MemoryBudget, if there is one.
   std::unique_ptr<void, Release> data_;
   size_t capacity_ = 0;
 };

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "framework/buffer.h"
+#include "framework/memory_budget.h"
 #include "scull/error.h"
 
 namespace scull {
@@ -22,6 +23,7 @@ class Crew {
     int parts;
     const void* body;
     void (*call)(const void*, const Part&);
+    MemoryBudget* budget;
   };
 
   explicit Crew(int threads) : failures_(threads), pool_(threads - 1, /*allow_spinning=*/false) {
@@ -78,6 +80,7 @@ class Crew {
       return loop_.count / loop_.parts * part + std::min(part, loop_.count % loop_.parts);
     };
     try {
+      const MemoryBudget::Scope budget(loop_.budget);
       const CpuContext::ScratchScope scope(contexts_[index]);
       loop_.call(loop_.body, Part{boundary(index), boundary(index + 1), index, contexts_[index]});
     } catch (...) {
@@ -131,7 +134,7 @@ void CpuContext::RunParts(int64_t count, int parts, const void* body,
   } catch (const std::system_error& error) {
     Fail("cannot start {} threads: {}", threads_, error.what());
   }
-  crew_->Run({count, parts, body, call});
+  crew_->Run({count, parts, body, call, internal::MemoryBudget::OfThisThread()});
 }
 
 }  // namespace scull

@@ -30,6 +30,7 @@ foreach(folder framework formats operators kernels training)
 endforeach()
 file(GLOB passes_tests CONFIGURE_DEPENDS executor/*_passes_test.cc)
 scull_add_test_program(session_test executor/session_test.cc executor/eager_test.cc executor/interruption_test.cc
+                       executor/load_test.cc
                        ${passes_tests})
 scull_add_test_program(memory_test executor/memory_test.cc)
 scull_add_test_program(c_api_test bindings/c/c_api_test.cc)

@@ -35,6 +35,7 @@ DEFINE_string(log, "", "FILE\twrite a line of JSON for each step");
 DEFINE_string(loss, "", "VAR\tthe variable that holds the loss");
 DEFINE_double(lr, 0.001, "R\tthe learning rate (default 0.001; adagrad needs one)");
 DEFINE_double(lr_decay, 0.9, "R\tthe exponential schedule's factor for each epoch (default 0.9)");
+DEFINE_double(max_memory, 0, "MB\tfail rather than let tensors take more than this many megabytes");
 DEFINE_string(of, "", "Y,Z\tthe variables to differentiate");
 DEFINE_string(optimizer, "adam", "NAME\tsgd, momentum, adagrad, adadelta or adam (the default)");
 DEFINE_string(out, "", "PATH\twhere to write the result, replacing what is there");
@@ -54,6 +55,7 @@ DEFINE_string(startup, "", "PROGRAM\tinitializes the parameters that have no sto
 DEFINE_int64(steps, 0, "N\tstop after this many steps");
 DEFINE_bool(tf32, false, "\tlet CUDA round the factors of float32 products to 11 bits, for speed");
 DEFINE_int32(threads, 0, "N\thow many threads compute (default: one for each processor)");
+DEFINE_double(timeout, 0, "S\tfail if the command takes more seconds than this");
 DEFINE_string(to, "", "VAR\tthe output that --attach scores (default: the first fetch)");
 DEFINE_string(trace, "", "FILE\twrite the fastest run as a trace that Perfetto opens");
 DEFINE_bool(verbose, false, "\tlist every op, in running order");
@@ -64,7 +66,8 @@ DEFINE_string(wrt, "", "A,B\tthe variables to differentiate with respect to");
 namespace scull::cli {
 namespace {
 
-constexpr auto kCommonFlags = std::to_array<std::string_view>({"json", "threads", "device", "plugin"});
+constexpr auto kCommonFlags =
+    std::to_array<std::string_view>({"json", "threads", "device", "plugin", "max_memory", "timeout"});
 
 std::map<std::string, std::vector<std::string>>& GivenValues() {
   static std::map<std::string, std::vector<std::string>> values;
@@ -82,6 +85,11 @@ void CheckValues() {
     throw UsageError("--threads must be from 1 to 1024");
   }
   ChosenDevice();
+  for (const auto& [flag, limit] : {std::pair{"max_memory", FLAGS_max_memory}, {"timeout", FLAGS_timeout}}) {
+    const bool is_in_range = limit > 0 && limit <= 1e9;
+    if (IsGiven(flag) && !is_in_range)
+      throw UsageError(Format("--{} must be above 0, and at most 1e9", flag));
+  }
   if (FLAGS_batch < 1) throw UsageError("--batch must be at least 1");
   if (FLAGS_epochs < 0 || FLAGS_steps < 0) throw UsageError("--epochs and --steps must not be negative");
   for (const double value : {FLAGS_seconds, FLAGS_rtol, FLAGS_atol}) {

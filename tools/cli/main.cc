@@ -7,6 +7,7 @@
 #include "kernels/cpu/simd/instruction_sets.h"
 #include "scull/plugin.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/limits.h"
 #include "tools/cli/output.h"
 
 namespace scull::cli {
@@ -51,6 +52,7 @@ ExitStatus Dispatch(std::vector<std::string> words) {
   }
   try {
     const Operands operands = ParseFlags(*command, std::span(words).subspan(1));
+    const ChosenLimits limits;
     std::ranges::for_each(ValuesOf("plugin"), LoadPlugin);
     if (IsGiven("isa")) cpu::UseInstructionSet(FLAGS_isa);
     return command->run(operands);

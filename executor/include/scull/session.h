@@ -22,6 +22,9 @@ struct SessionOptions {
   WarningHandler on_warning{};
   Device fetch_to = Device::kCpu;  // Where the results lie. Feeds may lie on either device.
   bool allow_tf32 = false;         // Lets CUDA round the factors of float32 products to 11 bits, for speed.
+  // A run fails, before it allocates, if the session's buffers and the results that you still hold would take
+  // more bytes than this. The plan's weights do not count.
+  std::optional<size_t> max_memory{};
 };
 
 // Ways to end a run early. They are looked at before each op, so the op in progress is finished first.

@@ -1,0 +1,29 @@
+#include "framework/memory_budget.h"
+
+#include <utility>
+
+#include "scull/error.h"
+
+namespace scull::internal {
+namespace {
+
+thread_local MemoryBudget* current = nullptr;
+
+}  // namespace
+
+MemoryBudget* MemoryBudget::OfThisThread() { return current; }
+
+MemoryBudget* MemoryBudget::Replace(MemoryBudget* budget) { return std::exchange(current, budget); }
+
+std::shared_ptr<void> MemoryBudget::Charge(size_t bytes) {
+  size_t used = used_;
+  while (bytes <= limit_ - used) {
+    if (used_.compare_exchange_weak(used, used + bytes))
+      return {this, [budget = shared_from_this(), bytes](void*) { budget->used_ -= bytes; }};
+  }
+  has_refused_ = true;
+  Fail("out of memory: {} more bytes would pass the limit of {}, of which {} are in use", bytes, limit_,
+       used);
+}
+
+}  // namespace scull::internal
