@@ -42,7 +42,7 @@ template <typename Work>
 std::invoke_result_t<Work> WithoutGil(const Work& work) {
   std::optional<std::invoke_result_t<Work>> result;
   RunWithoutGil([&] { result.emplace(work()); });
-  return *std::move(result);
+  return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): or that call has thrown.
 }
 
 }  // namespace scull::python
