@@ -41,6 +41,8 @@ foreach(layer framework formats operators executor training)
 endforeach()
 set_source_files_properties(framework/plugin.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SCULL_INTERFACE_VERSION="${SCULL_INTERFACE_VERSION}")
+set_source_files_properties(framework/linkage.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS SCULL_IS_SHARED=$<BOOL:${BUILD_SHARED_LIBS}>)
 # Clang's optimizer takes more than six minutes over register tiles that are full of a sanitizer's checks.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

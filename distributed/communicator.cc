@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "framework/linkage.h"
 #include "scull/error.h"
 
 namespace scull::internal {
@@ -21,6 +22,7 @@ int64_t CountLaunchedRanks() {
 }
 
 void LoadMpiModule(int64_t ranks) {
+  CheckCanLoad("a run on several MPI ranks");
   Dl_info library{};
   dladdr(&communicator_factory, &library);
   const auto module = std::filesystem::path(library.dli_fname).replace_filename("libscull_mpi.so");

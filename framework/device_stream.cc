@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include "framework/linkage.h"
+
 namespace scull::internal {
 namespace {
 
@@ -16,11 +18,12 @@ void RegisterCudaBackend(StreamFactory factory) { stream_factory = factory; }
 void LoadCudaBackend() {
   // It lies beside this library, whose run path leads there. A load that fails is tried again the next time.
   [[maybe_unused]] static const bool loaded = [] {
+    CheckCanLoad("CUDA");
     SCULL_CHECK(stream_factory != nullptr || dlopen("libscull_cuda.so", RTLD_NOW | RTLD_LOCAL) != nullptr,
-                "cannot load the CUDA backend, which is built only where CMake finds the CUDA Toolkit, and "
-                "needs its cuBLAS and a shared libscull: {}",
+                "cannot load the CUDA backend, which is built only where CMake finds the CUDA Toolkit and "
+                "needs its cuBLAS: {}",
                 dlerror());
-    SCULL_CHECK(stream_factory != nullptr, "libscull_cuda.so needs the shared libscull of its own version");
+    SCULL_CHECK(stream_factory != nullptr, "libscull_cuda.so belongs to another version of scull");
     return true;
   }();
 }

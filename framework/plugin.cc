@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 
+#include "framework/linkage.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 
@@ -54,6 +55,7 @@ void Load(const std::filesystem::path& library) {
   // A library registers only when it is first opened, so a second try needs what the first one refused.
   static std::map<void*, internal::Registrations> waiting;
 
+  internal::CheckCanLoad("a plug-in");
   CheckFile(library);
   const std::string path = std::filesystem::absolute(library);
   const std::lock_guard lock(mutex);
@@ -66,9 +68,7 @@ void Load(const std::filesystem::path& library) {
   }
   const auto found = waiting.find(handle);
   if (found == waiting.end()) return;
-  SCULL_CHECK(!found->second.ops.empty() || !found->second.kernels.empty(),
-              "it registers no op or kernel here. An application that links scull statically must link its "
-              "own ops too");
+  SCULL_CHECK(!found->second.ops.empty() || !found->second.kernels.empty(), "it registers no op or kernel");
   internal::RegisterAllOrNone(found->second);
   waiting.erase(found);
 }

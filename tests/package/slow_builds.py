@@ -45,7 +45,7 @@ def test_static_library_keeps_every_op(static_prefix):
 def test_static_command_refuses_plugins_and_cuda(static_prefix):
     command = static_prefix / "bin/scull"
     assert "statically" in call(command, "ops", "--plugin", LIBRARIES / "libgap.so", succeeds=False)
-    assert "shared libscull" in call(command, "ops", "--device", "cuda", succeeds=False)
+    assert "statically" in call(command, "ops", "--device", "cuda", succeeds=False)
 
 
 def test_static_library_through_cmake(static_prefix, model):
