@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from harness import ROOT, SCULL
-from package.consumer import BUILD, PROJECTS, call, compile_with_pkg_config, install
+from package.consumer import BUILD, PROJECTS, call, compile_with_pkg_config, install, unless_sanitized
 
 
 def test_operator_reference_is_current():
@@ -104,3 +104,21 @@ def test_cpp_code_runs_or_is_from_the_examples(classifier):
     for i, (page, line, code) in enumerate(blocks):
         printed = call(program, str(i), LD_LIBRARY_PATH=os.environ["LD_LIBRARY_PATH"])
         assert printed.splitlines() == re.findall(r'// Prints "(.*)"', code), f"{page}:{line}"
+
+
+@unless_sanitized
+@pytest.mark.skipif(
+    not any(BUILD.glob("python/scull/_core.*.so")) and not os.environ.get("CI"),
+    reason="the build has no Python package",
+)
+def test_python_code_for_paddle_and_for_scull_agrees(classifier):
+    results = []
+    for page, _, code in code_blocks("python"):
+        if page.name == "from-paddle-inference.md":
+            call(
+                sys.executable, "-c", f"{code}np.save('got', probabilities)", PYTHONPATH=str(BUILD / "python")
+            )
+            results.append(np.load("got.npy"))
+    from_paddle, from_scull = results
+    assert from_scull.shape == (2, 2)
+    np.testing.assert_allclose(from_scull, from_paddle, rtol=1e-4)
