@@ -33,6 +33,6 @@ if(SKBUILD)
   list(TRANSFORM binaries REPLACE .+ [["\0"]])
   list(JOIN binaries " " binaries)
   install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXECUTABLE}\"
-                \"${CMAKE_CURRENT_SOURCE_DIR}/bundle.py\" \"${SKBUILD_PLATLIB_DIR}/scull\" ${binaries})" COMPONENT wheel)
+                \"${CMAKE_CURRENT_SOURCE_DIR}/vendor.py\" \"${SKBUILD_PLATLIB_DIR}/scull\" ${binaries})" COMPONENT wheel)
   install(PROGRAMS command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME scull COMPONENT wheel)
 endif()

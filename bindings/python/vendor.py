@@ -1,6 +1,6 @@
 """Copies binaries into the package, with the libraries that they need beyond those that every Linux has.
 
-usage: bundle.py PACKAGE_FOLDER (BINARY PLACE_IN_PACKAGE)...
+usage: vendor.py PACKAGE_FOLDER (BINARY PLACE_IN_PACKAGE)...
 
 The wheel's build runs this, so that a plain `pip install` gives what auditwheel would make of it afterwards.
 Each library gets a new name, or the loader would take it for another package's copy.
