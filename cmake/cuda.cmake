@@ -1,6 +1,6 @@
 # The CUDA backend is a library of its own, which libscull loads from its own folder when a GPU is asked for.
 file(GLOB_RECURSE SCULL_CUDA_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
-set_target_properties(scull PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
+scull_set_run_path(scull $ORIGIN)
 
 function(scull_add_backend library)
   add_library(${library} SHARED ${ARGN})
@@ -23,7 +23,7 @@ _scull_enable_cuda()
 set(CMAKE_CUDA_EXTENSIONS OFF)
 scull_add_backend(scull_cuda ${SCULL_CUDA_SOURCES})
 target_link_libraries(scull_cuda PRIVATE CUDA::cublas)
-set_target_properties(scull_cuda PROPERTIES INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
+scull_set_run_path(scull_cuda $ORIGIN ${CUDAToolkit_LIBRARY_DIR})
 target_compile_options(scull_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr
                        -Xcompiler=-Wall $<$<BOOL:${SCULL_WERROR}>:--Werror=all-warnings>)
 set_target_properties(scull PROPERTIES SCULL_HAS_CUDA ON EXPORT_PROPERTIES SCULL_HAS_CUDA)

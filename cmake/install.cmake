@@ -36,7 +36,7 @@ install(FILES ${PROJECT_BINARY_DIR}/scull.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 
 if(PROJECT_IS_TOP_LEVEL)
   file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(scull_command PROPERTIES INSTALL_RPATH $ORIGIN/${library_from_command})
+  scull_set_run_path(scull_command $ORIGIN/${library_from_command} $ORIGIN/../lib)
   install(TARGETS scull_command)
   install(PROGRAMS tools/first_difference.py TYPE BIN RENAME scull-first-difference)
   include(cmake/packages.cmake)

@@ -10,6 +10,11 @@ function(scull_export_only_own_symbols library)
   set_target_properties(${library} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
 
+# For the build tree too. CMake would give that a path with an empty entry, which means the working directory.
+function(scull_set_run_path target)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${ARGN}" BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 function(scull_add_shared_library library)
   add_library(${library} SHARED)
   target_link_libraries(${library} PRIVATE ${ARGN})

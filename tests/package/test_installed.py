@@ -105,3 +105,9 @@ def test_library_needs_no_logging_flags_gpu_or_mpi(prefix):
     system = {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++"}
     others = {name for name in needed - system if not name.startswith("ld-")}
     assert others - {"libhwy"} == {"libfmt", "libprotobuf", "libzip"}  # Highway's, in debugging builds.
+
+
+@pytest.mark.parametrize("binary", ["bin/scull", "lib/libscull.so"])
+def test_no_library_is_looked_for_in_the_working_directory(binary):
+    (run_path,) = re.findall(r"\(RUNPATH\).*\[(.*)\]", call("readelf", "--dynamic", BUILD / binary))
+    assert all(entry.startswith(("$ORIGIN", "/")) for entry in run_path.split(":"))
