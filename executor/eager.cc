@@ -2,24 +2,8 @@
 
 #include "executor/eager_state.h"
 #include "executor/named_call.h"
-#include "framework/dataflow.h"
 
 namespace scull {
-namespace {
-
-Program ProgramOf(const Op& op, const TensorMap& values) {
-  Program program;
-  Block& block = program.blocks[0];
-  internal::ForEachVariable(op.inputs, [&](const std::string& name) {
-    if (block.vars.try_emplace(name, internal::VarLike(values.at(name))).second)
-      program.feeds.push_back(name);
-  });
-  internal::ForEachVariable(op.outputs, [&](const std::string& name) { program.fetches.push_back(name); });
-  block.ops.push_back(op);
-  return program;
-}
-
-}  // namespace
 
 Eager::State::State(const EagerOptions& options)
     : plan_options{.device = options.device, .reference_kernels = options.reference_kernels},
@@ -31,7 +15,7 @@ Eager::State::State(const EagerOptions& options)
 TensorMap Eager::State::Run(const Op& op, const TensorMap& values) {
   const internal::Tuning tuning{.skipped_passes = {std::string(internal::kAllPasses)},
                                 .feed_sizes_hold = true};
-  const auto plan = internal::Compile({ProgramOf(op, values)}, plan_options, tuning);
+  const auto plan = internal::Compile({internal::ProgramOf(op, values)}, plan_options, tuning);
   std::vector<Tensor> feeds;
   feeds.reserve(plan->feed_names.size());
   for (const std::string& name : plan->feed_names) feeds.push_back(values.at(name));

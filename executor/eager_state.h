@@ -19,6 +19,8 @@ class Recording {
 
   // The variable that holds this tensor, or null.
   const std::string* Find(const Tensor& tensor) const;
+  // Throws Error if another variable shows some of the same elements.
+  void CheckIsUnaliased(const std::string& name) const;
   const Program& program() const { return program_; }
   const TensorMap& values() const { return values_; }
   // That of the call that computed the variable.
@@ -31,6 +33,7 @@ class Recording {
   Program program_;
   TensorMap values_;
   std::multimap<const std::byte*, std::string> names_;
+  std::map<const std::byte*, const Tensor*> results_;  // Those with elements, which never overlap.
   std::map<std::string, uint64_t> random_states_;
 };
 

@@ -1,6 +1,7 @@
 #include "executor/named_call.h"
 
 #include "framework/checked_op.h"
+#include "framework/dataflow.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 
@@ -32,6 +33,17 @@ NamedCall::NamedCall(const std::vector<std::string>& output_slots, const std::st
     const std::vector<std::string> unknown = CheckOp(op).unknown_attrs;
     SCULL_CHECK(unknown.empty(), "unknown attribute {}", Join(unknown));
   });
+}
+
+Program ProgramOf(const Op& op, const TensorMap& values) {
+  Program program;
+  Block& block = program.blocks[0];
+  ForEachVariable(op.inputs, [&](const std::string& name) {
+    if (block.vars.try_emplace(name, VarLike(values.at(name))).second) program.feeds.push_back(name);
+  });
+  ForEachVariable(op.outputs, [&](const std::string& name) { program.fetches.push_back(name); });
+  block.ops.push_back(op);
+  return program;
 }
 
 }  // namespace scull::internal

@@ -19,4 +19,7 @@ struct NamedCall {
   std::vector<std::string> outputs;  // Those that were asked for. The op also has any that it cannot omit.
 };
 
+// The program that is fed the op's inputs, which are among `values`, and fetches its outputs.
+Program ProgramOf(const Op& op, const TensorMap& values);
+
 }  // namespace scull::internal

@@ -141,10 +141,10 @@ void Runner::RunSteps(bool types_changed) {
     throw;
   } catch (const DeviceFault& fault) {
     plan_->steps[fault.step].Blame(fault, steps_[fault.step].op);
-  } catch (const Error& error) {
-    plan_->steps[index].Blame(error, steps_[index].op);
   } catch (const std::bad_alloc&) {
     plan_->steps[index].Blame(Error("out of memory"), steps_[index].op);
+  } catch (const std::exception& error) {
+    plan_->steps[index].Blame(Error(error.what()), steps_[index].op);
   }
   AwaitDevice();
 }

@@ -1,4 +1,5 @@
-#include <algorithm>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 #include "executor/eager_state.h"
@@ -8,12 +9,34 @@
 
 namespace scull {
 namespace internal {
+namespace {
+
+// The tape would take the view for a constant, and silently lose a part of the gradient.
+void CheckIsNoView(const Tensor& view, const Tensor& original) {
+  const std::less<> precedes;
+  const bool overlaps = view.size() > 0 && original.size() > 0 &&
+                        precedes(view.bytes(), original.bytes() + original.byte_size()) &&
+                        precedes(original.bytes(), view.bytes() + view.byte_size());
+  SCULL_CHECK(
+      !overlaps,
+      "a tensor of {} was turned into one of {} outside the tape, which cannot follow that. Use an op "
+      "such as reshape2, slice or lod_reset, or else a copy",
+      original.type(), view.type());
+}
+
+}  // namespace
 
 const std::string* Recording::Find(const Tensor& tensor) const {
   for (auto [entry, end] = names_.equal_range(tensor.bytes()); entry != end; ++entry) {
     if (values_.at(entry->second).type() == tensor.type()) return &entry->second;
   }
   return nullptr;
+}
+
+void Recording::CheckIsUnaliased(const std::string& name) const {
+  for (const std::string& input : program_.feeds) {
+    if (input != name) CheckIsNoView(values_.at(input), values_.at(name));
+  }
 }
 
 std::string Recording::Declare(const Tensor& tensor) {
@@ -26,13 +49,8 @@ std::string Recording::Declare(const Tensor& tensor) {
 
 std::string Recording::NameInput(const Tensor& tensor) {
   if (const std::string* name = Find(tensor)) return *name;
-  // Taking it for a constant would silently cut the gradient off.
-  const auto same_memory = names_.find(tensor.bytes());
-  SCULL_CHECK(
-      tensor.size() == 0 || same_memory == names_.end() || !random_states_.contains(same_memory->second),
-      "a result of {} has become {} outside the tape, which cannot follow that; call an op such as "
-      "reshape2 or lod_reset instead",
-      values_.at(same_memory->second).type(), tensor.type());
+  const auto behind = results_.lower_bound(tensor.bytes() + tensor.byte_size());
+  if (behind != results_.begin()) CheckIsNoView(tensor, *std::prev(behind)->second);
   return program_.feeds.emplace_back(Declare(tensor));
 }
 
@@ -41,6 +59,7 @@ void Recording::Add(Op op, const TensorMap& inputs, const TensorMap& outputs, ui
   ForEachVariable(op.outputs, [&](std::string& name) {
     name = Declare(outputs.at(name));
     random_states_[name] = random_state;
+    if (const Tensor& result = values_.at(name); result.size() > 0) results_[result.bytes()] = &result;
   });
   program_.blocks[0].ops.push_back(std::move(op));
 }
@@ -74,6 +93,7 @@ std::vector<Tensor> Tape::Gradients(const std::vector<Tensor>& of, const std::ve
               weights.size(), of.size());
   const internal::Recording& recording = state_->recording.value();
   const Names sources = NamesOf(wrt, recording, "wrt");
+  for (const std::string& name : sources) recording.CheckIsUnaliased(name);
   const Names listed = NamesOf(of, recording, "of");
 
   Names targets;

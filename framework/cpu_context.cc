@@ -1,10 +1,13 @@
 #include "scull/cpu_context.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <exception>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <unsupported/Eigen/CXX11/ThreadPool>
 #include <utility>
 
@@ -26,12 +29,18 @@ class Crew {
     MemoryBudget* budget;
   };
 
-  explicit Crew(int threads) : failures_(threads), pool_(threads - 1, /*allow_spinning=*/false) {
+  explicit Crew(int threads)
+      : failures_(threads),
+        pool_(std::make_unique<Eigen::ThreadPool>(threads - 1, /*allow_spinning=*/false)) {
     for (int part = 0; part < threads; ++part) contexts_.emplace_back(1);
   }
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
-  ~Crew() { dismissed_ = true; }
+  ~Crew() {
+    dismissed_ = true;
+    // A forked child has none of the helpers, and would wait for them for ever.
+    if (getpid() != process_) std::ignore = pool_.release();
+  }
 
   void Run(const Loop& loop) {
     loop_ = loop;
@@ -39,7 +48,7 @@ class Crew {
     unclaimed_ = loop.parts - 1;
     while (awake_ < loop.parts - 1) {
       ++awake_;
-      pool_.Schedule([this] { Help(); });
+      pool_->Schedule([this] { Help(); });
     }
     RunPart(0);
     // A helper that is slow to wake is not waited for: the caller takes its part.
@@ -104,7 +113,9 @@ class Crew {
   std::atomic<int> unfinished_ = 0;
   std::atomic<int> awake_ = 0;
   std::atomic<bool> dismissed_ = false;
-  Eigen::ThreadPool pool_;  // Last, so that its threads are joined while the rest still exists.
+  const pid_t process_ = getpid();
+  std::unique_ptr<Eigen::ThreadPool>
+      pool_;  // Last, so that its threads are joined while the rest still exists.
 };
 
 }  // namespace internal

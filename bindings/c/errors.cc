@@ -13,7 +13,7 @@ namespace scull::c {
 namespace {
 
 // Reporting it must take no memory, so there is just this one, which is never freed.
-scull_error out_of_memory{SCULL_OUT_OF_MEMORY, "out of memory"};
+scull_error out_of_memory{SCULL_FAILED, "out of memory"};
 
 scull_error Classify() {
   try {

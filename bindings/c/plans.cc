@@ -1,3 +1,4 @@
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -12,6 +13,7 @@ using namespace scull::c;
 struct scull_options {
   PlanOptions plan{};
   int threads = 1;
+  std::optional<size_t> max_memory{};
 };
 
 namespace {
@@ -19,9 +21,10 @@ namespace {
 scull_plan PlanFor(Model model, const scull_options* given) {
   const scull_options options = given == nullptr ? scull_options() : *given;
   std::vector<std::string> declared_feeds = model.program.feeds;
-  return {internal::Compile(std::move(model), options.plan),
-          std::move(declared_feeds),
-          {.threads = options.threads, .on_warning = options.plan.on_warning}};
+  return {
+      internal::Compile(std::move(model), options.plan),
+      std::move(declared_feeds),
+      {.threads = options.threads, .on_warning = options.plan.on_warning, .max_memory = options.max_memory}};
 }
 
 std::string_view BytesOf(const void* first, size_t count, std::string_view name) {
@@ -49,6 +52,10 @@ scull_error* scull_options_set_threads(scull_options* options, int32_t threads) 
   return Guard([&] {
     NotNull(options, "options")->threads = BlamingArguments([&] { return CpuContext(threads).threads(); });
   });
+}
+
+scull_error* scull_options_set_max_memory(scull_options* options, size_t bytes) {
+  return Guard([&] { NotNull(options, "options")->max_memory = bytes; });
 }
 
 scull_error* scull_options_add_fetch(scull_options* options, const char* name) {

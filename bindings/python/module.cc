@@ -48,7 +48,7 @@ void RunWithoutGil(const std::function<void()>& work) {
   released_thread = PyEval_SaveThread();
   try {
     work();
-  } catch (const std::exception&) {
+  } catch (...) {
     failure = std::current_exception();
   }
   TakeGil();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -18,9 +19,14 @@ void Compile(Plan* self, const Model& model, const std::vector<std::string>& fet
   new (self) Plan(WithoutGil([&] { return Plan(model, options); }));
 }
 
-void Open(Session* self, const Plan& plan, int threads, uint64_t seed, Device fetch_to, bool allow_tf32) {
-  const SessionOptions options{
-      .threads = threads, .seed = seed, .on_warning = Warn, .fetch_to = fetch_to, .allow_tf32 = allow_tf32};
+void Open(Session* self, const Plan& plan, int threads, uint64_t seed, Device fetch_to, bool allow_tf32,
+          std::optional<size_t> max_memory) {
+  const SessionOptions options{.threads = threads,
+                               .seed = seed,
+                               .on_warning = Warn,
+                               .fetch_to = fetch_to,
+                               .allow_tf32 = allow_tf32,
+                               .max_memory = max_memory};
   new (self) Session(WithoutGil([&] { return Session(plan, options); }));
 }
 
@@ -46,7 +52,8 @@ void BindSessions(nb::module_& module) {
       .def(nb::init())
       .def("request_stop", [](std::stop_source& self) { self.request_stop(); });
   nb::class_<Session>(module, "Session")
-      .def("__init__", Open)
+      .def("__init__", Open, nb::arg("plan"), nb::arg("threads"), nb::arg("seed"), nb::arg("fetch_to"),
+           nb::arg("allow_tf32"), nb::arg("max_memory").none())
       .def("run", Run, nb::arg("feeds"), nb::arg("seconds"), nb::arg("source").none())
       .def("trim", &Session::Trim);
 }

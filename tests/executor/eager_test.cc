@@ -115,8 +115,13 @@ TEST(Tape, RefusesWhatItCannotFollow) {
   EXPECT_ERROR(tape.Gradients({y}, {Row({1, 2})}), "no call on this tape took or returned wrt[0]");
   EXPECT_ERROR(tape.Gradients({y}, {x}, {Row({1})}), "weights[0] is float32");
   EXPECT_ERROR(tape.Call("relu", {{"X", {y.WithLod({{0, 2}})}}}), "outside the tape");
+  EXPECT_ERROR(
+      tape.Call("relu", {{"X", {Tensor::Wrap({DType::kFloat32, {1}}, Tensor(y).data<float>() + 1)}}}),
+      "outside the tape");
   const Tensor order = tape.CallFor({"Indices"}, "argsort", {{"X", {x}}})[0];
   EXPECT_ERROR(tape.Gradients({order}, {x}), "only floats have gradients");
+  tape.Call("relu", {{"X", {x.WithLod({{0, 2}})}}});
+  EXPECT_ERROR(tape.Gradients({y}, {x}), "outside the tape");
 }
 
 }  // namespace

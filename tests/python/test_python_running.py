@@ -171,3 +171,10 @@ def test_warnings_are_pythons_and_point_at_the_caller():
         with pytest.raises(UserWarning):
             run(doubler([2]), x=[1])
         run(doubler([2]), x=[1, 2])
+
+
+def test_memory_can_be_capped():
+    session = scull.Session(classifier(), max_memory=10_000)
+    with pytest.raises(scull.Error, match="limit of 10000"):
+        session.run({"words": [np.ones(1, np.int64)] * 10_000})
+    assert_allclose(session.run({"words": SENTENCES})["scores"], scores_of(SENTENCES), atol=1e-5)

@@ -70,3 +70,20 @@ def test_python_may_exit_while_daemon_threads_run():
         for _ in range(100):
             started.acquire()
     """)
+
+
+def test_a_forked_child_can_run_and_free_a_session_with_threads():
+    script = """
+import os, numpy as np, scull
+builder = scull.Builder()
+builder.call("relu", {"X": builder.feed("x", np.float32, [-1])}, name="y")
+session = scull.Session(builder.build("y"), threads=2)
+feeds = {"x": np.ones(2_000_000, np.float32)}
+session.run(feeds)
+if os.fork() == 0:
+    total = session.run(feeds)["y"].numpy().sum()
+    del session
+    os._exit(total != 2_000_000)
+raise SystemExit(os.wait()[1] != 0)
+"""
+    python(script)

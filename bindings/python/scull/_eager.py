@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from scull import _core
-from scull._arguments import Device, Names, Path, choose, core_attrs, list_names
+from scull._arguments import Device, Names, Path, choose, core_attrs, expect, list_names
 from scull._tensor import Tensor, TensorLike, as_tensor, from_core
 
 
@@ -35,6 +35,7 @@ class Eager:
         return [*map(from_core, results)]
 
     def _slots(self, inputs: Mapping[str, TensorLike]) -> dict[str, list[_core.Tensor]]:
+        expect(inputs, Mapping, "the inputs")
         return {slot: self._operands(values) for slot, values in inputs.items()}
 
     def _operands(self, values: TensorLike) -> list[_core.Tensor]:

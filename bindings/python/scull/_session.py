@@ -1,6 +1,7 @@
 import math
 import threading
 import time
+import warnings
 from collections.abc import Mapping
 
 from scull import _core
@@ -50,6 +51,7 @@ class Session:
     """The buffers and the random stream for running a plan. Threads that share one take turns.
 
     `fetch_to` is where the results lie. `allow_tf32` lets CUDA round the factors of float32 products.
+    A run fails if the buffers, and the results that you still hold, would take more than `max_memory` bytes.
     """
 
     def __init__(
@@ -60,10 +62,13 @@ class Session:
         seed: int = 0,
         fetch_to: Device = "cpu",
         allow_tf32: bool = False,
+        max_memory: int | None = None,
     ) -> None:
+        if seed < 0 or (max_memory or 0) < 0:
+            raise ValueError("the seed and max_memory must not be negative")
         self._plan = plan if isinstance(plan, Plan) else Plan(plan)
         self._native = _core.Session(
-            self._plan._native, threads, seed, choose(_core.Device, fetch_to), allow_tf32
+            self._plan._native, threads, seed, choose(_core.Device, fetch_to), allow_tf32, max_memory
         )
         self._lock = threading.RLock()
 
@@ -88,6 +93,13 @@ class Session:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         needed = self._plan._lod_levels
         given = {name: core_tensor(name, feeds, levels) for name, levels in needed.items() if name in feeds}
+        for name, tensor in given.items():
+            if needed[name] == 0 and isinstance(feeds[name], list | tuple) and tensor.lod:
+                warnings.warn(
+                    f"feed '{name}' is declared without a LoD, but a list of arrays is joined as sequences; "
+                    "for a batch, use numpy.stack",
+                    stacklevel=2,
+                )
         with self._lock:
             results = self._native.run(
                 given, deadline - time.monotonic(), cancellation._native if cancellation else None

@@ -43,7 +43,8 @@ class Eager {
 };
 
 // Also remembers its calls, and so can differentiate them. It knows a tensor by its memory, which it keeps
-// alive until it ends. Do not change those elements meanwhile.
+// alive until it ends. Do not change those elements meanwhile. Another view of them, such as WithLod gives,
+// is an Error where it would hide a part of a gradient.
 class Tape : public Eager {
  public:
   explicit Tape(const EagerOptions& options = {});

@@ -123,6 +123,15 @@ TEST(CApi, APlanDescribesItsFeedsAndFetches) {
   EXPECT_EQ(scull_plan_fetch_type(plan.get(), 2), nullptr);
 }
 
+TEST(CApi, MemoryCanBeCapped) {
+  const auto options = NewOptions();
+  EXPECT_OK(scull_options_set_max_memory(options.get(), 100));
+  const auto session = SessionOf(PlanOf(Unary("relu", {-1}), options.get()));
+  EXPECT_CODE(FeedAndRun(session, {{"x", Tensor::Zeros({DType::kFloat32, {26}})}}), SCULL_FAILED,
+              "limit of 100");
+  EXPECT_OK(FeedAndRun(session, {{"x", Tensor::Zeros({DType::kFloat32, {25}})}}));
+}
+
 TEST(CApi, ThreadsShareAPlanThatIsAlreadyFreed) {
   const auto options = NewOptions();
   EXPECT_OK(scull_options_set_threads(options.get(), 2));
@@ -255,9 +264,8 @@ TEST(CApi, NoExceptionCrosses) {
   const auto run = [&](int64_t size) {
     return FeedAndRun(session, {{"x", Tensor::Zeros({DType::kFloat32, {size}})}});
   };
-  EXPECT_CODE(run(1), SCULL_OUT_OF_MEMORY, "out of memory");
-  EXPECT_CODE(run(1), SCULL_OUT_OF_MEMORY, "out of memory");
-  EXPECT_CODE(run(2), SCULL_FAILED, "two");
+  EXPECT_CODE(run(1), SCULL_FAILED, "(throwing): out of memory");
+  EXPECT_CODE(run(2), SCULL_FAILED, "(throwing): two");
   EXPECT_CODE(run(3), SCULL_FAILED, "no std::exception");
 }
 

@@ -56,7 +56,7 @@ ExitStatus CheckOp(const Operands& operands) {
   bool is_safe = true;
   for (const Check& check : kChecks) {
     const auto [result, passed_calls, reason] =
-        is_safe ? Judge(check, calls, random) : Verdict{.reason = "the kernel is not safe to run"};
+        is_safe ? Judge(check, calls, random) : Verdict{.reason = "the kernel failed the first check"};
     report[check.name] = {{"result", result}, {"passed_calls", passed_calls}, {"reason", reason}};
     rows.push_back(
         {check.name, result, reason.empty() ? Format("{} of {} calls", passed_calls, calls.size()) : reason});

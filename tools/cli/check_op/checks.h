@@ -15,7 +15,7 @@ class NotApplicable : public std::runtime_error {
 
 // What the shape rule says before a run, with and without the inputs' sizes, holds in the run.
 void CheckShapeRule(const OpCall& call, std::mt19937_64& random);
-// Each CPU kernel fills the outputs that the rule sized, and writes nothing else.
+// Each CPU kernel, also of the gradient, fills the outputs that the rule sized, and writes nothing else.
 void CheckWrites(const OpCall& call, std::mt19937_64& random);
 // The kernel of the highest priority, on several threads, against that of the lowest on one.
 void CheckTunedKernel(const OpCall& call, std::mt19937_64& random);

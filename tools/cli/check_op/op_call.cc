@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "framework/bound_op.h"
 #include "framework/elements.h"
 #include "framework/registry.h"
 #include "framework/text.h"
@@ -89,23 +90,21 @@ std::set<DType> DTypesOf(const OpInfo& op) {
 }
 
 // The types of the inputs to draw, for each call.
-std::vector<Types> TypesToTry(const OpInfo& op) {
+std::vector<Types> TypesToTry(const OpInfo& op, DType dtype) {
+  if (IsGiven("shape")) {
+    Types types;
+    for (const auto& [slot, shape] : ChosenShapes()) types.emplace_back(slot, TensorType{dtype, shape});
+    return {types};
+  }
   const std::vector<TensorType> common{
       {.shape = {7}},       {.shape = {5, 5}},       {.shape = {5, 3}, .lod = {{0, 2, 2, 5}}},
       {.shape = {2, 3, 5}}, {.shape = {2, 3, 5, 7}}, {.shape = {2, 3, 2, 3, 5}}};
   std::vector<Types> tries;
-  for (const DType dtype : DTypesOf(op)) {
-    if (IsGiven("shape")) {
-      Types& types = tries.emplace_back();
-      for (const auto& [slot, shape] : ChosenShapes()) types.emplace_back(slot, TensorType{dtype, shape});
-      continue;
-    }
-    for (const TensorType& type : common) {
-      Types& types = tries.emplace_back();
-      for (const SlotInfo& slot : op.inputs) {
-        if (slot.Has(kOptional)) continue;
+  for (const TensorType& type : common) {
+    Types& types = tries.emplace_back();
+    for (const SlotInfo& slot : op.inputs) {
+      if (!slot.Has(kOptional))
         types.insert(types.end(), slot.Has(kList) ? 2 : 1, {slot.name, {dtype, type.shape, type.lod}});
-      }
     }
   }
   return tries;
@@ -118,18 +117,49 @@ bool IsFinite(const Tensor& tensor) {
   return true;
 }
 
-// Draws positive inputs if the op, like a logarithm, has no finite result for others.
-OpCall WithRandomInputs(const OpCall& base, const Types& types, std::mt19937_64& random) {
-  Eager eager({.reference_kernels = true});
-  OpCall call;
-  for (const bool is_positive : {false, true}) {
-    call = base;
-    for (const auto& [slot, type] : types)
-      call.inputs[slot].push_back(RandomTensor(type, random, is_positive));
-    if (!FindStrayWrites(call).empty()) break;  // It is not safe to run.
-    if (std::ranges::all_of(call.RunOn(eager), IsFinite)) break;
-  }
+OpCall WithRandomInputs(OpCall call, const Types& types, std::mt19937_64& random, bool is_positive = false) {
+  for (const auto& [slot, type] : types) call.inputs[slot].push_back(RandomTensor(type, random, is_positive));
   return call;
+}
+
+// Throws Error unless the schema and the shape rule accept the call.
+void CheckIsAccepted(const OpCall& call) {
+  internal::NamedCall named = call.Named();
+  const auto find = [&](const SlotInfo&, const std::string& name) { return &named.inputs[name]; };
+  internal::BoundOp(internal::CheckOp(named.op), find, find).InferAtRunTime(/*input_types_changed=*/true);
+}
+
+enum class Outcome : uint8_t { kUsable, kNotFinite, kThrows };
+
+Outcome Try(const OpCall& call) {
+  try {
+    if (!FindStrayWrites(call).empty()) return Outcome::kUsable;  // To show that fault, but not safe to run.
+    Eager eager({.reference_kernels = true});
+    return std::ranges::all_of(call.RunOn(eager), IsFinite) ? Outcome::kUsable : Outcome::kNotFinite;
+  } catch (const Error&) {
+    return Outcome::kThrows;
+  }
+}
+
+// Adds the calls that the op accepts. A kernel may refuse random elements, such as indices, but if it runs
+// none of the calls, that is for the checks to report.
+void AddCalls(const OpCall& base, const std::vector<Types>& tries, std::mt19937_64& random,
+              std::vector<OpCall>& calls, std::string& last_refusal) {
+  std::vector<OpCall> running;
+  std::vector<OpCall> throwing;
+  for (const Types& types : tries) {
+    OpCall call = WithRandomInputs(base, types, random);
+    try {
+      CheckIsAccepted(call);
+    } catch (const Error& error) {
+      last_refusal = error.what();
+      continue;
+    }
+    const Outcome outcome = Try(call);
+    if (outcome == Outcome::kNotFinite) call = WithRandomInputs(base, types, random, /*is_positive=*/true);
+    (outcome == Outcome::kThrows ? throwing : running).push_back(std::move(call));
+  }
+  std::ranges::move(running.empty() ? throwing : running, std::back_inserter(calls));
 }
 
 }  // namespace
@@ -149,17 +179,13 @@ Tensor RandomTensor(const TensorType& type, std::mt19937_64& random, bool is_pos
 std::vector<OpCall> ChosenCalls(const std::string& type, std::mt19937_64& random) {
   const OpInfo& op = internal::GetOp(type);
   const OpCall base{type, ReadInputs(op), ChosenAttrs(op), ChosenOutputs(op)};
-  if (IsGiven("feed") && !IsGiven("shape")) return {WithRandomInputs(base, {}, random)};
-
+  if (IsGiven("feed") && !IsGiven("shape")) {
+    Concerning(type, [&] { CheckIsAccepted(base); });
+    return {base};
+  }
   std::vector<OpCall> calls;
   std::string refusal;
-  for (const Types& types : TypesToTry(op)) {
-    try {
-      calls.push_back(WithRandomInputs(base, types, random));
-    } catch (const Error& error) {
-      refusal = error.what();
-    }
-  }
+  for (const DType dtype : DTypesOf(op)) AddCalls(base, TypesToTry(op, dtype), random, calls, refusal);
   SCULL_CHECK(!calls.empty(), "{} refuses {}. The last refusal was: {}", type,
               IsGiven("shape") ? "these shapes" : "all common inputs, so give it --shape, --feed or --attr",
               refusal);

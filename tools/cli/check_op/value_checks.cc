@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <optional>
 
 #include "framework/device_stream.h"
 #include "framework/elements.h"
+#include "framework/memory_budget.h"
 #include "framework/registry.h"
 #include "tools/cli/check_op/checks.h"
 #include "tools/cli/compare.h"
@@ -129,19 +131,51 @@ void CheckSlopes(const Function& function, std::mt19937_64& random) {
 }
 
 void CheckSame(const Tensors& got, const Tensors& want, const std::vector<std::string>& names,
-               const char* what) {
+               const char* what, Tolerance tolerance = {FLAGS_rtol, FLAGS_atol}) {
   for (size_t i = 0; i < got.size(); ++i) {
-    const std::string difference = FindDifference(got[i].To(Device::kCpu), want[i], {FLAGS_rtol, FLAGS_atol});
+    const std::string difference = FindDifference(got[i].To(Device::kCpu), want[i], tolerance);
     SCULL_CHECK(difference.empty(), "{} {}: {}", what, names[i], difference);
   }
 }
 
+// With so many rows that a kernel shares them between threads.
+std::optional<OpCall> Enlarged(OpCall call, std::mt19937_64& random) {
+  constexpr int64_t kElements = 400'000;
+  if (call.inputs.empty()) return std::nullopt;
+  const Tensor first = call.inputs.begin()->second[0];
+  if (first.rank() == 0 || first.size() == 0 || first.size() >= kElements) return std::nullopt;
+  for (auto& [slot, tensors] : call.inputs) {
+    for (Tensor& tensor : tensors) {
+      TensorType type = tensor.type();
+      if (tensor.rank() == 0 || type.shape[0] != first.shape()[0] || !type.lod.empty()) continue;
+      type.shape[0] *= kElements / first.size();
+      tensor = RandomTensor(type, random);
+    }
+  }
+  return call;
+}
+
 }  // namespace
 
-void CheckTunedKernel(const OpCall& call, std::mt19937_64& /*random*/) {
+void CheckTunedKernel(const OpCall& call, std::mt19937_64& random) {
   Eager tuned({.threads = std::max(2, ChosenThreads())});
   Eager reference({.reference_kernels = true});
   CheckSame(call.RunOn(tuned), call.RunOn(reference), call.outputs, "output");
+
+  const std::optional<OpCall> large = Enlarged(call, random);
+  if (!large) return;
+  const auto budget =
+      std::make_shared<internal::MemoryBudget>(size_t{1} << 28);  // Some results grow as the square.
+  const internal::MemoryBudget::Scope scope(budget.get());
+  Tensors want;
+  try {
+    want = large->RunOn(reference);
+  } catch (const Error&) {
+    return;  // The op does not take that many rows.
+  }
+  // Long sums round differently in each order.
+  CheckSame(large->RunOn(tuned), want, call.outputs, "with many more rows, output",
+            {10 * FLAGS_rtol, 1000 * FLAGS_atol});
 }
 
 void CheckGradients(const OpCall& call, std::mt19937_64& random) { CheckSlopes(FunctionOf(call), random); }

@@ -28,11 +28,10 @@ typedef void (*scull_warning_callback)(const char* message, void* user_data);
 // Error codes. Later releases may add more.
 enum {
   SCULL_OK = 0,
-  SCULL_FAILED = 1,  // A model, a file, a feed or a device cannot be used.
+  SCULL_FAILED = 1,  // A model, a file, a feed or a device cannot be used, or memory has run out.
   SCULL_INVALID_ARGUMENT = 2,
-  SCULL_OUT_OF_MEMORY = 3,
-  SCULL_CANCELLED = 4,
-  SCULL_TIMED_OUT = 5
+  SCULL_CANCELLED = 3,
+  SCULL_TIMED_OUT = 4
 };
 
 // Dtypes, numbered as in Paddle's files.
@@ -105,6 +104,8 @@ scull_error* scull_options_new(scull_options** options);
 scull_error* scull_options_set_device(scull_options* options, const char* device);
 // For each session. The default is 1.
 scull_error* scull_options_set_threads(scull_options* options, int32_t threads);
+// A run fails if a session's buffers, and its results that are not yet freed, would take more bytes.
+scull_error* scull_options_set_max_memory(scull_options* options, size_t bytes);
 // Any variable. With none, a plan computes the program's own fetches.
 scull_error* scull_options_add_fetch(scull_options* options, const char* name);
 // It is called on the thread that loads or runs, so sessions may call it at once. It must return, and both it
