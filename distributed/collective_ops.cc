@@ -15,6 +15,18 @@ void InferDone(ShapeContext& ctx) { ctx.SetOutput("Done", {DType::kBool}); }
 
 void MarkDone(const KernelContext& ctx) { *ctx.Output("Done").data<bool>() = true; }
 
+void SumDivisor(KernelContext& ctx) {
+  const double total = Exchange::Current().SumDivisor(static_cast<double>(ReadElement(ctx.Input("X"), 0)));
+  StoreNumber(total, ctx.Output("Out").dtype(), ctx.Output("Out").bytes());
+}
+
+SCULL_REGISTER_OP(private_sum_divisor)
+    .Doc("An all-reduce of the one number that the loss is divided by.")
+    .Input("X")
+    .Output("Out")
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ctx.Input("X").type()); });
+SCULL_REGISTER_KERNEL(private_sum_divisor, Device::kCpu, SumDivisor);
+
 void Weigh(KernelContext& ctx) {
   Number weight = 1;
   if (const Tensor* terms = ctx.OptionalInput("Terms")) weight = terms->size();

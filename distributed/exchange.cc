@@ -28,6 +28,7 @@ Exchange& Exchange::Current() {
 void Exchange::Step(bool is_idle, const std::function<void()>& run) {
   is_idle_ = is_idle;
   is_open_ = true;
+  owes_divisor_ = has_divisor_;
   buckets_started_ = 0;
   current_exchange = this;
   try {
@@ -35,6 +36,7 @@ void Exchange::Step(bool is_idle, const std::function<void()>& run) {
   } catch (...) {
     current_exchange = nullptr;
     if (is_open_) {
+      if (owes_divisor_) SumDivisor(0);
       while (buckets_started_ < buckets_.size()) StartNextBucket();
       Report(/*has_failed=*/true, 0);
     }
@@ -55,6 +57,17 @@ void Exchange::Communicate(const std::function<void(Communicator&)>& work) {
   ranks_.traffic().seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+double Exchange::SumDivisor(double own) {
+  owes_divisor_ = false;
+  double total = is_idle_ ? 0 : own;
+  Communicate([&](Communicator& communicator) {
+    communicator.StartSum(std::as_writable_bytes(std::span(&total, 1)), DType::kFloat64);
+    communicator.Wait();
+  });
+  ranks_.traffic().bytes += sizeof total;
+  return total;
+}
+
 void Exchange::StartNextBucket() {
   Bucket& next = buckets_[buckets_started_++];
   const std::span bytes(next.elements.bytes(), next.elements.byte_size());
@@ -65,11 +78,13 @@ void Exchange::StartNextBucket() {
   ranks_.traffic().bytes += bytes.size();
 }
 
-void Exchange::Advance() {
+void Exchange::Advance(const OpInfo& last_op) {
   if (bytes_under_way_ == 0) return;
+  // Behind the last bucket's own start, there is no work left that could hide it.
+  const bool is_hidden = buckets_started_ < buckets_.size() || last_op.type != "private_start_bucket";
   Communicate([&](Communicator& communicator) {
     const size_t left = communicator.Advance();
-    ranks_.traffic().hidden_bytes += bytes_under_way_ - left;
+    if (is_hidden) ranks_.traffic().hidden_bytes += bytes_under_way_ - left;
     bytes_under_way_ = left;
   });
 }

@@ -7,6 +7,7 @@
 
 #include "distributed/ranks.h"
 #include "distributed/row_sums.h"
+#include "framework/op_info.h"
 
 namespace scull::internal {
 
@@ -30,15 +31,17 @@ class Exchange {
   // For the pass. These return an index. A step starts the buckets in this order.
   int64_t AddBucket(DType dtype, int64_t size, bool is_summed);
   int64_t AddTable(const TensorType& table);
+  void AddDivisor() { has_divisor_ = true; }
 
   // Has `run` take a step on this thread. If that throws, the rank still takes part in what the others wait
   // for. An idle rank only repeats another's example, which does not count.
   void Step(bool is_idle, const std::function<void()>& run);
-  // To be called between ops, so that the buckets travel meanwhile.
-  void Advance();
+  // To be called after each op, so that the buckets travel meanwhile.
+  void Advance(const OpInfo& last_op);
 
   // For the ops, in the order of a step.
   static Exchange& Current();
+  double SumDivisor(double own);  // Waits for all ranks.
   void SetWeight(double weight) { weight_ = is_idle_ ? 0 : weight; }
   double weight() const { return weight_; }
   Bucket& bucket(int64_t index) { return buckets_[index]; }
@@ -64,8 +67,10 @@ class Exchange {
   std::vector<Bucket> buckets_;
   std::vector<RowSums> tables_;
   std::vector<double> reports_;
+  bool has_divisor_ = false;
 
   bool is_idle_ = false;
+  bool owes_divisor_ = false;
   bool is_open_ = false;  // The others wait for this rank's report.
   size_t buckets_started_ = 0;
   size_t bytes_under_way_ = 0;

@@ -36,6 +36,7 @@ class Inserter {
       : graph_(graph), nodes_(graph.nodes()), step_(step), exchange_(exchange) {}
 
   void Run() {
+    if (!step_.divisor.empty()) SumDivisor();
     const std::vector<Value> gradients = FindGradients();
     Graph::Nodes updates = TakeUpdates(gradients);
     const NameSet own = FindOwnValues();
@@ -82,6 +83,16 @@ class Inserter {
     Names names;
     int64_t size = 0;
   };
+
+  // Each rank then divides its own sum by the whole batch's divisor, and the quotients add up.
+  void SumDivisor() {
+    const auto writer = FindWriter(step_.divisor);
+    const std::string own = graph_.NewVariable(step_.divisor + "@OWN", graph_.TypeOf(step_.divisor));
+    writer->outputs["Out"] = {own};
+    nodes_.insert(std::next(writer),
+                  MakeNode({"private_sum_divisor", {{"X", {own}}}, {{"Out", {step_.divisor}}}}, kOrigin));
+    exchange_.AddDivisor();
+  }
 
   // In the order that the backward pass leaves them.
   std::vector<Value> FindGradients() const {
@@ -233,9 +244,9 @@ class Inserter {
 };
 
 // Without a fixed seed, the rank's own random stream sees to that.
-void GiveDropoutsOwnSeeds(Graph& graph, int rank) {
+void GiveRandomOpsOwnSeeds(Graph& graph, int rank) {
   for (Node& node : graph.nodes()) {
-    if (node.type == "dropout" && node.Int("seed") != 0)
+    if (IsRandom(node) && node.attrs.contains("seed") && node.Int("seed") != 0)
       node.attrs.insert_or_assign("seed", static_cast<int>(node.Int("seed") ^ (int64_t{rank} << 16)));
   }
 }
@@ -243,7 +254,7 @@ void GiveDropoutsOwnSeeds(Graph& graph, int rank) {
 }  // namespace
 
 void InsertCollectives(Graph& graph, const SharedStep& step, Exchange& exchange) {
-  GiveDropoutsOwnSeeds(graph, step.rank);
+  GiveRandomOpsOwnSeeds(graph, step.rank);
   Inserter(graph, step, exchange).Run();
 }
 

@@ -15,6 +15,7 @@ struct SharedStep {
   std::map<std::string, std::string> parameter_of_gradient;
   std::vector<std::string> data_feeds{};  // Those that differ between ranks.
   SlotMap weight{};                       // The inputs Terms or Count of private_weigh_share, or neither.
+  std::string divisor{};  // A sum over the batch that the loss is divided by, if there is one.
 };
 
 // Makes a training step on a share of the batch into one that updates as the whole batch would. The gradients

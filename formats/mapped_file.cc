@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <system_error>
 
 #include "framework/tensor_access.h"
@@ -18,6 +21,8 @@ namespace {
 
 // A fault maps its neighbours too, but none beyond its page table.
 constexpr uintptr_t kPageTableBytes = 2 << 20;
+
+constexpr char kWasChanged[] = "the file was changed while it was in use";
 
 std::string DescribeCode(int code) { return std::generic_category().message(code); }
 
@@ -29,6 +34,7 @@ class Mapping {
         mmap(nullptr, size_, protection, MAP_SHARED, descriptor(), static_cast<off_t>(offset - lead_));
     SCULL_CHECK(start != MAP_FAILED, "cannot map it: {}", DescribeCode(errno));
     start_ = static_cast<std::byte*>(start);
+    if (protection == PROT_READ) last_change_ = LastChange();
     const std::scoped_lock lock(Live().mutex);
     Live().by_elements[elements()] = this;
   }
@@ -55,10 +61,13 @@ class Mapping {
     for (size_t at = begin; at < end;) {
       const ssize_t count =
           pread(descriptor(), to + (at - begin), end - at, static_cast<off_t>(offset_ + at));
-      SCULL_CHECK(count > 0, "cannot read the data: {}",
-                  count == 0 ? "the file was changed while it was in use" : DescribeCode(errno));
+      SCULL_CHECK(count > 0, "cannot read the data: {}", count == 0 ? kWasChanged : DescribeCode(errno));
       at += count;
     }
+  }
+
+  void CheckIsUnchanged() const {
+    SCULL_CHECK(!last_change_ || last_change_ == LastChange(), "cannot read the data: {}", kWasChanged);
   }
 
   void Release(size_t begin, size_t end) const {
@@ -77,6 +86,12 @@ class Mapping {
     std::map<const std::byte*, const Mapping*> by_elements;
   };
 
+  std::chrono::nanoseconds LastChange() const {
+    struct stat status{};
+    fstat(descriptor(), &status);
+    return std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+  }
+
   static List& Live() {
     static auto* const list = new List;  // Tensors may outlive any static object.
     return *list;
@@ -87,6 +102,7 @@ class Mapping {
   size_t lead_;
   size_t size_;
   std::byte* start_ = nullptr;
+  std::optional<std::chrono::nanoseconds> last_change_;  // Unless this process writes the file.
 };
 
 Tensor Map(TensorType type, File file, uint64_t offset, int protection) {
@@ -132,6 +148,10 @@ int DescriptorOf(const Tensor& tensor) {
 void CopyBytes(const Tensor& tensor, size_t begin, size_t end, std::byte* to) {
   if (const Mapping* mapping = Mapping::Of(tensor)) return mapping->Copy(begin, end, to);
   std::copy(tensor.bytes() + begin, tensor.bytes() + end, to);
+}
+
+void CheckFileIsUnchanged(const Tensor& tensor) {
+  if (const Mapping* mapping = Mapping::Of(tensor)) mapping->CheckIsUnchanged();
 }
 
 void ReleasePages(const Tensor& tensor, size_t begin, size_t end) {

@@ -34,4 +34,7 @@ void CopyBytes(const Tensor& tensor, size_t begin, size_t end, std::byte* to);
 // them while it has room. Does nothing to any other tensor.
 void ReleasePages(const Tensor& tensor, size_t begin, size_t end);
 
+// Throws Error if the tensor is mapped, and its file has been written since.
+void CheckFileIsUnchanged(const Tensor& tensor);
+
 }  // namespace scull::internal

@@ -53,6 +53,7 @@ Tensor GatherExamples(const Tensor& all, std::span<const int64_t> examples) {
     CopyBytes(all, begin, end, to);
     to += end - begin;
   }
+  CheckFileIsUnchanged(all);
   return batch;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <numeric>
 
@@ -28,11 +29,14 @@ struct Tally {
         value(std::move(variable)),
         reduction(internal::FindReduction(program, value)) {}
 
-  bool IsDivisible() const { return reduction.kind != Reduction::Kind::kOther; }
+  bool IsDivisible() const {
+    return reduction.kind != Reduction::Kind::kOther && reduction.kind != Reduction::Kind::kQuotient;
+  }
 
   void Add(const Tensor& batch_value, const Tensor& batch_weight, int64_t examples) {
     SCULL_CHECK(batch_value.size() == 1, "'{}' must be one number, but is {}", value, batch_value.type());
-    const double weight = IsDivisible() ? reduction.Weigh(batch_weight) : static_cast<double>(examples);
+    const double weight = reduction.kind == Reduction::Kind::kOther ? static_cast<double>(examples)
+                                                                    : reduction.Weigh(batch_weight);
     const auto sum = static_cast<double>(ReadElement(batch_value, 0) * weight);
     if (weight != 0) sums[kTotal] += reduction.is_share ? std::round(sum) : sum;
     sums[kWeights] += weight;
@@ -75,9 +79,28 @@ std::vector<Tally> ChooseScores(Program& program, const Objective& objective, co
   return tallies;
 }
 
+using AddExamples = std::function<void(std::span<const int64_t> examples, std::vector<Tally>&)>;
+
+// Whether each score of a batch follows from those of its parts.
+bool CanDivideBatches(const std::vector<Tally>& empty, int64_t examples, const AddExamples& add) {
+  if (examples < 2 || !std::ranges::all_of(empty, &Tally::IsDivisible)) return false;
+  const std::span<const int64_t> tried = internal::FirstExamples(examples);
+  std::vector<Tally> whole = empty;
+  std::vector<Tally> parts = empty;
+  try {
+    add(tried, whole);
+    add(tried.first(1), parts);
+    add(tried.subspan(1), parts);
+  } catch (const Error&) {
+    return false;  // The model may take batches of one size only.
+  }
+  return std::ranges::equal(whole, parts, std::not_fn(internal::PartsDisagree), &Tally::Result,
+                            &Tally::Result);
+}
+
 // Adds this rank's part of the data to the tallies.
 void TallyUp(const Model& tested, const TensorMap& data, const EvaluateOptions& options,
-             const internal::Ranks& ranks, std::vector<Tally>& tallies) {
+             internal::Ranks& ranks, std::vector<Tally>& tallies) {
   PlanOptions plan_options{.device = options.device, .on_warning = options.on_warning};
   for (const Tally& tally : tallies)
     std::ranges::copy(tally.reduction.FetchesFor(tally.value), std::back_inserter(plan_options.fetches));
@@ -85,20 +108,24 @@ void TallyUp(const Model& tested, const TensorMap& data, const EvaluateOptions& 
                           {.threads = options.threads, .allow_tf32 = options.allow_tf32});
   const internal::DataSet examples(runner.plan(), runner.plan().feeds.size(), data, options.on_warning);
 
-  // A number that cannot be put together from parts needs whole batches, so the ranks then take turns.
-  const bool divides_batches = std::ranges::all_of(tallies, &Tally::IsDivisible);
-  std::vector<int64_t> batch;
   std::vector<Tensor> fetches;
+  const auto add = [&](std::span<const int64_t> some, std::vector<Tally>& to) {
+    Concerning(Format("examples {} to {}", some.front(), some.back()),
+               [&] { runner.Run(examples.Gather(some), fetches); });
+    for (size_t i = 0; i < to.size(); ++i) to[i].Add(fetches[2 * i], fetches[2 * i + 1], std::ssize(some));
+  };
+
+  // A number that cannot be put together from parts needs whole batches, so the ranks then take turns.
+  const bool divides_batches = ranks.size() > 1 && ranks.AllAgree("the trial of the scores", [&] {
+    return CanDivideBatches(tallies, examples.size(), add);
+  });
+  std::vector<int64_t> batch;
   for (int64_t first = 0; first < examples.size(); first += std::ssize(batch)) {
     batch.resize(std::min(options.batch, examples.size() - first));
     std::iota(batch.begin(), batch.end(), first);
     if (!divides_batches && first / options.batch % ranks.size() != ranks.rank()) continue;
     const auto share = divides_batches ? examples.ShareOf(batch, ranks.rank(), ranks.size()) : batch;
-    if (share.empty()) continue;
-    Concerning(Format("examples {} to {}", share.front(), share.back()),
-               [&] { runner.Run(examples.Gather(share), fetches); });
-    for (size_t i = 0; i < tallies.size(); ++i)
-      tallies[i].Add(fetches[2 * i], fetches[2 * i + 1], std::ssize(share));
+    if (!share.empty()) add(share, tallies);
   }
 }
 

@@ -54,8 +54,11 @@ class Walk {
       return {Kind::kMean, InputOf(*source_, "Label"), is_copy_};
     if (IsFrom("accuracy") || IsFrom("reduce_sum")) return {bias_ == 0 ? Kind::kSum : Kind::kOther};
     if (!IsFrom("elementwise_div") || From("X").Classify().kind != Kind::kSum) return {};
-    std::string count = From("Y").FindCount();
-    return {count.empty() ? Kind::kOther : Kind::kRatio, std::move(count)};
+    const std::string count = From("Y").FindCount();
+    if (count.empty()) return {};
+    if (!Walk(program_, count).IsFrom("reduce_sum")) return {Kind::kRatio, count};
+    return {
+        .kind = bias_ == 0 ? Kind::kQuotient : Kind::kOther, .weight = count, .numerator = InputOf(*source_)};
   }
 
  private:
@@ -90,7 +93,7 @@ class Walk {
 
 double Reduction::Weigh(const Tensor& fetched) const {
   if (kind == Kind::kMean) return static_cast<double>(fetched.size());
-  return kind == Kind::kRatio ? static_cast<double>(ReadElement(fetched, 0)) : 1;
+  return weight.empty() ? 1 : static_cast<double>(ReadElement(fetched, 0));
 }
 
 Reduction FindReduction(Program program, const std::string& value) {
@@ -100,6 +103,16 @@ Reduction FindReduction(Program program, const std::string& value) {
     if (shape.rank() > 0) shape[0] = kUnknownSize;
   }
   return Walk(program, value).Classify();
+}
+
+std::span<const int64_t> FirstExamples(int64_t examples) {
+  static constexpr std::array<int64_t, 4> kFirst{0, 1, 2, 3};
+  return {kFirst.begin(), kFirst.begin() + std::min(examples, std::ssize(kFirst))};
+}
+
+bool PartsDisagree(double whole, double from_parts) {
+  constexpr double kTolerance = 1e-3;  // Far above rounding, also in a deep network.
+  return std::abs(whole - from_parts) > kTolerance * (std::abs(whole) + kTolerance);
 }
 
 }  // namespace scull::internal

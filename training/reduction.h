@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,10 @@ struct Reduction {
     kOther,
     kSum,
     kMean,   // A part weighs as much as `weight` has elements.
-    kRatio,  // A sum over a count, as of the tokens that are not masked. `weight` is that count.
+    kRatio,  // A sum over a size. `weight` is that size.
+    // A sum over another, as of the tokens that are not masked, which is `weight`. That may be 0 in a part
+    // whose `numerator` is not, so the parts cannot be weighted.
+    kQuotient,
   };
 
   // What to fetch for Weigh.
@@ -26,9 +30,14 @@ struct Reduction {
   Kind kind = Kind::kOther;
   std::string weight{};
   bool is_share = false;  // Of examples, as an accuracy is.
+  std::string numerator{};
 };
 
 // Looks through multiples, reshapes, and reductions of what no longer has the batch's size.
 Reduction FindReduction(Program program, const std::string& value);
+
+// Whether a number's terms depend on the rest of the batch is tried on these, together and in two parts.
+std::span<const int64_t> FirstExamples(int64_t examples);
+bool PartsDisagree(double whole, double from_parts);
 
 }  // namespace scull::internal

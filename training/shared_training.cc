@@ -1,13 +1,13 @@
 #include "training/shared_training.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <optional>
 
+#include "distributed/scaled_copy.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
 #include "framework/gradient_ledger.h"
+#include "framework/split_mix.h"
 #include "scull/session.h"
 #include "training/modes.h"
 #include "training/program_edits.h"
@@ -40,12 +40,30 @@ struct Trial {
   double from_parts;
 };
 
+// Weights that start at or near zero would hide how the terms depend on each other.
+Model WithNudgedWeights(const TrainingProgram& training) {
+  constexpr double kLargestNudge = 0.05;
+  Model model = training.model;
+  for (const std::string& name : training.trained) {
+    const Tensor weights = model.parameters.at(name).To(Device::kCpu);
+    Tensor& nudged = model.parameters.at(name) = Tensor::Uninitialized(weights.type());
+    VisitGradientType(weights.dtype(), [&]<typename T>(T) {
+      for (int64_t i = 0; i < weights.size(); ++i) {
+        const double unit = static_cast<double>(SplitMix(1, i)) * 0x1p-63 - 1;
+        nudged.data<T>()[i] = weights.data<T>()[i] + static_cast<T>(kLargestNudge * unit);
+      }
+    });
+  }
+  return model;
+}
+
 // Empty if the program is random, or fails: a step will then tell why.
-std::optional<Trial> TryParts(const TrainingProgram& training, const Reduction& reduction,
+std::optional<Trial> TryParts(Model tested, const std::string& value, const Reduction& reduction,
                               std::span<const int64_t> examples, const BatchFeeds& feeds_of) {
-  Model tested = training.model;
+  if (reduction.kind == Reduction::Kind::kQuotient)
+    return TryParts(std::move(tested), reduction.numerator, {Reduction::Kind::kSum}, examples, feeds_of);
   SwitchToTestMode(tested.program);
-  const std::vector<std::string> fetches = reduction.FetchesFor(training.loss);
+  const std::vector<std::string> fetches = reduction.FetchesFor(value);
   try {
     Session session(Plan(std::move(tested), {.fetches = fetches}));
     const auto run = [&](std::span<const int64_t> part) {
@@ -89,25 +107,27 @@ SharedStep DescribeSharedStep(const TrainingProgram& program, const Reduction& r
     const TensorType& type = whole.blocks[0].vars.at(feed).type;
     if (!type.known() || type.shape.rank() > 0) step.data_feeds.push_back(feed);
   }
-  if (!reduction.weight.empty())
+  if (reduction.kind == Reduction::Kind::kQuotient) {
+    step.divisor = reduction.weight;
+  } else if (!reduction.weight.empty()) {
     step.weight[reduction.kind == Reduction::Kind::kMean ? "Terms" : "Count"] = {reduction.weight};
+  }
   return step;
 }
 
 void CheckLossDivides(const TrainingProgram& program, const Reduction& reduction, int64_t examples,
                       const BatchFeeds& feeds_of) {
-  constexpr std::array<int64_t, 4> kFirst{0, 1, 2, 3};
-  constexpr double kTolerance = 1e-3;  // Far above rounding, also in a deep network.
   if (examples < 2) return;
-  const auto tried = std::span<const int64_t>(kFirst).first(std::min(examples, std::ssize(kFirst)));
-  const std::optional<Trial> trial = TryParts(program, reduction, tried, feeds_of);
-  if (trial &&
-      std::abs(trial->whole - trial->from_parts) > kTolerance * (std::abs(trial->whole) + kTolerance)) {
-    Fail(
-        "ranks cannot share the loss '{}', as its terms depend on the rest of the batch, so it is no plain "
-        "mean or "
-        "sum. The first {} examples give {} together, but {} in two parts",
-        program.loss, tried.size(), static_cast<float>(trial->whole), static_cast<float>(trial->from_parts));
+  const auto tried = FirstExamples(examples);
+  for (const Model& model : {program.model, WithNudgedWeights(program)}) {
+    const std::optional<Trial> trial = TryParts(model, program.loss, reduction, tried, feeds_of);
+    if (trial && PartsDisagree(trial->whole, trial->from_parts)) {
+      Fail(
+          "ranks cannot share the loss '{}', as its terms depend on the rest of the batch, so it is no plain "
+          "mean or sum. In a trial, the first {} examples gave {} together, but {} in two parts",
+          program.loss, tried.size(), static_cast<float>(trial->whole),
+          static_cast<float>(trial->from_parts));
+    }
   }
 }
 

@@ -122,8 +122,9 @@ class Trainer::State {
     internal::Reduction reduction;
     if (is_shared()) {
       reduction = internal::FindLossReduction(program_);
-      exchange_ =
-          std::make_unique<internal::Exchange>(ranks_, reduction.kind == internal::Reduction::Kind::kSum);
+      using Kind = internal::Reduction::Kind;
+      const bool adds_up = reduction.kind == Kind::kSum || reduction.kind == Kind::kQuotient;
+      exchange_ = std::make_unique<internal::Exchange>(ranks_, adds_up);
       tuning.first_pass = [&](internal::Graph& graph) {
         internal::InsertCollectives(graph, internal::DescribeSharedStep(program_, reduction, rank()),
                                     *exchange_);
@@ -138,7 +139,7 @@ class Trainer::State {
                                                 data, options_.on_warning);
     // An observer would make a GPU wait after each op.
     if (is_shared() && options_.device == Device::kCpu)
-      runner_->Observe([this](size_t, internal::BoundOp&) { exchange_->Advance(); });
+      runner_->Observe([this](size_t, const internal::BoundOp& op) { exchange_->Advance(op.info()); });
     if (is_shared() && rank() == 0)
       internal::CheckLossDivides(program_, reduction, data_->size(), NamedFeeds());
   }

@@ -90,12 +90,19 @@ def test_no_place_to_unpack():
     assert_mentions(refusal(*EVAL, "--data=train.npz"), "train.npz", "temporary", "TMPDIR")
 
 
-def test_a_file_that_shrinks_ends_the_run_with_a_message():
+def overwrite(path):
+    with open(path, "r+b") as file:
+        file.seek(X.nbytes // 2)
+        file.write(bytes(64))
+
+
+@pytest.mark.parametrize("change", [lambda path: os.truncate(path, 0), overwrite], ids=["cut", "overwritten"])
+def test_a_file_that_changes_ends_the_run_with_a_message(change):
     np.savez("train.npz", x=X)
     words = [SCULL, *TRAIN, "--epochs=1000", "--json", "--log=/dev/stdout"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.readline()
-        os.truncate("train.npz", 0)
+        change("train.npz")
         _, message = process.communicate(timeout=60)
     assert process.returncode == 1
     assert_mentions(message, "the file was changed while it was in use")

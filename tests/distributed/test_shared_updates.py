@@ -13,7 +13,7 @@ import pytest
 from paddle.static import nn
 
 import networks
-from harness import assert_mentions, assert_same
+from harness import assert_mentions, assert_same, report
 from launcher import complaints, needs_mpi, on_ranks
 from networks import (
     EXAMPLES,
@@ -94,6 +94,18 @@ def ignoring_a_class(rng):
     return paddle.nn.functional.cross_entropy(logits, label, ignore_index=0), logits, examples
 
 
+def over_the_positives(rng):
+    """As in a detector, all terms count, but only some examples add to the divisor: one in each batch."""
+    x = paddle.static.data("x", [-1, 3])
+    positive = paddle.static.data("positive", [-1, 1])
+    scores = nn.fc(x, 2)
+    examples = {
+        "x": rng.standard_normal((EXAMPLES, 3), "float32"),
+        "positive": np.float32(np.arange(EXAMPLES) % 4 == 1)[:, None] * 2,
+    }
+    return paddle.sum(paddle.square(scores)) / paddle.sum(positive), scores, examples
+
+
 def table_used_twice(rng):
     table = paddle.nn.Embedding(VOCABULARY, 6)
     words = paddle.static.data("words", [-1], "int64", lod_level=1)
@@ -124,6 +136,7 @@ NETWORKS = {
     "sum": ending_in(lambda losses: paddle.sum(losses) / 16),
     "mean of a sum": ending_in(lambda losses: paddle.mean(paddle.sum(losses)) / 16),
     "masked mean": ignoring_a_class,
+    "sum over the positives": over_the_positives,
     "two levels": paragraphs,
     "float64": partial(regression, dtype="float64"),
     "table used twice": table_used_twice,
@@ -199,3 +212,35 @@ def test_other_losses_are_refused(name):
     done = on_ranks(2, "train", "forward", "--data=train.npz", "--loss", network.loss, "--out=out", status=1)
     [message] = complaints(done)
     assert_mentions(message, "cannot share the loss", network.loss, "mean", "sum")
+
+
+def centred(rng, weight):
+    """Each term depends on the batch's mean, which zero weights hide."""
+    x = paddle.static.data("x", [-1, 1])
+    scores = nn.fc(x, 1, weight_attr=paddle.nn.initializer.Constant(weight), bias_attr=False)
+    examples = {"x": np.arange(EXAMPLES, dtype="float32")[:, None]}
+    return paddle.mean(paddle.square(scores - paddle.mean(scores) - x)), scores, examples
+
+
+def test_terms_that_depend_on_the_batch_are_refused_though_the_weights_are_zero():
+    network = Network(partial(centred, weight=0), momentum())
+    np.savez("train.npz", **networks.pack(network.examples))
+    done = on_ranks(2, "train", "forward", "--data=train.npz", "--loss", network.loss, "--out=out", status=1)
+    assert_mentions(complaints(done)[0], "depend on the rest of the batch")
+
+
+@pytest.mark.parametrize(
+    "build", [partial(centred, weight=1), over_the_positives], ids=["centred", "quotient"]
+)
+def test_scores_that_cannot_be_divided_are_those_of_one_process(build):
+    network = Network(build, momentum())
+    np.savez("train.npz", **networks.pack(network.examples))
+    words = ("eval", "forward", "--data=train.npz", "--loss", network.loss, "--batch=4")
+    assert json.loads(on_ranks(2, *words, "--json").stdout) == pytest.approx(report(*words))
+
+
+def test_a_lone_bucket_is_not_called_hidden():
+    network = Network(over_the_positives, momentum())
+    np.savez("train.npz", **networks.pack(network.examples))
+    done = on_ranks(2, "train", "full", "--data=train.npz", "--loss", network.loss, "--out=out", "--json")
+    assert json.loads(done.stdout)["communication"]["hidden_share"] == 0

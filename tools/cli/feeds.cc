@@ -1,5 +1,7 @@
 #include "tools/cli/feeds.h"
 
+#include <set>
+
 #include "formats/file_kind.h"
 #include "formats/files.h"
 #include "formats/lod_arrays.h"
@@ -13,10 +15,11 @@ namespace scull::cli {
 namespace {
 
 using Names = std::vector<std::string>;
+using NameSet = std::set<std::string_view>;
 
 // Whether the key is one of these feeds, or the LoD of one.
-bool IsKeyOf(const Names& feeds, std::string_view key) {
-  return std::ranges::count(feeds, key) + std::ranges::count(feeds, internal::OwnerOfLodKey(key)) > 0;
+bool IsKeyOf(const NameSet& feeds, std::string_view key) {
+  return feeds.contains(key) || feeds.contains(internal::OwnerOfLodKey(key));
 }
 
 // A path may hold '=' and ',' too, so the reading under which a file exists wins.
@@ -59,24 +62,25 @@ class FeedReader {
 
  private:
   void ReadNamed(const std::string& key, const std::string& path) {
-    if (IsKeyOf(names_.wanted, key)) {
+    if (IsKeyOf(wanted_, key)) {
       arrays_[key] = mapper_ != nullptr ? mapper_->MapNpy(path) : LoadNpy(path);
     } else {
-      SCULL_CHECK(IsKeyOf(names_.declared, key), "the model has no feed '{}'; it takes {}", key,
-                  Join(names_.wanted));
+      SCULL_CHECK(IsKeyOf({names_.declared.begin(), names_.declared.end()}, key),
+                  "the model has no feed '{}'; it takes {}", key, Join(names_.wanted));
     }
   }
 
   void ReadArchive(const std::string& path) {
     const auto wanted = [&](const std::string& key) {
-      if (!IsKeyOf(names_.wanted, key)) other_keys_.push_back(key);
-      return IsKeyOf(names_.wanted, key);
+      if (!IsKeyOf(wanted_, key)) other_keys_.push_back(key);
+      return IsKeyOf(wanted_, key);
     };
     for (auto& [key, array] : internal::ReadNpzArrays(path, wanted, mapper_)) arrays_[key] = std::move(array);
   }
 
   const std::string flag_;
   const FeedNames& names_;
+  const NameSet wanted_{names_.wanted.begin(), names_.wanted.end()};
   internal::ArrayMapper* mapper_;
   TensorMap arrays_;
   Names other_keys_;
