@@ -74,7 +74,8 @@ def test_python_may_exit_while_daemon_threads_run():
 
 def test_a_forked_child_can_run_and_free_a_session_with_threads():
     script = """
-import os, numpy as np, scull
+import os, warnings, numpy as np, scull
+warnings.simplefilter("ignore", DeprecationWarning)  # Python 3.12 warns of any fork beside threads.
 builder = scull.Builder()
 builder.call("relu", {"X": builder.feed("x", np.float32, [-1])}, name="y")
 session = scull.Session(builder.build("y"), threads=2)
@@ -83,7 +84,7 @@ session.run(feeds)
 if os.fork() == 0:
     total = session.run(feeds)["y"].numpy().sum()
     del session
-    os._exit(total != 2_000_000)
-raise SystemExit(os.wait()[1] != 0)
+    os._exit(int(total != 2_000_000))
+assert os.wait()[1] == 0
 """
     python(script)

@@ -125,10 +125,10 @@ TEST(CApi, APlanDescribesItsFeedsAndFetches) {
 
 TEST(CApi, MemoryCanBeCapped) {
   const auto options = NewOptions();
-  EXPECT_OK(scull_options_set_max_memory(options.get(), 100));
+  EXPECT_OK(scull_options_set_max_memory(options.get(), 200));  // For two fetches.
   const auto session = SessionOf(PlanOf(Unary("relu", {-1}), options.get()));
   EXPECT_CODE(FeedAndRun(session, {{"x", Tensor::Zeros({DType::kFloat32, {26}})}}), SCULL_FAILED,
-              "limit of 100");
+              "limit of 200");
   EXPECT_OK(FeedAndRun(session, {{"x", Tensor::Zeros({DType::kFloat32, {25}})}}));
 }
 
