@@ -42,6 +42,8 @@ if(TARGET scull_mpi)  # distributed/test_shared_jobs.py runs it under mpirun.
   target_link_libraries(mpi_host_test PRIVATE scull_test_support MPI::MPI_CXX)
 endif()
 
+add_subdirectory(fuzz)
+
 # cuda_test loads whichever backend it finds, so it serves on a real GPU too.
 add_subdirectory(host_device)
 scull_add_test_program(cuda_test cuda/kernels_test.cc cuda/session_test.cc)

@@ -1,0 +1,33 @@
+#include "tests/fuzz/targets.h"
+
+#include <map>
+#include <memory>
+
+#include "framework/memory_budget.h"
+#include "scull/error.h"
+
+namespace scull::testing {
+
+bool RunFuzzTarget(std::string_view name, std::string_view input) {
+  constexpr size_t kMostBytes = 4 << 20;
+  static const std::map<std::string_view, void (*)(std::string_view)> targets{
+      {"binary", FuzzProgram},
+      {"text", FuzzProgram},
+      {"json", FuzzProgram},
+      {"parameters", FuzzParameters},
+      {"npy", FuzzNpy},
+      {"npz", FuzzNpz},
+      {"safetensors", FuzzSafetensors},
+      {"checkpoint", FuzzCheckpoint},
+      {"ops", FuzzOps}};
+  const auto budget = std::make_shared<internal::MemoryBudget>(kMostBytes);
+  const internal::MemoryBudget::Scope scope(budget.get());
+  try {
+    targets.at(name)(input);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace scull::testing

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+// What the fuzzers try. Any input may end in an Error, but in nothing worse.
+namespace scull::testing {
+
+// A program in any encoding. It is planned, and run on made-up weights and feeds.
+void FuzzProgram(std::string_view input);
+void FuzzParameters(std::string_view input);
+void FuzzNpy(std::string_view input);
+void FuzzNpz(std::string_view input);
+void FuzzSafetensors(std::string_view input);
+void FuzzCheckpoint(std::string_view input);
+// Choices: a valid call of an op, and changes that make its shapes, elements and attributes extreme.
+void FuzzOps(std::string_view input);
+
+// Runs the target of this name with little memory. Returns whether it took the input without an Error.
+bool RunFuzzTarget(std::string_view name, std::string_view input);
+
+}  // namespace scull::testing
