@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -49,7 +49,7 @@ struct Eager::State {
   SessionOptions session_options;
   std::shared_ptr<internal::Workspace> workspace;
   std::shared_ptr<internal::DeviceStream> stream;
-  std::optional<internal::Recording> recording;
+  std::unique_ptr<internal::Recording> recording;  // Null unless this is a tape.
 };
 
 }  // namespace scull

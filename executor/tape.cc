@@ -85,13 +85,15 @@ Names NamesOf(const std::vector<Tensor>& tensors, const internal::Recording& rec
 
 }  // namespace
 
-Tape::Tape(const EagerOptions& options) : Eager(options) { state_->recording.emplace(); }
+Tape::Tape(const EagerOptions& options) : Eager(options) {
+  state_->recording = std::make_unique<internal::Recording>();
+}
 
 std::vector<Tensor> Tape::Gradients(const std::vector<Tensor>& of, const std::vector<Tensor>& wrt,
                                     const std::vector<Tensor>& weights) {
   SCULL_CHECK(weights.empty() || weights.size() == of.size(), "there are {} weights for {} tensors",
               weights.size(), of.size());
-  const internal::Recording& recording = state_->recording.value();
+  const internal::Recording& recording = *state_->recording;
   const Names sources = NamesOf(wrt, recording, "wrt");
   for (const std::string& name : sources) recording.CheckIsUnaliased(name);
   const Names listed = NamesOf(of, recording, "of");
