@@ -69,6 +69,10 @@ class Trainer::State {
     SCULL_CHECK(steps_done_ <= total_steps(),
                 "the checkpoint in {} has {} steps, which is more than the {} asked for",
                 options.checkpoint.string(), steps_done_, total_steps());
+    // The trial's feeds include the learning rate, which needs the schedule.
+    if (is_shared() && rank() == 0)
+      internal::CheckLossDivides(program_, internal::FindLossReduction(program_), data_->size(),
+                                 NamedFeeds());
   }
 
   const std::vector<std::string>& trained_parameters() const { return program_.trained; }
@@ -140,8 +144,6 @@ class Trainer::State {
     // An observer would make a GPU wait after each op.
     if (is_shared() && options_.device == Device::kCpu)
       runner_->Observe([this](size_t, const internal::BoundOp& op) { exchange_->Advance(op.info()); });
-    if (is_shared() && rank() == 0)
-      internal::CheckLossDivides(program_, reduction, data_->size(), NamedFeeds());
   }
 
   void Resume() {

@@ -158,9 +158,10 @@ def test_losses_and_networks(train, name):
     [
         (partial(paddle.optimizer.Adam, 0.01, lazy_mode=True), ["full"]),
         (momentum, [*MOMENTUM, "--freeze=sequence_conv_0*", "--schedule=cosine", "--shuffle"]),
+        (momentum, [*MOMENTUM, "--schedule=exponential"]),
         (momentum, [*MOMENTUM, "--device=cuda"]),
     ],
-    ids=["lazy", "frozen", "cuda"],
+    ids=["lazy", "frozen", "exponential", "cuda"],
 )
 def test_as_in_one_process(train, optimizer, words):
     network = Network(text_cnn, optimizer(), sparse=True)
