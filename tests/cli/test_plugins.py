@@ -68,7 +68,17 @@ def test_core_ops_pass_every_check(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["log", "relu", "split --attr num=2 --fetch Out,Out", "dropout", "where_index"]
+    "line",
+    [
+        "log",
+        "relu",
+        "split --attr num=2 --fetch Out,Out",
+        "dropout",
+        "where_index",
+        "elementwise_div",
+        "elementwise_max",
+        "conv2d",
+    ],
 )
 def test_other_sound_ops_do_not_fail(line):
     assert verdicts(*line.split())["shape rule"] == "passed"

@@ -155,8 +155,11 @@ void AddCalls(const OpCall& base, const std::vector<Types>& tries, std::mt19937_
       last_refusal = error.what();
       continue;
     }
-    const Outcome outcome = Try(call);
-    if (outcome == Outcome::kNotFinite) call = WithRandomInputs(base, types, random, /*is_positive=*/true);
+    Outcome outcome = Try(call);
+    if (outcome != Outcome::kUsable) {  // A logarithm or a division may want positive inputs.
+      call = WithRandomInputs(base, types, random, /*is_positive=*/true);
+      outcome = Try(call);
+    }
     (outcome == Outcome::kThrows ? throwing : running).push_back(std::move(call));
   }
   std::ranges::move(running.empty() ? throwing : running, std::back_inserter(calls));
@@ -169,7 +172,7 @@ Tensor RandomTensor(const TensorType& type, std::mt19937_64& random, bool is_pos
   std::uniform_real_distribution<double> magnitude(0.1, 0.9);
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const bool coin = random() % 2 == 0;
-    double value = coin ? 1 : 0;
+    double value = coin || is_positive ? 1 : 0;
     if (IsFloat(type.dtype)) value = coin || is_positive ? magnitude(random) : -magnitude(random);
     StoreNumber(value, type.dtype, tensor.bytes() + i * SizeOf(type.dtype));
   }

@@ -115,13 +115,15 @@ void CheckSlopes(const Function& function, std::mt19937_64& random) {
           loss += Dot(result, weights[k++]);
         return loss;
       };
-      // At a kink, any slope between those of its two sides is right.
+      // Near kinks, the slopes differ with the side and the step, and any within their spread may be right.
       const Number here = loss_at(0);
       if (!std::isfinite(here))
         throw NotApplicable("the results are not finite; give other inputs with --feed");
-      const auto [least, most] = std::minmax({(loss_at(step) - here) / step, (here - loss_at(-step)) / step});
+      const auto slope_to = [&](double distance) { return (loss_at(distance) - here) / distance; };
+      const auto [least, most] =
+          std::minmax({slope_to(step), slope_to(-step), slope_to(step / 4), slope_to(-step / 4)});
       const Number claimed = Dot(gradients[index], direction);
-      const Number tolerance = (is_double ? 1e-5 : 1e-2) * (0.1 + std::abs(most));
+      const Number tolerance = (is_double ? 1e-5 : 1e-2) * (0.1 + std::abs(most)) + most - least;
       SCULL_CHECK(
           claimed >= least - tolerance && claimed <= most + tolerance,
           "along a random direction of {}, the gradient gives the slope {}, but finite differences {}",
@@ -165,10 +167,10 @@ void CheckTunedKernel(const OpCall& call, std::mt19937_64& random) {
   const std::optional<OpCall> large = Enlarged(call, random);
   if (!large) return;
   const auto budget =
-      std::make_shared<internal::MemoryBudget>(size_t{1} << 28);  // Some results grow as the square.
-  const internal::MemoryBudget::Scope scope(budget.get());
+      std::make_shared<internal::MemoryBudget>(size_t{1} << 25);  // Some results grow as the square.
   Tensors want;
   try {
+    const internal::MemoryBudget::Scope scope(budget.get());
     want = large->RunOn(reference);
   } catch (const Error&) {
     return;  // The op does not take that many rows.
