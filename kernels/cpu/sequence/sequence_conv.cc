@@ -27,7 +27,7 @@ void SequenceConv(KernelContext& ctx) {
 // Words repeat, so each distinct row is multiplied once for each tap, and the windows only add up the
 // products. That pays if the distinct rows, with the row of zeros, are no more than this.
 int64_t MostDistinctRows(const ContextWindow& window) {
-  constexpr int64_t kMostProducts = 1 << 20;  // Beyond this many, they would come from main memory.
+  constexpr int64_t kMostProducts = 1 << 22;  // Beyond this many, they outgrow the last-level cache.
   return std::min(window.rows * 2 / 3, kMostProducts / window.taps / window.out_width);
 }
 
