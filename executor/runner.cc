@@ -144,8 +144,8 @@ void Runner::RunSteps(bool types_changed) {
     plan_->steps[fault.step].Blame(fault, steps_[fault.step].op);
   } catch (const std::bad_alloc&) {
     plan_->steps[index].Blame(Error("out of memory"), steps_[index].op);
-  } catch (
-      const std::runtime_error& error) {  // Not any exception: the trainer's own must reach it as they are.
+  } catch (const std::runtime_error& error) {
+    // Not any std::exception, as the trainer's own must reach it unchanged.
     plan_->steps[index].Blame(Error(error.what()), steps_[index].op);
   } catch (const std::logic_error& error) {
     plan_->steps[index].Blame(Error(error.what()), steps_[index].op);

@@ -44,13 +44,16 @@ Program ReadProgram(FileKind kind, ByteSource& source) {
   SCULL_CHECK(source.remaining() <= std::numeric_limits<int32_t>::max(),
               "a program file cannot exceed 2 GiB");
   const size_t size = source.remaining();
-  Buffer buffer;
-  source.Read(buffer.Reserve(size), size, "the program");
-  const std::string_view content(static_cast<const char*>(buffer.Reserve(size)), size);
-  if (kind == FileKind::kJson) return pir::ReadProgram(std::string(content));
-  if (kind == FileKind::kBinaryProgram) return ParseProgram(content);
+  if (kind == FileKind::kBinaryProgram) {
+    Buffer buffer;  // Call stacks make these files large, and a string would cost a fault for each page.
+    auto* const content = static_cast<char*>(buffer.Reserve(size));
+    source.Read(content, size, "the program");
+    return ParseProgram({content, size});
+  }
+  std::string text = source.ReadString(size, "the program");
+  if (kind == FileKind::kJson) return pir::ReadProgram(text);
   scull_proto::ProgramDesc message;
-  ParseText(std::string(content), message);
+  ParseText(std::move(text), message);
   return ParseProgram(message.SerializeAsString());
 }
 

@@ -114,8 +114,8 @@ class Crew {
   std::atomic<int> awake_ = 0;
   std::atomic<bool> dismissed_ = false;
   const pid_t process_ = getpid();
-  std::unique_ptr<Eigen::ThreadPool>
-      pool_;  // Last, so that its threads are joined while the rest still exists.
+  // Last, so that its threads are joined while the rest still exists.
+  std::unique_ptr<Eigen::ThreadPool> pool_;
 };
 
 }  // namespace internal

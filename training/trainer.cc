@@ -10,6 +10,7 @@
 #include "formats/parameter_file.h"
 #include "framework/elements.h"
 #include "framework/split_mix.h"
+#include "framework/tensor_copy.h"
 #include "training/checkpoint.h"
 #include "training/data_set.h"
 #include "training/diagnosis.h"
@@ -30,15 +31,6 @@ uint64_t StepSeed(uint64_t seed, int64_t step, int rank) { return SplitMix(Split
 void Shuffle(std::vector<int64_t>& order, uint64_t seed) {
   for (size_t left = order.size(); left > 1; --left)
     std::swap(order[left - 1], order[SplitMix(seed, left) % left]);
-}
-
-Tensor CopyTo(Device device, const Tensor& tensor) {
-  if (tensor.device() != device) return tensor.To(device);
-  const Tensor on_host = tensor.To(Device::kCpu);
-  if (device != Device::kCpu) return on_host.To(device);
-  Tensor copy = Tensor::Uninitialized(tensor.type());
-  std::copy_n(tensor.bytes(), tensor.byte_size(), copy.bytes());
-  return copy;
 }
 
 const TrainerOptions& Checked(const TrainerOptions& options) {
@@ -93,7 +85,7 @@ class Trainer::State {
   Model Export() const {
     Model model{program_.exported};
     for (const auto& [name, type] : internal::ListParameters(model.program))
-      model.parameters[name] = CopyTo(Device::kCpu, program_.model.parameters.at(name));
+      model.parameters[name] = internal::CopyTo(Device::kCpu, program_.model.parameters.at(name));
     return model;
   }
 
@@ -121,7 +113,7 @@ class Trainer::State {
     std::vector<Tensor> state_values;
     state_values.reserve(states_.size());
     for (const std::string& name : states_)  // The caller's weights stay as they are.
-      state_values.push_back(parameters.at(name) = CopyTo(options_.device, parameters.at(name)));
+      state_values.push_back(parameters.at(name) = internal::CopyTo(options_.device, parameters.at(name)));
     internal::Tuning tuning{.states = states_};
     internal::Reduction reduction;
     if (is_shared()) {

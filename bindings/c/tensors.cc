@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "boundary.h"
+#include "framework/tensor_copy.h"
 #include "handles.h"
 
 using namespace scull;
@@ -44,12 +45,8 @@ Lod LodOf(const int64_t* offsets, std::span<const size_t> counts) {
 
 scull_error* scull_tensor_copy(int32_t dtype, const int64_t* shape, size_t rank, const void* elements,
                                size_t byte_size, scull_tensor** tensor) {
-  return Create(tensor, [&] {
-    const Tensor view = View(dtype, shape, rank, elements, byte_size);
-    Tensor copy = Tensor::Uninitialized(view.type());
-    std::copy_n(view.bytes(), byte_size, copy.bytes());
-    return copy;
-  });
+  return Create(
+      tensor, [&] { return internal::CopyTo(Device::kCpu, View(dtype, shape, rank, elements, byte_size)); });
 }
 
 scull_error* scull_tensor_wrap(int32_t dtype, const int64_t* shape, size_t rank, const void* elements,

@@ -1,19 +1,9 @@
 #include "tools/cli/dump.h"
 
+#include "framework/tensor_copy.h"
 #include "scull/tensor_io.h"
 
 namespace scull::cli {
-namespace {
-
-// The runner uses the value's memory again.
-Tensor CopyOf(const Tensor& value) {
-  if (value.device() != Device::kCpu) return value.To(Device::kCpu);
-  Tensor copy = Tensor::Uninitialized(value.type());
-  std::copy_n(value.bytes(), value.byte_size(), copy.bytes());
-  return copy;
-}
-
-}  // namespace
 
 void RunAndDump(LoadedModel& model, const std::vector<Tensor>& feeds, std::vector<Tensor>& fetches,
                 const std::string& path) {
@@ -24,7 +14,9 @@ void RunAndDump(LoadedModel& model, const std::vector<Tensor>& feeds, std::vecto
     for (size_t slot = 0; step.runs_kernel && slot < op.outputs().size(); ++slot) {
       for (size_t i = 0; i < op.outputs()[slot].tensors.size(); ++i) {
         const Tensor* value = op.outputs()[slot].tensors[i];
-        if (value != nullptr && value->type().known()) values[step.op.outputs[slot][i]] = CopyOf(*value);
+        // The runner uses the value's memory again.
+        if (value != nullptr && value->type().known())
+          values[step.op.outputs[slot][i]] = internal::CopyTo(Device::kCpu, *value);
       }
     }
   });

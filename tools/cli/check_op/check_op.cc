@@ -75,8 +75,7 @@ Command CheckOpCommand() {
       "TYPE [--shape SLOT=SIZES] [--feed FILE] [--attr NAME=VALUE]",
       "Tests an op's shape rule, kernels and gradients.\nIts inputs are random, of the shapes given or of "
       "common ones, or come from an .npz file whose keys are slots.\n--fetch names output slots. Exits with "
-      "3 "
-      "if a check fails, and with --device cuda insists on a GPU.",
+      "3 if a check fails, and with --device cuda insists on a GPU.",
       "scull check-op gap --plugin libgap.so --shape X=2,3,7,7",
       {"shape", "feed", "attr", "fetch", "seed", "rtol", "atol"},
       CheckOp};
