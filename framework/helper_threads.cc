@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "framework/processors.h"
+#include "scull/processors.h"
 
 namespace scull::internal {
 

@@ -11,8 +11,8 @@
 #include "framework/dataflow.h"
 #include "framework/elements.h"
 #include "framework/registry.h"
+#include "scull/transforms.h"
 #include "training/data_set.h"
-#include "training/modes.h"
 #include "training/program_edits.h"
 
 namespace scull::internal {
@@ -82,7 +82,7 @@ Ancestry FindAncestry(const Program& program, const std::string& output) {
 
 // Empty if the model fails, which its real runs will explain.
 std::optional<Tensor> RunFirstExamples(Model model, const std::string& output, const TensorMap& data) {
-  SwitchToTestMode(model.program);
+  model.program = InTestMode(std::move(model.program));
   try {
     Runner runner(Compile(std::move(model), {.fetches = {output}}), SessionOptions());
     const CompiledPlan& plan = runner.plan();

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "framework/text.h"
+#include "scull/transforms.h"
 #include "training/criteria.h"
 #include "training/identity.h"
-#include "training/modes.h"
 #include "training/program_edits.h"
 #include "training/scorer.h"
 
@@ -65,8 +65,8 @@ Scores Score(const Model& model, const TensorMap& data, const EvaluateOptions& o
   ranks.Together("the evaluation", [&] {
     SCULL_CHECK(options.batch >= 1, "the batch size must be at least 1, but is {}", options.batch);
     SCULL_CHECK(!model.program.blocks.empty(), "the program has no blocks");
-    Model tested{internal::ForwardPart(model.program, options.objective.variable), model.parameters};
-    internal::SwitchToTestMode(tested.program);
+    Model tested{InTestMode(internal::ForwardPart(model.program, options.objective.variable)),
+                 model.parameters};
     const auto chosen = ChooseScores(tested, options.objective, data);
     if (ranks.size() > 1) AgreeOnWork(ranks, tested, data, options);
     std::vector<std::string> variables;

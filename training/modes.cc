@@ -10,21 +10,7 @@ namespace {
 
 bool HasModes(const Op& op) { return op.type == "dropout" || op.type == "batch_norm"; }
 
-// Other ops only save work in test mode, as a max pool does by not noting where the maxima were.
-void SetIsTest(Op& op, bool is_test) {
-  if (HasModes(op) || op.attrs.contains("is_test")) op.attrs.insert_or_assign("is_test", is_test);
-}
-
 }  // namespace
-
-void SwitchToTestMode(Program& program) {
-  for (Block& block : program.blocks) {
-    for (Op& op : block.ops) {
-      SetIsTest(op, true);
-      if (op.type == "batch_norm") op.attrs.insert_or_assign("trainable_statistics", false);
-    }
-  }
-}
 
 bool IsInTestMode(const Program& program) {
   const std::vector<Op>& ops = program.blocks[0].ops;
@@ -40,7 +26,8 @@ void SwitchToTrainingMode(Program& program) {
       op.outputs["MeanOut"] = op.inputs.at("Mean");
       op.outputs["VarianceOut"] = op.inputs.at("Variance");
     }
-    SetIsTest(op, false);
+    // Other ops only save work in test mode, as a max pool does by not noting where the maxima were.
+    if (HasModes(op) || op.attrs.contains("is_test")) op.attrs.insert_or_assign("is_test", false);
   }
 }
 

@@ -6,9 +6,7 @@
 
 namespace scull::internal {
 
-// Dropout keeps all elements, and batch_norm uses its stored statistics.
-void SwitchToTestMode(Program& program);
-// Whether it has such ops, and all are in test mode.
+// Whether it has a dropout or a batch_norm, and all are in test mode.
 bool IsInTestMode(const Program& program);
 void SwitchToTrainingMode(Program& program);
 

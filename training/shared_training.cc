@@ -8,7 +8,7 @@
 #include "framework/gradient_ledger.h"
 #include "framework/split_mix.h"
 #include "scull/session.h"
-#include "training/modes.h"
+#include "scull/transforms.h"
 #include "training/program_edits.h"
 #include "training/tally.h"
 
@@ -53,7 +53,7 @@ Model WithNudgedWeights(const TrainingProgram& training) {
 }
 
 std::optional<Trial> TryLoss(Model tested, const Tally& loss, int64_t examples, const BatchFeeds& feeds_of) {
-  SwitchToTestMode(tested.program);
+  tested.program = InTestMode(std::move(tested.program));
   const std::vector<std::string> fetches = loss.reduction.FetchesFor(loss.variable);
   std::optional<Session> session;
   return TryInParts({loss}, examples, [&](std::span<const int64_t> part, std::vector<Tally>& tallies) {

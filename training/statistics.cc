@@ -6,6 +6,7 @@
 
 #include "framework/dataflow.h"
 #include "framework/elements.h"
+#include "scull/transforms.h"
 #include "training/modes.h"
 
 namespace scull::internal {
@@ -41,8 +42,7 @@ StatisticsMeter::StatisticsMeter(const Program& program) {
   const std::vector<Op>& ops = program.blocks[0].ops;
   if (std::ranges::none_of(ops, LearnsStatistics)) return;
   // Dropout is off, as it is where the statistics will be used.
-  program_ = program;
-  SwitchToTestMode(program_);
+  program_ = InTestMode(program);
   program_.fetches.clear();
   Block& block = program_.blocks[0];
   std::vector<Op> tested = std::exchange(block.ops, {});

@@ -5,6 +5,7 @@
 
 #include "executor/graph.h"
 #include "framework/dataflow.h"
+#include "scull/transforms.h"
 #include "training/criteria.h"
 #include "training/gradients.h"
 #include "training/modes.h"
@@ -97,8 +98,7 @@ TrainingProgram::TrainingProgram(const Model& given, const TensorMap& data, cons
   SCULL_CHECK(!has_updates || !attaches_loss,
               "the program already has its optimizer ops, so it takes no attached loss");
   has_updates ? CheckFitsOwnUpdates(program, *optimizer) : CheckOptions(*optimizer);
-  exported = ForwardPart(program, objective.variable);
-  SwitchToTestMode(exported);
+  exported = InTestMode(ForwardPart(program, objective.variable));
   if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
 
   InitializeParameters(model, options.startup, options.seed, options.on_warning);

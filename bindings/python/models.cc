@@ -70,6 +70,7 @@ void BindModels(nb::module_& module) {
       .def_prop_ro("parameters", [](const Model& self) { return self.parameters; })
       .def("with_parameters", WithParameters)
       .def("prune", Pruned)
+      .def("in_test_mode", [](const Model& self) { return Model{InTestMode(self.program), self.parameters}; })
       .def("with_gradients", WithGradients)
       .def("save", Save);
   module.def("load_model", Load).def("load_model_from_memory", LoadFromMemory);

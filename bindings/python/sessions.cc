@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "module.h"
+#include "scull/processors.h"
 #include "scull/session.h"
 
 namespace scull::python {
@@ -59,6 +60,7 @@ void BindSessions(nb::module_& module) {
       .def("request_stop", [](std::stop_source& self) { self.request_stop(); });
   nb::class_<RunOptions>(module, "RunOptions").def("__init__", StartClock);
   nb::class_<Session>(module, "Session").def("__init__", Open).def("run", Run).def("trim", &Session::Trim);
+  module.def("count_usable_processors", [] { return CountUsableProcessors(); });
 }
 
 }  // namespace scull::python

@@ -8,8 +8,8 @@
 #include <map>
 #include <sstream>
 
-#include "framework/processors.h"
 #include "framework/text.h"
+#include "scull/processors.h"
 
 // Each description starts with the placeholder for the flag's value, and a tab.
 DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of comparisons (default 1e-5)");
@@ -161,7 +161,7 @@ std::vector<std::string> ListOf(const std::string& flag) {
 
 Device ChosenDevice() { return Choose<Device>("device", {{"cpu", Device::kCpu}, {"cuda", Device::kCuda}}); }
 
-int ChosenThreads() { return FLAGS_threads > 0 ? FLAGS_threads : internal::CountUsableProcessors(); }
+int ChosenThreads() { return FLAGS_threads > 0 ? FLAGS_threads : CountUsableProcessors(); }
 
 size_t IndexOfChoice(const std::string& flag, const std::vector<std::string_view>& names) {
   const auto found =

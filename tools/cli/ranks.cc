@@ -1,7 +1,7 @@
 #include "tools/cli/ranks.h"
 
 #include "distributed/ranks.h"
-#include "framework/processors.h"
+#include "scull/processors.h"
 #include "tools/cli/flags.h"
 
 namespace scull::cli {
@@ -35,7 +35,7 @@ bool IsFirstRank() { return internal::Ranks::Launched().rank() == 0; }
 
 int ChosenThreadsOfRank() {
   if (IsGiven("threads")) return ChosenThreads();
-  return internal::CountUsableProcessors(static_cast<int>(internal::Ranks::Launched().neighbours().size()));
+  return CountUsableProcessors(static_cast<int>(internal::Ranks::Launched().neighbours().size()));
 }
 
 }  // namespace scull::cli

@@ -6,7 +6,7 @@ from scull._eager import Eager, Tape, load_plugin
 from scull._errors import Cancelled, Error, Interrupted, OutOfMemory, TimedOut
 from scull._interruption import CancelToken
 from scull._model import Model, load_model, load_model_from_memory
-from scull._session import Plan, Session
+from scull._session import Plan, Session, count_usable_processors
 from scull._tensor import Tensor, TensorType
 from scull._tensor_files import load_tensors, save_tensors
 from scull._training import CrossEntropy, OptimizerOptions, SquaredError, StepReport, Trainer, evaluate
@@ -32,6 +32,7 @@ __all__ = [
     "TensorType",
     "TimedOut",
     "Trainer",
+    "count_usable_processors",
     "evaluate",
     "load_model",
     "load_model_from_memory",

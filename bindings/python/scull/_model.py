@@ -42,6 +42,10 @@ class Model:
         """The part that these variables depend on, with them as its fetches."""
         return model_from_core(self._native.prune(list_names(fetches)))
 
+    def in_test_mode(self) -> Model:
+        """A model whose dropout keeps all elements, and whose batch_norm uses its stored statistics."""
+        return model_from_core(self._native.in_test_mode())
+
     def with_gradients(self, of: Names, wrt: Names) -> Model:
         """A model that also takes Y@GRAD for each Y of `of`, and fetches X@GRAD for each X of `wrt`."""
         return model_from_core(self._native.with_gradients(list_names(of), list_names(wrt)))

@@ -10,6 +10,11 @@ from scull._named_tensors import NamedTensors, core_tensor
 from scull._tensor import Tensor, from_core
 
 
+def count_usable_processors() -> int:
+    """How many threads this process can keep busy, within its container's quota."""
+    return _core.count_usable_processors()
+
+
 class Plan:
     """A model compiled for one device and one list of fetches, by default the model's own.
 

@@ -9,8 +9,4 @@ namespace scull::internal {
 // the mounts that it names are looked for under `root`.
 std::optional<int> ReadCpuQuota(const std::filesystem::path& root = "/");
 
-// How many threads this process can keep busy: one for each processor that it may use, within its share of
-// the quota. `sharers` counts the processes that divide the host, this one included.
-int CountUsableProcessors(int sharers = 1);
-
 }  // namespace scull::internal

@@ -1,4 +1,4 @@
-#include "framework/processors.h"
+#include "framework/cpu_quota.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
