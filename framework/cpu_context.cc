@@ -1,21 +1,18 @@
 #include "scull/cpu_context.h"
 
-#include <atomic>
-#include <chrono>
 #include <exception>
-#include <thread>
 #include <utility>
 
 #include "framework/buffer.h"
-#include "framework/helper_threads.h"
 #include "framework/memory_budget.h"
+#include "framework/thread_pool.h"
 #include "scull/error.h"
 
 namespace scull {
 namespace internal {
 
-// Shares the parts of one loop at a time between the calling thread and its helpers. With fewer helpers
-// than parts, or none, the parts and so the results are the same.
+// What each part of a parallel loop has for itself. With fewer helpers than parts, or none, the parts and so
+// the results are the same.
 class Crew {
  public:
   struct Loop {
@@ -26,55 +23,18 @@ class Crew {
     MemoryBudget* budget;
   };
 
-  explicit Crew(int threads) : failures_(threads), helpers_(threads - 1, [this] { Help(); }) {
+  explicit Crew(int threads) : failures_(threads) {
     for (int part = 0; part < threads; ++part) contexts_.emplace_back(1);
   }
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew() { dismissed_ = true; }
 
   void Run(const Loop& loop) {
     loop_ = loop;
-    unfinished_ = loop.parts;
-    unclaimed_ = loop.parts - 1;
-    while (awake_ < std::min(loop.parts - 1, helpers_.count())) {
-      ++awake_;
-      helpers_.WakeOne();
-    }
-    RunPart(0);
-    // A helper that is slow to wake is not waited for: the caller takes its part.
-    while (unfinished_ > 0) {
-      if (!ClaimPart()) std::this_thread::yield();
-    }
+    const auto run_part = [](void* self, int part) noexcept { static_cast<Crew*>(self)->RunPart(part); };
+    ThreadPool::Run(pool_, static_cast<int>(contexts_.size()), {loop.parts, this, run_part});
     RethrowFirstFailure();
   }
 
  private:
-  // Waking a thread takes longer than many ops do, so a helper stays for the next loop a while.
-  static constexpr std::chrono::microseconds kLinger{300};
-
-  void Help() {
-    using Clock = std::chrono::steady_clock;
-    for (auto last_work = Clock::now(); !dismissed_ && Clock::now() - last_work < kLinger;) {
-      if (ClaimPart()) {
-        last_work = Clock::now();
-      } else {
-        std::this_thread::yield();
-      }
-    }
-    --awake_;
-  }
-
-  bool ClaimPart() {
-    for (int part = unclaimed_; part > 0;) {
-      if (unclaimed_.compare_exchange_weak(part, part - 1)) {
-        RunPart(part);
-        return true;
-      }
-    }
-    return false;
-  }
-
   void RunPart(int index) {
     const auto boundary = [this](int64_t part) {
       return loop_.count / loop_.parts * part + std::min(part, loop_.count % loop_.parts);
@@ -86,7 +46,6 @@ class Crew {
     } catch (...) {
       failures_[index] = std::current_exception();
     }
-    --unfinished_;
   }
 
   void RethrowFirstFailure() {
@@ -100,12 +59,7 @@ class Crew {
   Loop loop_{};
   std::vector<CpuContext> contexts_;
   std::vector<std::exception_ptr> failures_;
-  std::atomic<int> unclaimed_ = 0;
-  std::atomic<int> unfinished_ = 0;
-  std::atomic<int> awake_ = 0;
-  std::atomic<bool> dismissed_ = false;
-  // Last, so that its threads are joined while the rest still exists.
-  HelperThreads helpers_;
+  std::shared_ptr<ThreadPool> pool_;
 };
 
 }  // namespace internal

@@ -21,8 +21,7 @@ HelperThreads::HelperThreads(int wanted, std::function<void()> task) : task_(std
 }
 
 HelperThreads::~HelperThreads() {
-  // A forked child has none of the threads, and would wait for them for ever.
-  if (getpid() == process_) Dismiss();
+  if (are_of_this_process()) Dismiss();
   sem_destroy(&calls_);
 }
 

@@ -21,6 +21,8 @@ class HelperThreads {
   ~HelperThreads();
 
   int count() const { return static_cast<int>(threads_.size()); }
+  // A forked child has none of the threads.
+  bool are_of_this_process() const { return getpid() == process_; }
   // Has one of them call the task once.
   void WakeOne() { sem_post(&calls_); }
 

@@ -33,6 +33,21 @@ TEST(CpuContext, ThrowsTheFirstPartsErrorAndGoesOn) {
   }
 }
 
+TEST(CpuContext, WorksWhileAnotherUsesTheHelpersThatTheyShared) {
+  std::vector<CpuContext> contexts;
+  for (int i = 0; i < 3; ++i) contexts.emplace_back(3).ParallelFor(3, 1, [](const Part&) {});
+  std::vector<std::jthread> threads;
+  threads.reserve(contexts.size());
+  for (CpuContext& cpu : contexts) {
+    threads.emplace_back([&cpu] {
+      std::vector<int> visits(3);
+      for (int loop = 0; loop < 500; ++loop)
+        cpu.ParallelFor(3, 1, [&](const Part& part) { ++visits[part.begin]; });
+      EXPECT_EQ(visits, std::vector(3, 500));
+    });
+  }
+}
+
 // Exits with 0 if the loop has had all its parts, and has left room for a thread of the host's.
 [[noreturn]] void LoopWithRoomFor(size_t megabytes) {
   alarm(60);

@@ -21,6 +21,16 @@ Model TwoBranches() {
   return builder.Build();
 }
 
+TEST(InTestMode, MakesDropoutKeepAllElements) {
+  ProgramBuilder builder;
+  builder.Fetch(builder.Call("dropout", {{"X", {builder.Feed("x", DType::kFloat32, {2})}}},
+                             {{"dropout_prob", 0.5F}}, "y"));
+  Model model = builder.Build();
+  model.program = InTestMode(model.program);
+  EXPECT_EQ(Session(Plan(model)).Run({{"x", Pair(2, 6)}}).at("y").ToVector<float>(),
+            std::vector<float>({1, 3}));
+}
+
 TEST(ProgramBuilder, RefusesANegativeSizeThatIsNotTheUnknownOne) {
   EXPECT_ERROR(ProgramBuilder().Feed("x", DType::kFloat32, {kUnknownSize, -5}), "-5");
 }
