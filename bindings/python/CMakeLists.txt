@@ -15,7 +15,7 @@ target_link_libraries(scull_python PRIVATE scull)
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-file(MAKE_DIRECTORY ${package}/as_paddle)
+file(MAKE_DIRECTORY ${package}/as_paddle/_relay)
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/scull scull/*.py)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/scull/${module} ${package}/${module} SYMBOLIC)

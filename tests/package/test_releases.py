@@ -5,7 +5,7 @@ import pytest
 from harness import ROOT
 from package.consumer import build_against, call, unless_sanitized
 
-RELEASES = sorted((ROOT / "tests/release").glob("v*"))
+RELEASES = sorted(path.parent for path in ROOT.glob("tests/release/v*/CMakeLists.txt"))
 
 
 @unless_sanitized
