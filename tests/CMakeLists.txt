@@ -70,6 +70,8 @@ target_link_libraries(cuda_traffic_test PRIVATE scull_host_device)
 # Or the real backend, which has the same name, could be found first.
 set_tests_properties(cuda_traffic_test PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:scull_host_device>)
 
+add_subdirectory(bindings/paddle)
+
 foreach(plugin faulty_ops clashing_op)
   scull_add_plugin(${plugin} plugins/${plugin}.cc)
   target_compile_options(${plugin} PRIVATE -O0)
