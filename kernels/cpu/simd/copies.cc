@@ -20,9 +20,10 @@ constexpr int64_t kLine = 64;
 constexpr int64_t kLongRow = 8 * kLine;
 constexpr int64_t kVectorBytes = kLanes<uint64_t> * 8;
 
+// Sixteen bytes go as a vector, as GCC 14 may turn a loop of such memcpy calls into aligned stores.
 template <int64_t kChunk>
 HWY_INLINE void MoveChunk(const std::byte* from, std::byte* to) {
-  if constexpr (kChunk <= 16 || kVectorBytes <= 16) {
+  if constexpr (kChunk < 16 || kVectorBytes < 16) {
     std::memcpy(to, from, kChunk);
   } else {
     const hn::CappedTag<uint8_t, kChunk> tag;
