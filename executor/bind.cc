@@ -130,7 +130,7 @@ class Binder {
     if (options_.reference_kernels) std::ranges::reverse(step.kernels);
     // After a shape of unknown rank, nothing is known. The session then chooses.
     const DType dtype = step.bound.key_dtype();
-    if (dtype != DType::kUnknown) step.kernels = {&step.KernelFor(dtype)};
+    if (dtype != DType::kUnknown) step.kernels.assign(1, &step.KernelFor(dtype));
     if (dtype == DType::kUnknown || !can_prepare) {
       step.late = std::make_shared<LatePreparation>();
     } else if (const PrepareFunction prepare = step.kernels[0]->prepare) {

@@ -27,8 +27,9 @@ thread_local BufferRecycler* recycler = nullptr;
 void MapPagesNow(std::byte* memory, size_t bytes) {
   constexpr size_t kPage = 4096;
   constexpr size_t kLeastWorthACall = 8 * kPage;
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which glibc names only from 2.35 on.
   const size_t offset = reinterpret_cast<uintptr_t>(memory) % kPage;
-  if (bytes >= kLeastWorthACall) madvise(memory - offset, bytes + offset, MADV_POPULATE_WRITE);
+  if (bytes >= kLeastWorthACall) madvise(memory - offset, bytes + offset, kPopulateWrite);
 }
 
 void* AllocateOnHost(size_t bytes, std::align_val_t& alignment) {

@@ -19,14 +19,14 @@ constexpr char kLossKey[] = "last_step/loss";
 std::string ParameterKey(const std::string& name) { return "parameters/" + name; }
 std::string IdentityKey(std::string_view name) { return Format("run/{}", name); }
 
-const Tensor& Find(const TensorMap& arrays, const std::string& key) {
+Tensor Find(const TensorMap& arrays, const std::string& key) {
   const auto found = arrays.find(key);
   SCULL_CHECK(found != arrays.end(), "it is no checkpoint of scull's, or a damaged one: it lacks '{}'", key);
   return found->second;
 }
 
 int64_t ReadCount(const TensorMap& arrays, const std::string& key) {
-  const Tensor& count = Find(arrays, key);
+  const Tensor count = Find(arrays, key);
   SCULL_CHECK(count.dtype() == DType::kInt64 && count.size() == 1 && *count.data<int64_t>() >= 0,
               "it is damaged: '{}' is no count", key);
   return *count.data<int64_t>();
@@ -35,7 +35,7 @@ int64_t ReadCount(const TensorMap& arrays, const std::string& key) {
 void CheckSameRun(const TensorMap& arrays, const Identity& identity, const FirstReleaseHash& old_hash) {
   constexpr char kAdvice[] = "Use another folder, or remove this one to start afresh";
   const auto stored = [&](std::string_view name) {
-    const Tensor& text = Find(arrays, IdentityKey(name));
+    const Tensor text = Find(arrays, IdentityKey(name));
     const std::string value(reinterpret_cast<const char*>(text.bytes()), text.byte_size());
     const bool is_alias = name == kProgramKey && old_hash.Matches(value);
     return is_alias ? identity.at(std::string(name)) : value;
@@ -83,7 +83,7 @@ std::optional<Checkpoint> LoadCheckpoint(const fs::path& folder, const Identity&
     CheckSameRun(arrays, identity, old_hash);
     Checkpoint checkpoint{ReadCount(arrays, kStepsKey), {}};
     for (const auto& [name, value] : like) {
-      const Tensor& stored = Find(arrays, ParameterKey(name));
+      const Tensor stored = Find(arrays, ParameterKey(name));
       SCULL_CHECK(stored.dtype() == value.dtype() && stored.shape() == value.shape(),
                   "it is damaged: '{}' is {}, not {}", name, stored.type(), value.type());
       checkpoint.parameters[name] = stored.WithLod(value.lod());

@@ -84,7 +84,7 @@ void Range(Emitter& out, Draft& op) {
   const auto dtype_of = [&](const char* slot) { return Only(op.inputs, slot).type.dtype; };
   if (SizeOf(dtype) < sizeof(float) || std::ranges::count(bounds, dtype, dtype_of) < std::ssize(bounds))
     dtype = std::ranges::any_of(bounds, IsFloat, dtype_of) ? DType::kFloat64 : DType::kInt64;
-  for (const char* slot : bounds) op.inputs[slot] = {&out.Cast(Only(op.inputs, slot), dtype)};
+  for (const char* slot : bounds) op.inputs[slot].assign(1, &out.Cast(Only(op.inputs, slot), dtype));
   EmitAs(out, op, dtype);
 }
 

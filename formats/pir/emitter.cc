@@ -170,7 +170,7 @@ void Emitter::Emit(Draft draft) {
 
 Symbol& Emitter::Compute(Draft draft, const TensorType& type) {
   Symbol& out = Temporary(type);
-  draft.outputs["Out"] = {&out};
+  draft.outputs["Out"].assign(1, &out);
   Emit(std::move(draft));
   return out;
 }

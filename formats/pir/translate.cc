@@ -185,7 +185,7 @@ void Translator::Overwrite(ValueId operand, const Value& result) {
   target->type = computed->type;
   target->elements.reset();
   shared_.insert(target);
-  values_[result.id] = {target};
+  values_[result.id].assign(1, target);
 }
 
 void Translator::KeepUntranslated(const Operation& op, const std::string& type,

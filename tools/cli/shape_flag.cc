@@ -9,7 +9,8 @@ namespace scull::cli {
 
 std::vector<std::pair<std::string, Shape>> ChosenShapes() {
   std::vector<std::pair<std::string, Shape>> shapes;
-  for (const std::string& value : ValuesOf("shape")) {
+  const std::vector<std::string> values = ValuesOf("shape");
+  for (const std::string& value : values) {
     const size_t equals = value.rfind('=');
     if (equals == std::string::npos) throw UsageError("--shape takes NAME=SIZES, such as x=1,3,224,224");
     Shape& shape = shapes.emplace_back(value.substr(0, equals), Shape()).second;

@@ -47,6 +47,10 @@ void Report(const KernelContext& ctx, Name slot, const float* values) {
   if (Tensor* output = ctx.OptionalOutput(slot)) std::copy_n(values, output->size(), output->data<float>());
 }
 
+void Report(const KernelContext& ctx, Name slot, float value) {
+  if (Tensor* output = ctx.OptionalOutput(slot)) std::fill_n(output->data<float>(), output->size(), value);
+}
+
 void KeepAverage(const KernelContext& ctx) {
   if (ctx.OptionalOutput("OutAccum") != nullptr) Report(ctx, "OutAccum", ctx.Input("InAccum").data<float>());
   if (ctx.OptionalOutput("OutState") != nullptr) Report(ctx, "OutState", ctx.Input("InState").data<float>());
@@ -57,8 +61,8 @@ float MoveAverage(const KernelContext& ctx) {
   const auto rate = static_cast<float>(ctx.Float("moving_rate"));
   const float sum = rate * *ctx.Input("InAccum").data<float>() + *LargestMagnitudes(ctx, kWholeTensor);
   const float count = rate * *ctx.Input("InState").data<float>() + 1;
-  Report(ctx, "OutAccum", &sum);
-  Report(ctx, "OutState", &count);
+  Report(ctx, "OutAccum", sum);
+  Report(ctx, "OutState", count);
   return sum / count;
 }
 
@@ -127,7 +131,7 @@ void Observe(KernelContext& ctx) {
   if (Tensor* out = ctx.OptionalOutput("Out")) CopyTensor(ctx.cpu(), ctx.Input("X"), *out);
   if (!ctx.Bool("is_test")) {
     const float scale = MoveAverage(ctx);
-    return Report(ctx, "OutScale", &scale);
+    return Report(ctx, "OutScale", scale);
   }
   KeepAverage(ctx);
   if (Tensor* scale = ctx.OptionalOutput("OutScale"))

@@ -31,7 +31,8 @@ Attribute::Element ParseElement(const std::string& text, AttrType type) {
 
 AttributeMap ChosenAttrs(const OpInfo& op) {
   AttributeMap attrs;
-  for (const std::string& given : ValuesOf("attr")) {
+  const std::vector<std::string> settings = ValuesOf("attr");
+  for (const std::string& given : settings) {
     const size_t equals = given.find('=');
     if (equals == std::string::npos) throw UsageError("--attr takes NAME=VALUE, such as strides=2,2");
     const std::string name = given.substr(0, equals);
@@ -49,7 +50,8 @@ AttributeMap ChosenAttrs(const OpInfo& op) {
 
 std::vector<std::string> ChosenOutputs(const OpInfo& op) {
   std::vector<std::string> outputs;
-  for (const std::string& value : ValuesOf("fetch"))
+  const std::vector<std::string> fetches = ValuesOf("fetch");
+  for (const std::string& value : fetches)
     std::ranges::copy(SplitAtCommas(value), std::back_inserter(outputs));
   if (outputs.empty()) std::ranges::transform(op.outputs, std::back_inserter(outputs), &SlotInfo::name);
   return outputs;
@@ -58,7 +60,8 @@ std::vector<std::string> ChosenOutputs(const OpInfo& op) {
 // A key is a slot's name, or for a list that name with .0, .1 and so on.
 TensorSlots ReadInputs(const OpInfo& op) {
   TensorMap given;
-  for (const std::string& path : ValuesOf("feed")) {
+  const std::vector<std::string> paths = ValuesOf("feed");
+  for (const std::string& path : paths) {
     for (auto& [key, tensor] : LoadNpz(path)) given[key] = std::move(tensor);
   }
   TensorSlots inputs;
