@@ -1,8 +1,14 @@
 # All of these are Debian packages; tools/install-packages lists them.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Protobuf CONFIG QUIET)  # Only protobuf's own package knows of Abseil, but Debian does not ship it.
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_package(Eigen3 REQUIRED NO_MODULE)  # No version or range that one can ask for suits both 3.4 and 5.
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "scull needs Eigen 3.4 or later, but ${Eigen3_DIR} has ${Eigen3_VERSION}")
+endif()
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(scull_zip REQUIRED IMPORTED_TARGET libzip)
@@ -19,6 +25,7 @@ add_library(scull_tar INTERFACE)
 find_library(SCULL_STATIC_ARCHIVE libarchive.a HINTS ${scull_archive_LIBDIR})
 if(SCULL_STATIC_ARCHIVE)
   try_compile(scull_links_tar_reader ${PROJECT_BINARY_DIR}/tar_reader ${CMAKE_CURRENT_LIST_DIR}/tar_reader.cc
+              CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${scull_archive_INCLUDE_DIRS}"
               LINK_OPTIONS -shared LINKER:--no-undefined,--exclude-libs,ALL
               LINK_LIBRARIES ${SCULL_STATIC_ARCHIVE})
 endif()

@@ -133,7 +133,7 @@ Op OpFrom(std::string_view bytes, size_t position, Messages& messages) {
   message.clear_inputs();
   message.clear_outputs();
   message.clear_attrs();
-  message.AppendToString(&op.uninterpreted);
+  op.uninterpreted += message.SerializeAsString();
   return op;
 }
 

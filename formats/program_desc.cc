@@ -1,6 +1,7 @@
 #include "formats/program_desc.h"
 
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/stubs/common.h>
 #include <google/protobuf/text_format.h>
 
 #include "formats/file_kind.h"
@@ -19,8 +20,12 @@ using google::protobuf::TextFormat;
 // Without a collector, protobuf prints its errors.
 class FirstError : public google::protobuf::io::ErrorCollector {
  public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override {
+#else
   void AddError(int line, int column, const std::string& message) override {
-    if (text_.empty()) text_ = Format("line {}, column {}: {}", line + 1, column + 1, message);
+#endif
+    if (text_.empty()) text_ = Format("line {}, column {}: {}", line + 1, column + 1, std::string(message));
   }
   const std::string& text() const { return text_; }
 
@@ -93,7 +98,7 @@ std::string EncodeProgram(const Program& program, Encoding encoding) {
   printer.SetUseShortRepeatedPrimitives(true);
   printer.SetHideUnknownFields(true);  // The parser could not read them back.
   std::string text;
-  printer.PrintToString(message, &text);
+  SCULL_CHECK(printer.PrintToString(message, &text), "cannot write the program as text");
   CheckProgramSize(text.size());
   return text;
 }
