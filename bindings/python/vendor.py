@@ -1,16 +1,14 @@
 """Copies binaries into the package, with the libraries that they need beyond those that every Linux has.
 
-usage: vendor.py PACKAGE_FOLDER (BINARY PLACE_IN_PACKAGE)...
-
 The wheel's build runs this, so that a plain `pip install` gives what auditwheel would make of it afterwards.
 Each library gets a new name, or the loader would take it for another package's copy.
 """
 
+import argparse
 import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import notices
@@ -46,13 +44,20 @@ def copy_with_libraries(source: Path, target: Path, libraries: Path, own: set[st
     return copied
 
 
-def main(package: Path, binaries: list[str], places: list[str]) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("package", type=Path)
+    parser.add_argument("binaries", nargs="+", help="each one's file, followed by its place in the package")
+    parser.add_argument("--built-in", nargs="+", type=Path, help="a file of each library that is compiled in")
+    args = parser.parse_args()
+
+    binaries, places = args.binaries[::2], args.binaries[1::2]
     own = {Path(place).name for place in places}  # Plug-ins ask for libscull by its name, so that stays.
     copied = []
     for binary, place in zip(binaries, places, strict=True):
-        copied += copy_with_libraries(Path(binary), package / place, package / "lib", own)
-    notices.collect(copied, package / "licenses")
+        copied += copy_with_libraries(Path(binary), args.package / place, args.package / "lib", own)
+    notices.collect(copied + args.built_in, args.package / "licenses")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2::2], sys.argv[3::2])
+    main()
