@@ -1,6 +1,7 @@
 """Starts ranks with mpirun, on this machine."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -25,7 +26,9 @@ PATIENCE = 120  # Seconds.
 
 def start(*commands, launcher=ON_ONE_HOST):
     """A rank for each command."""
-    words = [word for command in commands for word in (":", "-n", "1", *command)][1:]
+    # Debian 13's mpirun crashes on commands with colons between them, so each rank picks its own.
+    cases = [f"{rank}) exec {shlex.join(map(str, command))};;" for rank, command in enumerate(commands)]
+    words = ["-n", str(len(commands)), "sh", "-c", f"case $OMPI_COMM_WORLD_RANK in {' '.join(cases)} esac"]
     # Open MPI leaks memory.
     environment = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
