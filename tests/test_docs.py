@@ -112,13 +112,15 @@ def test_cpp_code_runs_or_is_from_the_examples(classifier):
     reason="the build has no Python package",
 )
 def test_python_code_for_paddle_and_for_scull_agrees(classifier):
-    results = []
-    for page, _, code in code_blocks("python"):
-        if page.name == "from-paddle-inference.md":
-            call(
-                sys.executable, "-c", f"{code}np.save('got', probabilities)", PYTHONPATH=str(BUILD / "python")
-            )
-            results.append(np.load("got.npy"))
-    from_paddle, from_scull = results
-    assert from_scull.shape == (2, 2)
-    np.testing.assert_allclose(from_scull, from_paddle, rtol=1e-4)
+    def run(code):
+        call(sys.executable, "-c", f"{code}np.save('got', probabilities)", PYTHONPATH=str(BUILD / "python"))
+        return np.load("got.npy")
+
+    as_paddle, own = (
+        code for page, _, code in code_blocks("python") if page.name == "from-paddle-inference.md"
+    )
+    assert as_paddle.startswith("import scull.as_paddle\n")
+    from_paddle = run(as_paddle.removeprefix("import scull.as_paddle\n"))
+    assert from_paddle.shape == (2, 2)
+    for code in (as_paddle, own):
+        np.testing.assert_allclose(run(code), from_paddle, rtol=1e-4)
