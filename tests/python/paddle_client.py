@@ -167,7 +167,7 @@ def use_a_pool():
 
 def use_paddles_tensors():
     predictor = create()
-    tensors = [paddle.to_tensor(IMAGE), paddle.to_tensor(IDS)]
+    tensors = [paddle.to_tensor(IMAGE, stop_gradient=False), paddle.to_tensor(IDS)]
     results = predictor.run(tensors)
     yield [(isinstance(result, paddle.Tensor), result.numpy()) for result in results]
     predictor = create()

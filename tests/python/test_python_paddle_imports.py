@@ -89,6 +89,27 @@ def test_an_unedited_client_runs_with_its_arguments_and_its_workers(without_padd
     )
 
 
+def test_a_script_is_the_main_module_for_good_and_knows_its_folder(without_paddle, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/late.py").write_text(
+        "import atexit, pickle, sys\nclass Own: pass\nprint(sys.path[0], __file__)\n"
+        "atexit.register(lambda: print(type(pickle.loads(pickle.dumps(Own()))) is Own))"
+    )
+    assert without_paddle("-m", "scull.as_paddle", "app/late.py") == without_paddle("app/late.py")
+
+
+def test_a_run_on_tensors_takes_their_lods(without_paddle):
+    code = """
+        import numpy as np, scull.as_paddle
+        from paddle import inference
+        predictor = inference.create_predictor(inference.Config("model"))
+        predictor.get_input_handle("x").set_lod([[0, 3]])
+        x = np.ones(3, np.float32)
+        print([predictor.run([fed])[0].lod for fed in (scull.Tensor(x, lod=[[0, 1, 3]]), x)])
+    """
+    assert without_paddle("-c", code) == "[[[0, 1, 3]], []]\n"
+
+
 @pytest.mark.parametrize(("arguments", "message"), [([], "usage"), (["absent.py"], "no script 'absent.py'")])
 def test_the_launcher_explains_mistakes(without_paddle, arguments, message):
     assert message in without_paddle("-m", "scull.as_paddle", *arguments, status=2)

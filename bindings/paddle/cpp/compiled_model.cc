@@ -26,7 +26,7 @@ Device DeviceOf(const Config& config) {
 
 Model Load(const Config& config) {
   if (config.model_from_memory()) return LoadModelFromMemory(config.prog_file(), config.params_file());
-  const fs::path path = config.model_dir().empty() ? config.prog_file() : config.model_dir();
+  const fs::path path = config.prog_file().empty() ? config.model_dir() : config.prog_file();
   const fs::path parameters = config.params_file();
   SCULL_CHECK(!path.empty(), "the config names no model; call SetModel or SetModelBuffer");
   // Paddle 3 also takes a folder and the stem of the files in it.

@@ -41,8 +41,8 @@ struct AnalysisConfig {
   // it.
 
   void SetModel(const std::string& folder) {
+    SetModel("", "");
     model_dir_ = folder;
-    if (model_from_memory()) SetModel("", "");
   }
   void SetModel(const std::string& program, const std::string& parameters) {
     SetProgFile(program);

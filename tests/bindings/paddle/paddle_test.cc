@@ -62,6 +62,13 @@ std::vector<float> Doubled(paddle_infer::Predictor& predictor, const std::vector
   return ElementsOf(*predictor.GetOutputHandle("y"));
 }
 
+TEST_F(Paddle, TakesTheModelThatWasSetLast) {
+  config_.SetModel("absent.pdmodel", "absent.pdiparams");
+  EXPECT_THAT([&] { paddle_infer::CreatePredictor(config_); }, Fails("absent.pdmodel"));
+  config_.SetModel(folder_);
+  EXPECT_THAT(paddle_infer::CreatePredictor(config_)->GetInputNames(), ElementsAre("x", "ids"));
+}
+
 TEST_F(Paddle, TakesAFolderAndAStem) {
   EXPECT_THAT(Doubled(*CreatePredictor(Config(folder_, "model")), {1, 2}), ElementsAre(2, 4));
 }

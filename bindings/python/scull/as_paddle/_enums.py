@@ -3,7 +3,11 @@
 import enum
 
 
-class DataType(enum.IntEnum):
+class Named(enum.IntEnum):
+    __str__ = enum.Enum.__str__
+
+
+class DataType(Named):
     """Each name is a dtype's, in capitals."""
 
     FLOAT32 = 0
@@ -17,7 +21,7 @@ class DataType(enum.IntEnum):
     BFLOAT16 = 8
 
 
-class PlaceType(enum.IntEnum):
+class PlaceType(Named):
     UNK = -1
     CPU = 0
     GPU = 1
@@ -25,7 +29,7 @@ class PlaceType(enum.IntEnum):
     CUSTOM = 4
 
 
-class PrecisionType(enum.IntEnum):
+class PrecisionType(Named):
     Float32 = 0
     Int8 = 1
     Half = 2

@@ -33,7 +33,10 @@ class Tensor:
 
     def share_external_data(self, data: Any) -> None:
         """Takes a Paddle tensor, any other DLPack tensor or an array, and uses its memory if it can."""
+        data = data.detach() if hasattr(data, "detach") else data  # DLPack refuses one that wants a gradient.
         self._share(data if hasattr(data, "__dlpack__") else np.asarray(data))
+        if isinstance(data, scull.Tensor):
+            self._lod = data.lod
 
     def copy_to_cpu(self) -> NDArray[Any]:
         return self._array().copy()
@@ -48,15 +51,13 @@ class Tensor:
         return list(self._shape)
 
     def type(self) -> DataType:
+        if self._dtype.upper() not in DataType.__members__:
+            raise Error(f"'{self._name}' holds {self._dtype}, which is no DataType of Paddle's")
         return DataType[self._dtype.upper()]
 
     def _share(self, data: Any) -> None:
         tensor = scull.Tensor(data).to("cpu")
         self._elements, self._dtype, self._shape = tensor.numpy(), tensor.dtype, list(tensor.shape)
-
-    def _set_result(self, result: scull.Tensor) -> None:
-        self._share(result)
-        self._lod = result.lod
 
     def _array(self) -> NDArray[Any]:
         if self._elements is None:

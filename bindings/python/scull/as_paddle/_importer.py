@@ -15,7 +15,7 @@ RELAY = os.path.join(os.path.dirname(__file__), "_relay")
 def install() -> None:
     sys.meta_path.insert(0, PaddleFinder())
     if RELAY not in sys.path:
-        sys.path.insert(0, RELAY)
+        sys.path.insert(1, RELAY)  # Scripts take the first entry for their own folder.
     if sys.modules.pop("paddle.inference", None):  # Paddle came first.
         importlib.import_module("paddle.inference")
 

@@ -8,11 +8,12 @@ from scull.as_paddle._enums import DataType, PlaceType, PrecisionType
 from scull.as_paddle._handle import Tensor
 from scull.as_paddle._predictor import Predictor, PredictorPool
 from scull.as_paddle._stand_in import VERSION
-from scull.as_paddle._switches import refused
+from scull.as_paddle._switches import InternalUtils, refused
 
 __all__ = [
     "Config",
     "DataType",
+    "InternalUtils",
     "PlaceType",
     "PrecisionType",
     "Predictor",

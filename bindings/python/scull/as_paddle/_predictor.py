@@ -28,8 +28,9 @@ class Predictor:
             )
         with catchable_as_paddles():
             model = load_model(config).in_test_mode()
-            self._plan = scull.Plan(model, device="cuda" if config.use_gpu() else "cpu")
-        self._input_types = {name: declared.dtype for name, declared in model.feeds.items()}
+            self._plan = make_plan(model, config.use_gpu())
+        declared = {name: feed.dtype for name, feed in model.feeds.items()}
+        self._input_types = declared or dict.fromkeys(self._plan.feeds, "float32")  # If it has no feed ops.
         self._output_names = model.fetches
         # Clients ask for ten threads whatever the machine has.
         self._threads = max(1, min(config.cpu_math_library_num_threads(), scull.count_usable_processors()))
@@ -67,10 +68,13 @@ class Predictor:
         if len(inputs) != len(self._inputs):
             raise Error(f"the model has the inputs {list(self._inputs)}, but run was given {len(inputs)}")
         for handle, tensor in zip(self._inputs.values(), inputs, strict=True):
+            handle.set_lod([])
             handle.share_external_data(tensor)
         self._run_on_handles()
-        to_tensor = getattr(sys.modules.get("paddle"), "to_tensor", scull.Tensor)
-        return [to_tensor(self._outputs[name].copy_to_cpu()) for name in self._output_names]
+        outputs = [self._outputs[name] for name in self._output_names]
+        if to_tensor := getattr(sys.modules.get("paddle"), "to_tensor", None):
+            return [to_tensor(output.copy_to_cpu()) for output in outputs]
+        return [scull.Tensor(output.copy_to_cpu(), lod=output.lod()) for output in outputs]
 
     def _run_on_handles(self) -> None:
         # The session uses a result's memory again once nothing holds it. And after a failure, no handle may
@@ -81,7 +85,7 @@ class Predictor:
         with catchable_as_paddles():
             results = self._session.run(feeds)
         for name, result in results.items():
-            self._outputs[name]._set_result(result)
+            self._outputs[name].share_external_data(result)
 
     def try_shrink_memory(self) -> int:
         """Frees the buffers. Paddle returns how many bytes its pool gave back, and scull has no pool."""
@@ -92,6 +96,16 @@ class Predictor:
         self._session.trim()
 
     register_input_hook = register_output_hook = refused("call a hook for each op, as it fuses ops")
+
+
+def make_plan(model: scull.Model, use_gpu: bool) -> scull.Plan:
+    if use_gpu:
+        try:
+            scull.Tensor([0.0]).to("cuda")
+        except scull.Error as error:
+            # Beside a Paddle that has a GPU, clients choose that without being asked.
+            raise Error(f"{error}. To run on the CPU, tell the client so, as with device='cpu'") from None
+    return scull.Plan(model, device="cuda" if use_gpu else "cpu")
 
 
 def find_handle(name: str, handles: dict[str, Tensor], role: str) -> Tensor:

@@ -31,7 +31,7 @@ _DEVICE: dict[str, object] = {
     "is_compiled_with_xpu": no,
 }
 _MODULES: dict[str, dict[str, object]] = {
-    "paddle": {"__version__": VERSION, **_DEVICE},
+    "paddle": {"__version__": VERSION, "enable_static": lambda: None, **_DEVICE},
     "paddle.device": _DEVICE,
     "paddle.version": {"full_version": VERSION, "cuda": lambda: "False", "cudnn": lambda: "False"},
 }

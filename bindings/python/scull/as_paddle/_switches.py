@@ -45,6 +45,10 @@ class PassBuilder:
     analysis_passes = all_passes
 
 
+class InternalUtils:
+    disable_tensorrt_half_ops = set_transformer_maskid = set_transformer_posid = staticmethod(ignored)
+
+
 class Switches:
     """Getters report what was set, since clients branch on them."""
 
@@ -90,9 +94,15 @@ class Switches:
     enable_tensorrt_engine, tensorrt_engine_enabled = turns("tensorrt"), reports("tensorrt")
     set_trt_dynamic_shape_info, tensorrt_dynamic_shape_enabled = turns("ranges"), reports("ranges")
     enable_tuned_tensorrt_dynamic_shape, tuned_tensorrt_dynamic_shape = turns("tuned"), reports("tuned")
+    trt_allow_build_at_runtime = reports("tuned")
     collect_shape_range_info, shape_range_info_path = sets("range_file", ""), reports("range_file", "")
-    enable_tensorrt_dla = enable_tensorrt_explicit_quantization = enable_tensorrt_inspector = ignored
-    enable_tensorrt_memory_optim = enable_tensorrt_varseqlen = set_tensorrt_optimization_level = ignored
+    enable_tensorrt_dla, tensorrt_dla_enabled = turns("dla"), reports("dla")
+    enable_tensorrt_varseqlen, tensorrt_varseqlen_enabled = turns("varseqlen"), reports("varseqlen")
+    enable_tensorrt_inspector, tensorrt_inspector_enabled = turns("inspector"), reports("inspector")
+    enable_tensorrt_explicit_quantization = turns("explicit_quantization")
+    tensorrt_explicit_quantization_enabled = reports("explicit_quantization")
+    set_tensorrt_optimization_level, tensorrt_optimization_level = sets("level", 3), reports("level", 3)
+    enable_tensorrt_memory_optim = ignored
     exp_disable_tensorrt_dynamic_shape_ops = exp_disable_tensorrt_ops = exp_disable_tensorrt_subgraph = (
         ignored
     )
@@ -101,12 +111,22 @@ class Switches:
     exp_sparse_conv_using_buffer = ignored
 
     # Other accelerators
-    enable_xpu = set_xpu_config = set_xpu_device_id = refused("run on an XPU")
-    enable_ipu = load_ipu_config = set_ipu_config = set_ipu_custom_info = refused("run on an IPU")
+    enable_xpu, enable_ipu = refused("run on an XPU"), refused("run on an IPU")
+    set_xpu_device_id, xpu_device_id = sets("xpu", 0), reports("xpu", 0)
+    set_xpu_config = load_ipu_config = set_ipu_config = set_ipu_custom_info = ignored
     enable_dlnne = enable_opencl = nnadapter = refused("run on that accelerator")
     use_xpu = use_opencl = reports("never")
     enable_quantizer = quantizer_config = refused("quantize a model as it loads it")
     dist_config = set_dist_config = refused("split a model between processes")
+
+    def shape_range_info_collected(self) -> bool:
+        return "range_file" in self._settings
+
+    def tensorrt_precision_mode(self) -> PrecisionType:
+        return PrecisionType.Float32
+
+    def fraction_of_gpu_memory_for_pool(self) -> float:
+        return 0.0
 
     def enable_custom_device(self, device_type: str, *_: object, **__: object) -> NoReturn:
         refused(f"run on the device '{device_type}'")()
