@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(scull VERSION 0.1.0 DESCRIPTION "Runs the programs that PaddlePaddle saves" LANGUAGES CXX)
 # The soname, which plug-ins must be built for. It changes only when a public class's layout or a symbol does.
-set(SCULL_INTERFACE_VERSION 0.1)
+set(SCULL_INTERFACE_VERSION 0.2)
 
 option(SCULL_CUDA "Build the CUDA backend, if the CUDA Toolkit is found" ${PROJECT_IS_TOP_LEVEL})
 option(SCULL_MPI "Build the MPI module, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
@@ -30,8 +30,8 @@ scull_add_layer(framework LIBRARIES Eigen3::Eigen fmt::fmt Threads::Threads ${CM
 scull_add_layer(formats USES framework LIBRARIES scull_proto PkgConfig::scull_zip scull_tar
                 nlohmann_json::nlohmann_json PRECOMPILE <filesystem> <fstream>)
 scull_add_layer(operators USES framework)
-scull_add_layer(kernels USES framework LIBRARIES Eigen3::Eigen scull_highway)
-scull_add_layer(executor USES framework)
+scull_add_layer(kernels USES framework operators LIBRARIES Eigen3::Eigen scull_highway)
+scull_add_layer(executor USES framework operators)
 scull_add_layer(distributed USES framework executor)
 scull_add_layer(training USES framework formats executor distributed)
 scull_add_layer(bindings/c USES framework formats executor)
@@ -50,6 +50,10 @@ set_source_files_properties(bindings/c/library.cc PROPERTIES SKIP_PRECOMPILE_HEA
 # Clang's optimizer takes more than six minutes over register tiles that are full of a sanitizer's checks.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,-]*address")
+  set_source_files_properties(executor/run_memory.cc PROPERTIES COMPILE_DEFINITIONS SCULL_ADDRESS_SANITIZER SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 scull_link_layers(scull LAYERS framework formats operators kernels executor distributed training bindings/c)

@@ -1,5 +1,5 @@
 add_executable(machine_limits machine_limits.cc)
-scull_use_headers(machine_limits kernels)
+scull_use_headers(machine_limits operators kernels)
 target_link_libraries(machine_limits PRIVATE scull Threads::Threads)
 
 foreach(benchmark changing_shapes growth)

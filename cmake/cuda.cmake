@@ -4,7 +4,7 @@ scull_set_run_path(scull $ORIGIN)
 
 function(scull_add_backend library)
   add_library(${library} SHARED ${ARGN})
-  scull_use_headers(${library} framework kernels)
+  scull_use_headers(${library} framework operators kernels)
   target_link_libraries(${library} PRIVATE scull)
   scull_export_only_own_symbols(${library})
 endfunction()

@@ -1,18 +1,18 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "distributed/exchange.h"
-#include "executor/graph.h"
+#include "framework/graph/graph.h"
+#include "scull/program.h"
 
 namespace scull::internal {
 
 struct SharedStep {
   int rank;
-  std::vector<std::string> states;  // As in Tuning.
-  std::map<std::string, std::string> parameter_of_gradient;
+  std::vector<std::string> states;        // As in Tuning.
+  std::vector<std::string> trained;       // The first value of PARAMETER@GRAD is the gradient of each.
   std::vector<std::string> data_feeds{};  // Those that differ between ranks.
   SlotMap weight{};                       // The inputs Terms or Count of private_weigh_share, or neither.
   std::string divisor{};  // A sum over the batch that the loss is divided by, if there is one.

@@ -1,48 +1,38 @@
-#include <unordered_set>
+#include <algorithm>
 
 #include "executor/compiled_plan.h"
-#include "executor/passes/passes.h"
-#include "framework/blocks.h"
+#include "executor/passes/pass.h"
 #include "framework/dataflow.h"
 #include "framework/device_stream.h"
+#include "framework/graph/import.h"
+#include "framework/graph/infer_types.h"
 #include "framework/memory_budget.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
 
-// Checks the ops at these positions, and declares the types of their results.
-Graph::Nodes TakeNodes(Program& program, const std::vector<size_t>& positions, WrittenOps& written) {
-  Graph::Nodes nodes;
-  written.ops.reserve(positions.size());
-  for (const size_t position : positions) {
-    Op& op = program.blocks[0].ops[position];
-    const std::string origin = NameOp(position, op.type);
-    Concerning(origin, [&] {
-      CheckedOp checked = CheckOp(op);
-      written.ops.push_back({origin, checked});
-      ForEachVariable(op.outputs, [&](const std::string& name) {
-        const std::string_view own = UserName(program.blocks[0], name);
-        if (own != name) written.user_names.emplace(name, own);
-      });
-      RunsBlock(op) ? DeclareBlockOutputs(op, program) : DeclareOutputs(checked, program.blocks[0]);
-      nodes.push_back(MakeNode(std::move(op), std::move(checked), origin));
-    });
-  }
-  program.blocks[0].ops.clear();
-  return nodes;
+// It takes the model, so that the program's memory serves for all that follows.
+void ImportModel(Model model, const PlanOptions& options, const Tuning& tuning, Graph& graph,
+                 CompiledPlan& plan) {
+  Program& program = model.program;
+  if (!options.fetches.empty()) program.fetches = options.fetches;
+  plan.fetch_names = program.fetches;
+  program.fetches.insert(program.fetches.end(), tuning.states.begin(), tuning.states.end());
+  const std::vector<size_t> positions = FindNeededOps(program);
+  CheckSupported(program, positions);
+  if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
+  plan.feed_names = program.feeds;
+  program.feeds.insert(program.feeds.end(), tuning.states.begin(), tuning.states.end());
+  for (const std::string& name : plan.feed_names)
+    plan.feed_types.push_back(program.blocks[0].vars[name].type);
+  Import(program, positions, graph, {.parameters = &model.parameters});
 }
 
-// Leaves in `values` those of the parameters that are not fed. Every parameter gets the type of its value.
-void KeepConstants(Program& program, TensorMap& values) {
-  const std::unordered_set<std::string_view> feeds(program.feeds.begin(), program.feeds.end());
-  std::erase_if(values, [&](const auto& value) {
-    const auto var = program.blocks[0].vars.find(value.first);
-    if (var == program.blocks[0].vars.end() || !var->second.is_parameter || !value.second.type().known())
-      return true;
-    var->second.type = value.second.type();
-    return feeds.contains(value.first);
-  });
+// The CPU's passes read the weights, which may lie on the GPU.
+void BringConstantsToHost(Graph& graph) {
+  for (size_t id = 0; id < graph.value_count(); ++id) {
+    if (Tensor* constant = graph.value(id)->constant.get()) *constant = constant->To(Device::kCpu);
+  }
 }
 
 }  // namespace
@@ -54,38 +44,21 @@ std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& opti
   const MemoryBudget::Scope scope(budget.get());
   const auto plan = std::make_shared<CompiledPlan>();
   plan->device = options.device;
-  Program& program = model.program;
-  // Python's call stacks can outweigh the weights. Their memory serves for all that follows.
-  for (Block& block : program.blocks) {
-    for (Op& op : block.ops) std::string().swap(op.uninterpreted);
-  }
-  if (!options.fetches.empty()) program.fetches = options.fetches;
-  plan->fetch_names = program.fetches;
-  program.fetches.insert(program.fetches.end(), tuning.states.begin(), tuning.states.end());
-  BindBlocks(program);
-  const std::vector<size_t> positions = FindNeededOps(program);
-  CheckSupported(program, positions);
-  if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
-  plan->feed_names = program.feeds;
-  program.feeds.insert(program.feeds.end(), tuning.states.begin(), tuning.states.end());
-  AssignOnce(program);
+  plan->states.resize(tuning.states.size());
 
+  Graph graph;
+  ImportModel(std::move(model), options, tuning, graph, *plan);
   // Declared sizes bind nobody, so the plan must not depend on them.
-  for (const std::string& name : plan->feed_names)
-    plan->feed_types.push_back(program.blocks[0].vars.at(name).type);
-  KeepConstants(program, model.parameters);
-  if (!tuning.feed_sizes_hold) ForgetSizes(plan->feed_names, program.blocks[0]);
-
-  Graph::Nodes nodes = TakeNodes(program, positions, plan->written);
-  for (const auto& [name, value] : model.parameters) plan->written.constants.emplace(name, value.type());
-  Graph graph(std::move(program), std::move(nodes), std::move(model.parameters), tuning.folding_room);
-  if (options.device == Device::kCpu) {  // Its passes read the weights, which may lie on the GPU.
-    for (auto& [name, constant] : graph.constants()) constant = constant.To(Device::kCpu);
-  }
+  if (!tuning.feed_sizes_hold) ForgetSizes(std::span(graph.root().parameters).first(plan->feed_names.size()));
+  plan->written = WrittenOps(graph);
+  InferTypes(graph);
+  if (options.device == Device::kCpu) BringConstantsToHost(graph);
   RunPasses(graph, options, tuning);
-  plan->written.images = std::move(graph.images());
-  Bind(graph, options, tuning, *plan);
-  PlanMemory(*plan, /*shares_memory=*/!options.reference_kernels && !tuning.Skips(kShareMemory));
+
+  const bool shares_memory = !options.reference_kernels && !tuning.Skips(kShareMemory);
+  Flatten(graph, options, *plan);
+  CutIntoSegments(*plan, /*step_by_step=*/!shares_memory);
+  PlanMemory(*plan, shares_memory);
   return plan;
 }
 

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "framework/dataflow.h"
 #include "framework/elements.h"
+#include "framework/open_types.h"
 #include "framework/tensor_access.h"
 #include "framework/text.h"
 
@@ -16,17 +16,30 @@ const KernelInfo& Step::KernelFor(DType dtype) const {
   Fail("{} is not supported; the dtype must be one of {}", dtype, Join(ListDTypes(kernels)));
 }
 
-const void* Step::PreparedFor(const KernelInfo& kernel, const BoundOp& state) const {
-  if (!late || kernel.prepare == nullptr) return prepared.get();
+BoundOp Bind(const Step& step, std::span<Tensor> values) {
+  return BoundOp(step.Map(
+      [&](const SlotInfo&, ValueId input) { return &values[input]; },
+      [&](const SlotInfo&, ValueId output) { return output == kNoValue ? nullptr : &values[output]; }));
+}
+
+const void* CompiledPlan::PreparedFor(const Step& step, const KernelInfo& kernel,
+                                      const BoundOp& running) const {
+  LatePreparation* late = step.late.get();
+  if (late == nullptr || kernel.prepare == nullptr) return step.prepared.get();
   std::call_once(late->once, [&] {
     // As at build time, only the constants have elements and sizes.
-    std::deque<Tensor> inputs;
-    BoundOp preview = bound;
-    preview.ReplaceInputs([&](size_t slot, size_t index, Tensor* planned) {
-      if (planned->bytes() != nullptr) return planned;
-      const Tensor& given = *state.inputs()[slot].tensors[index];
-      return &inputs.emplace_back(TensorAccess::WithoutMemory(WithoutSizes(given.type())));
-    });
+    std::deque<Tensor> tensors;
+    size_t operand = 0;
+    BoundOp preview(step.Map(
+        [&](const SlotInfo&, ValueId input) {
+          const TensorType& type = running.inputs.all()[operand++]->type();
+          const bool is_constant = values[input].bytes() != nullptr;
+          return &tensors.emplace_back(is_constant ? values[input]
+                                                   : TensorAccess::WithoutMemory(WithoutSizes(type)));
+        },
+        [&](const SlotInfo&, ValueId output) {
+          return output == kNoValue ? nullptr : &tensors.emplace_back();
+        }));
     late->prepared = kernel.prepare(PrepareContext(preview));
     late->kernel = &kernel;
   });

@@ -1,115 +1,163 @@
+#include <algorithm>
+#include <array>
 #include <map>
-#include <numeric>
 
 #include "executor/compiled_plan.h"
 
 namespace scull::internal {
 namespace {
 
-// Their first output has the elements of their first input.
-constexpr auto kViews =
-    std::to_array<std::string_view>({"assign", "flatten", "flatten2", "flatten_contiguous_range", "reshape",
-                                     "reshape2", "squeeze", "squeeze2", "unsqueeze", "unsqueeze2"});
-
-// Their CPU kernels read each element of the first input before they write that of the first output.
-constexpr auto kWorkInPlace = std::to_array<std::string_view>(
-    {"elementwise_add", "elementwise_mul", "gelu", "hard_sigmoid", "hard_swish", "leaky_relu", "prelu",
-     "private_affine", "relu", "relu6", "scale", "sigmoid", "swish", "tanh"});
-
-// They may overwrite their last input, the Residual, unless that is also the second, which they multiply.
-constexpr auto kOverwriteResidual = std::to_array<std::string_view>({"private_conv2d", "private_linear"});
-
-bool IsAmong(std::span<const std::string_view> types, const Step& step) {
-  return std::ranges::count(types, step.op.info->type) > 0;
-}
-
 class MemoryPlanner {
  public:
   MemoryPlanner(CompiledPlan& plan, bool shares_memory)
-      : plan_(plan),
-        shares_memory_(shares_memory),
-        owner_(plan.values.size()),
-        last_use_(plan.values.size()),
-        kind_(plan.values.size()) {
-    for (Fetch& fetch : plan.fetches)
-      fetch.buffer = fetch_buffers_.emplace(fetch.value, fetch_buffers_.size()).first->second;
-    for (const State& state : plan.states) state_before_[state.after] = state.before;
-    std::iota(owner_.begin(), owner_.end(), 0);
+      : plan_(plan), shares_memory_(shares_memory), values_(plan.values.size()) {
+    for (ValueId id = 0; id < values_.size(); ++id) values_[id].owner = id;
+    for (const Fetch& fetch : plan.fetches) values_[fetch.value].is_kept = true;
+    for (const State& state : plan.states) {
+      values_[state.after].is_kept = true;
+      values_[state.after].state_before = state.before;
+    }
+    for (const Segment& segment : plan.segments) {
+      values_[segment.condition].is_kept = true;
+      for (const Move& move : segment.moves) values_[move.from].is_kept = true;
+    }
   }
 
   void Run() {
     for (size_t index = 0; index < plan_.steps.size(); ++index) NoteUses(index);
-    for (const State& state : plan_.states) last_use_[state.after] = plan_.steps.size();
-    for (size_t index = 0; index < plan_.steps.size(); ++index) FindHomes(index);
-    for (Fetch& fetch : plan_.fetches) fetch.is_computed = kind_[fetch.value].has_value();
+    ExtendThroughLoops();
+    // A state that is written back as it was must stay so.
+    for (const State& state : plan_.states) values_[state.after].last_step = plan_.steps.size();
+    for (const Segment& segment : plan_.segments) {
+      for (size_t index = segment.begin; index < segment.end; ++index) ChooseStorage(index, segment);
+    }
+    for (Segment& segment : plan_.segments) {
+      for (Move& move : segment.moves) move.buffer = values_[move.from].buffer;
+    }
+    for (Fetch& fetch : plan_.fetches) {
+      if (!values_[fetch.value].is_size) fetch.buffer = values_[fetch.value].buffer;
+    }
   }
 
  private:
-  ValueId FirstInput(const Step& step) const { return plan_.IdOf(step.bound.inputs()[0].tensors[0]); }
+  struct Lifetime {
+    ValueId owner;  // Of a view, the value whose memory it shows. Of any other, itself.
+    size_t first_step = 0;
+    size_t last_step = 0;  // Of an owner, the last that reads its elements.
+    bool is_kept = false;  // It is read by something that is no step, so it needs a buffer of its own.
+    bool is_size = false;  // It is not computed again in each run, so it needs one too.
+    bool is_in_arena = false;
+    size_t buffer = kNoBuffer;
+    ValueId state_before = kNoValue;
+  };
+
+  Lifetime& OwnerOf(ValueId value) { return values_[values_[value].owner]; }
 
   void NoteUses(size_t index) {
     Step& step = plan_.steps[index];
-    for (size_t slot = 0; slot < step.bound.inputs().size(); ++slot) {
-      if (step.op.info->inputs[slot].Has(kNoNeedBuffer)) continue;
-      for (const Tensor* input : step.bound.inputs()[slot].tensors)
-        last_use_[owner_[plan_.IdOf(input)]] = index;
+    for (size_t slot = 0; slot < step.inputs.size(); ++slot) {
+      if (!step.info->inputs[slot].NeedsElements(step.runs_kernel())) continue;
+      for (const ValueId input : step.inputs[slot]) OwnerOf(input).last_step = index;
     }
-    if (!shares_memory_ || !step.runs_kernel || !IsAmong(kViews, step)) return;
-    const Tensor* result = step.bound.outputs()[0].tensors[0];
-    if (result == nullptr) return;
-    const ValueId value = plan_.IdOf(result);
-    step.is_view = !fetch_buffers_.contains(value) && !state_before_.contains(value);
-    if (step.is_view) owner_[value] = owner_[FirstInput(step)];
+    for (const ValueId output : step.outputs.all()) {
+      values_[output].first_step = values_[output].last_step = index;
+      values_[output].is_size = step.work == Step::Work::kSizes;
+    }
+    if (!shares_memory_ || step.work != Step::Work::kKernel || !step.info->Is(kView)) return;
+    const ValueId result = step.outputs.First(0);
+    if (result == kNoValue || values_[result].is_kept) return;
+    step.work = Step::Work::kView;
+    values_[result].owner = values_[step.inputs.First(0)].owner;
   }
 
-  void FindHomes(size_t index) {
-    Step& step = plan_.steps[index];
-    is_past_guard_ |= step.is_guard;
-    for (size_t slot = 0; step.runs_kernel && slot < step.bound.outputs().size(); ++slot) {
-      if (step.bound.outputs()[slot].is_sized_by_kernel) continue;
-      for (const Tensor* output : step.bound.outputs()[slot].tensors) {
-        if (output == nullptr) continue;
-        const Home& home = step.homes.emplace_back(FindHome(index, slot, plan_.IdOf(output)));
-        kind_[home.value] = home.kind;
+  // What a loop reads from outside must last until its last round is over.
+  void ExtendThroughLoops() {
+    std::vector<std::pair<size_t, size_t>> loops;  // Their steps, each loop after those in it.
+    for (size_t index = 0; index < plan_.segments.size(); ++index) {
+      const Segment& last = plan_.segments[index];
+      if (last.next <= index) loops.emplace_back(plan_.segments[last.next].begin, last.end);
+    }
+    std::vector<std::vector<size_t>> loops_around(loops.empty() ? 0 : plan_.steps.size());
+    for (size_t loop = 0; loop < loops.size(); ++loop) {
+      for (size_t step = loops[loop].first; step < loops[loop].second; ++step)
+        loops_around[step].push_back(loop);
+    }
+    for (Lifetime& value : values_) {
+      if (value.last_step >= loops_around.size()) continue;
+      for (const size_t loop : loops_around[value.last_step]) {
+        if (value.first_step < loops[loop].first) value.last_step = loops[loop].second;
       }
     }
   }
 
-  Home FindHome(size_t index, size_t slot, ValueId value) const {
-    const Step& step = plan_.steps[index];
-    if (owner_[value] != value) return {value, Home::Kind::kSameAs, owner_[value]};
-    if (const auto fetched = fetch_buffers_.find(value); fetched != fetch_buffers_.end())
-      return {value, Home::Kind::kFetched, fetched->second};
-    const int updated_input = step.op.info->outputs[slot].updated_input;
-    if (const auto state = state_before_.find(value);
-        state != state_before_.end() && updated_input >= 0 && is_past_guard_) {
-      const ValueId updated = plan_.IdOf(step.bound.inputs()[updated_input].tensors[0]);
-      if (updated == state->second && last_use_[updated] == index)
-        return {value, Home::Kind::kSameAs, updated};
+  void ChooseStorage(size_t index, const Segment& segment) {
+    Step& step = plan_.steps[index];
+    is_past_guard_ |= step.is_guard;
+    if (step.work == Step::Work::kTypes || step.work == Step::Work::kJoin) return;
+    for (size_t slot = 0; slot < step.outputs.size(); ++slot) {
+      if (step.info->outputs[slot].Has(kSizedByKernel)) continue;
+      for (const ValueId output : step.outputs[slot]) {
+        if (output != kNoValue) step.storage.push_back(StorageFor(output, index, slot, segment));
+      }
     }
-    Home home{value, Home::Kind::kPooled, std::max(index, last_use_[value])};
-    if (shares_memory_ && plan_.device == Device::kCpu && slot == 0) home.donor = FindDonor(index);
-    return home;
   }
 
-  std::optional<ValueId> FindDonor(size_t index) const {
+  Storage StorageFor(ValueId id, size_t index, size_t slot, const Segment& segment) {
     const Step& step = plan_.steps[index];
-    std::optional<ValueId> donor;
-    if (IsAmong(kWorkInPlace, step)) donor = owner_[FirstInput(step)];
-    if (IsAmong(kOverwriteResidual, step) && !step.bound.inputs().back().tensors.empty()) {
-      donor = owner_[plan_.IdOf(step.bound.inputs().back().tensors[0])];
-      if (donor == owner_[plan_.IdOf(step.bound.inputs()[1].tensors[0])]) return std::nullopt;
+    Lifetime& value = values_[id];
+    if (value.owner != id) return {id, Storage::Kind::kAlias, value.owner};
+    if (const int updated = step.info->outputs[slot].updated_input; updated >= 0 && is_past_guard_) {
+      const ValueId before = step.inputs.First(updated);
+      if (before != kNoValue && before == value.state_before && !values_[before].is_kept &&
+          values_[before].last_step == index)
+        return {id, Storage::Kind::kAlias, before};
     }
-    return donor && kind_[*donor] == Home::Kind::kPooled && last_use_[*donor] == index ? donor : std::nullopt;
+    if (value.is_kept || value.is_size || value.last_step >= segment.end || !shares_memory_) {
+      const size_t last_step = value.is_kept || value.is_size ? SIZE_MAX : value.last_step;
+      value.buffer = TakeBuffer(plan_.values[id].device(), index, last_step);
+      return {id, Storage::Kind::kBuffer, value.buffer, std::min(last_step, plan_.steps.size())};
+    }
+    value.is_in_arena = true;
+    return {id, Storage::Kind::kArena, 0, value.last_step, slot == 0 ? FindOverwritable(index) : kNoValue};
+  }
+
+  // Values take turns in a buffer, unless they keep it for good.
+  size_t TakeBuffer(Device device, size_t step, size_t last_step) {
+    std::multimap<size_t, size_t>& by_last_step = turns_[static_cast<size_t>(device)];
+    size_t buffer = plan_.buffers.size();
+    if (const auto busy = by_last_step.lower_bound(step);
+        last_step != SIZE_MAX && busy != by_last_step.begin()) {
+      buffer = by_last_step.extract(std::prev(busy)).mapped();  // The likeliest to be in the cache.
+    } else {
+      plan_.buffers.push_back(device);
+    }
+    if (last_step != SIZE_MAX) by_last_step.emplace(last_step, buffer);
+    return buffer;
+  }
+
+  // A value that the kernel also reads through another slot will not do, unless that allows it too.
+  ValueId FindOverwritable(size_t index) {
+    const Step& step = plan_.steps[index];
+    if (plan_.device != Device::kCpu || step.work != Step::Work::kKernel) return kNoValue;
+    const std::vector<std::string>& allowed = step.kernels[0]->overwritable_inputs;
+    for (const std::string& name : allowed) {
+      const ValueId input = values_[step.Input(name)].owner;
+      bool is_free = values_[input].is_in_arena && values_[input].last_step == index;
+      for (size_t slot = 0; slot < step.inputs.size() && is_free; ++slot) {
+        if (std::ranges::count(allowed, step.info->inputs[slot].name) > 0 && step.inputs[slot].size() == 1)
+          continue;
+        is_free = std::ranges::none_of(step.inputs[slot],
+                                       [&](ValueId other) { return values_[other].owner == input; });
+      }
+      if (is_free) return input;
+    }
+    return kNoValue;
   }
 
   CompiledPlan& plan_;
   const bool shares_memory_;
-  std::vector<ValueId> owner_;    // Of a view, the value whose memory it shows. Of any other, itself.
-  std::vector<size_t> last_use_;  // Of an owner, the last step that reads its elements.
-  std::vector<std::optional<Home::Kind>> kind_;
-  std::map<ValueId, size_t> fetch_buffers_;
-  std::map<ValueId, ValueId> state_before_;
+  std::vector<Lifetime> values_;
+  std::array<std::multimap<size_t, size_t>, 2> turns_;  // For each device, its buffers by their last steps.
   bool is_past_guard_ = false;
 };
 

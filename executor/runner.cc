@@ -16,14 +16,16 @@ std::shared_ptr<DeviceStream> OpenStreamIfNeeded(const CompiledPlan& plan, const
   return OpenDeviceStream({.allow_tf32 = options.allow_tf32, .stages_copies = true});
 }
 
-bool UpdatesInPlace(const Step& step) {
-  return std::ranges::any_of(step.op.info->outputs,
-                             [](const SlotInfo& slot) { return slot.updated_input >= 0; });
-}
-
 MemoryBudget* Unlimited() {
   static const auto budget = std::make_shared<MemoryBudget>(SIZE_MAX);
   return budget.get();
+}
+
+bool IsTrue(const Tensor& condition) {
+  SCULL_CHECK(condition.type().known(), "its condition has no value: the block that assigns it has not run");
+  SCULL_CHECK(condition.dtype() == DType::kBool && condition.size() == 1,
+              "its condition is {}, which is not one bool", condition.type());
+  return *condition.bytes() != std::byte{0};
 }
 
 }  // namespace
@@ -41,13 +43,14 @@ Runner::Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& o
       stream_(std::move(stream)),
       workspace_(std::move(workspace)),
       budget_(MemoryBudget::For(options.max_memory)),
-      values_(plan_->values) {
+      values_(plan_->values),
+      memory_(*plan_, values_, stream_),
+      kernels_(plan_->steps.size()),
+      changed_at_(values_.size()),
+      inferred_at_(plan_->segments.size()) {
   steps_.reserve(plan_->steps.size());
-  for (const Step& step : plan_->steps) {
-    steps_.push_back({step.bound.RebasedOnto(plan_->values.data(), values_.data())});
-    if (step.block) steps_.back().block = std::make_unique<BlockRunner>(*step.block, *this);
-  }
-  ResetBuffers();
+  for (const Step& step : plan_->steps) steps_.push_back({Bind(step, values_)});
+  ResetCopies();
 }
 
 Runner::Runner(const std::shared_ptr<const CompiledPlan>& plan, const SessionOptions& options,
@@ -57,19 +60,14 @@ Runner::Runner(const std::shared_ptr<const CompiledPlan>& plan, const SessionOpt
   for (size_t i = 0; i < states.size(); ++i) values_[plan_->states[i].before] = states[i];
 }
 
-Runner::Runner(const std::shared_ptr<const CompiledPlan>& plan, Runner& outer)
-    : Runner(plan, {}, outer.workspace_, outer.StreamFor(plan->device)) {
-  is_block_ = true;
-}
-
 void Runner::Limit(const RunOptions& options) {
-  workspace_->limits.reset();
-  if (options.stop.stop_possible() || options.deadline) workspace_->limits = options;
+  limits_.reset();
+  if (options.stop.stop_possible() || options.deadline) limits_ = options;
 }
 
 void Runner::StopIfLimitIsReached() const {
-  if (workspace_->limits) [[unlikely]]
-    StopIfReached(*workspace_->limits);
+  if (limits_) [[unlikely]]
+    StopIfReached(*limits_);
 }
 
 void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
@@ -77,27 +75,27 @@ void Runner::Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   try {
     ReportingLackOfMemory([&] { RunWithinBudget(feeds, fetches); });
   } catch (const OutOfMemory&) {
-    if (!is_block_) Trim();  // What the failed run took would be missing for the next.
+    Trim();  // What the failed run took would be missing for the next.
     throw;
   }
+  size_t fed_bytes = 0;
+  for (const Tensor& feed : feeds) fed_bytes += feed.byte_size();
+  if (memory_.EndRunAndFindSurplus(fed_bytes)) Trim();
 }
 
 void Runner::RunWithinBudget(std::span<const Tensor> feeds, std::vector<Tensor>& fetches) {
   SCULL_CHECK(feeds.size() == plan_->feeds.size(), "the plan takes {} feeds ({}), but got {}",
               plan_->feeds.size(), Join(plan_->feed_names), feeds.size());
   fetches.clear();
-  // Until this run succeeds, the types in values_ may belong to two runs.
-  bool types_changed = !std::exchange(types_are_current_, false);
-  for (size_t i = 0; i < feeds.size(); ++i) types_changed |= Feed(i, feeds[i], types_changed);
-  time_at_start_ += std::ssize(steps_) + 1;
+  for (size_t i = 0; i < feeds.size(); ++i) Feed(i, feeds[i], /*check_anyway=*/inferred_at_[0] == 0);
   try {
-    RunSteps(types_changed);
-    types_are_current_ = true;
+    RunSegments();
     for (size_t i = 0; i < plan_->fetches.size(); ++i) fetches.push_back(HandOut(i));
     if (!plan_->states.empty()) AwaitDevice();  // A run that has met a fault must not write them back.
     for (const State& state : plan_->states) WriteBack(state);
     AwaitDevice();
   } catch (...) {
+    ForgetTypes();  // They may belong to two runs.
     // Queued work still reads the feeds and writes the fetches, and may have met an earlier fault.
     const std::vector<Tensor> unfinished = std::exchange(fetches, {});
     AwaitDevice();
@@ -108,114 +106,158 @@ void Runner::RunWithinBudget(std::span<const Tensor> feeds, std::vector<Tensor>&
 
 void Runner::Trim() {
   workspace_->cpu = CpuContext(workspace_->cpu.threads());
-  for (StepState& step : steps_) {
-    step.op.FreeSizedOutputs();
-    if (step.block) step.block->Trim();
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    steps_[index].op.FreeSizedOutputs();
+    for (const ValueId output : plan_->steps[index].outputs.all())
+      TensorAccess::SetOwner(values_[output], nullptr);
   }
-  ResetBuffers();
+  for (const Segment& segment : plan_->segments) {
+    for (const Move& move : segment.moves) TensorAccess::SetOwner(values_[move.to], nullptr);
+  }
+  memory_.Free();
+  ResetCopies();
+  ForgetTypes();  // So that the sizes which steps have computed are computed again.
   if (stream_) stream_->Trim();
-  if (!is_block_) malloc_trim(0);  // Or the allocator would keep the pages of all but the largest buffers.
+  malloc_trim(0);  // Or the allocator would keep the pages of all but the largest buffers.
 }
 
-void Runner::ResetBuffers() {
+void Runner::ResetCopies() {
   converted_feeds_.assign(plan_->feeds.size(), {});
-  pools_ = {BufferPool(), BufferPool(stream_)};
-  buffer_of_.assign(values_.size(), BufferPool::kNoBuffer);
-  fetch_copies_.assign(plan_->fetches.size(), FetchBuffer(StreamFor(options_.fetch_to)));
-  fetch_buffers_.resize(plan_->fetches.size());
-  for (const Fetch& fetch : plan_->fetches)
-    fetch_buffers_[fetch.buffer] = FetchBuffer(StreamFor(plan_->values[fetch.value].device()));
+  fetch_copies_.assign(plan_->fetches.size(),
+                       SharedBuffer(options_.fetch_to == Device::kCuda ? stream_ : nullptr));
 }
 
-bool Runner::Feed(size_t index, const Tensor& given, bool check_anyway) {
+void Runner::NoteChange(std::span<const ValueId> values) {
+  ++now_;
+  for (const ValueId value : values) changed_at_[value] = now_;
+}
+
+void Runner::Feed(size_t index, const Tensor& given, bool check_anyway) {
   Tensor& value = values_[plan_->feeds[index]];
-  if (!check_anyway && given.type() == value.type() && given.device() == value.device()) {
-    TensorAccess::SetMemory(value, given.bytes());
-    return false;
-  }
+  if (!check_anyway && given.type() == value.type() && given.device() == value.device())
+    return TensorAccess::SetMemory(value, given.bytes());
   // A shape that is repeated is warned of once.
-  const bool warns = given.shape() != value.shape();
-  Tensor fitted = is_block_ ? given : plan_->FitFeed(index, given, warns ? options_.on_warning : nullptr);
-  const bool changed = fitted.type() != value.type();
+  Tensor fitted =
+      plan_->FitFeed(index, given, given.shape() != value.shape() ? options_.on_warning : nullptr);
+  if (fitted.type() != value.type()) NoteChange({&plan_->feeds[index], 1});
   TensorAccess::SetType(value, fitted.type());
   TensorAccess::SetMemory(value, fitted.bytes());
   TensorAccess::SetDevice(value, fitted.device());
   if (fitted.bytes() != given.bytes()) converted_feeds_[index] = std::move(fitted);
-  return changed;
 }
 
-void Runner::RunSteps(bool types_changed) {
-  size_t index = 0;
+void Runner::RunSegments() {
   try {
-    StopIfLimitIsReached();  // The body of an endless loop may have no steps.
-    for (; index < steps_.size(); ++index) {
-      StopIfLimitIsReached();
-      if (plan_->steps[index].is_guard) workspace_->limits.reset();  // Weights change from here on.
-      types_changed |= RunStep(index, types_changed);
-      is_updating_ |= plan_->steps[index].is_guard;
-      if (!observer_) continue;
-      if (stream_) stream_->Synchronize();
-      observer_(index, steps_[index].op);
+    for (size_t segment = 0; segment < plan_->segments.size(); segment = Leave(segment)) {
+      StopIfLimitIsReached();  // The body of an endless loop may have no steps.
+      const bool has_changed = InferTypes(segment);
+      try {
+        if (has_changed) memory_.LayOut(segment, kernels_);
+        memory_.MakeRoom(segment);
+      } catch (...) {
+        step_to_blame_ = memory_.FindGreediest(segment);
+        throw;
+      }
+      for (size_t step = plan_->segments[segment].begin; step < plan_->segments[segment].end; ++step)
+        RunStep(step);
     }
   } catch (const DeviceFault& fault) {
     Blame(fault, *plan_, fault.step, values_);
   } catch (const std::bad_alloc&) {
-    Blame(OutOfMemory("out of memory"), *plan_, index, values_);
+    Blame(OutOfMemory("out of memory"), *plan_, step_to_blame_, values_);
   } catch (const Interrupted&) {
     throw;
   } catch (const Error& error) {
-    Blame(error, *plan_, index, values_);
+    Blame(error, *plan_, step_to_blame_, values_);
   } catch (const std::runtime_error& error) {
     // Not any std::exception, as the trainer's own must reach it unchanged.
-    Blame(Error(error.what()), *plan_, index, values_);
+    Blame(Error(error.what()), *plan_, step_to_blame_, values_);
   } catch (const std::logic_error& error) {
-    Blame(Error(error.what()), *plan_, index, values_);
+    Blame(Error(error.what()), *plan_, step_to_blame_, values_);
   }
 }
 
-bool Runner::RunStep(size_t index, bool types_changed) {
+bool Runner::InferTypes(size_t segment) {
+  const Segment& steps = plan_->segments[segment];
+  const Moment last_time = inferred_at_[segment];
+  if (last_time == now_ && !steps.reads_data) return false;
+  const uint64_t random_state = workspace_->random_state;
+  bool has_changed = false;
+  for (size_t index = steps.begin; index < steps.end; ++index) {
+    const Step& step = plan_->steps[index];
+    const auto is_newer = [&](ValueId input) { return changed_at_[input] > last_time; };
+    const bool is_stale = last_time == 0 || std::ranges::any_of(step.inputs.all(), is_newer);
+    if ((!is_stale && !step.reads_data) || step.work == Step::Work::kJoin) continue;
+    step_to_blame_ = index;
+    const bool has_new_outputs = steps_[index].op.InferAtRunTime(is_stale);
+    if (!is_stale && !has_new_outputs) continue;
+    has_changed = true;
+    ChooseKernel(index);
+    if (step.work == Step::Work::kSizes) {
+      StopIfLimitIsReached();
+      memory_.Assign(step);
+      CallKernel(index);
+    }
+    if (has_new_outputs || step.work == Step::Work::kSizes) NoteChange(step.outputs.all());
+  }
+  // A plug-in's op may draw numbers without saying so.
+  inferred_at_[segment] = workspace_->random_state == random_state ? now_ : 0;
+  return has_changed;
+}
+
+void Runner::ChooseKernel(size_t index) {
   const Step& step = plan_->steps[index];
   StepState& state = steps_[index];
-  if (types_changed || state.op.reads_elements_to_infer()) {
-    types_changed |= state.op.InferAtRunTime(types_changed);
-    if (types_changed) ChooseKernel(step, state);
-  }
-  for (const Home& home : step.homes) TensorAccess::SetMemory(values_[home.value], MemoryFor(home, index));
-  if (state.block) {
-    if (stream_) stream_->Synchronize();  // Or the block would take an earlier fault for its own.
-    state.block->Run(state.op);
-  } else if (state.kernel != nullptr) {
-    if (stream_) stream_->BeginStep(index);
-    // A cap must not come between two updates. Their scratch memory is small beside their inputs.
-    const MemoryBudget::Scope budget(is_updating_ && UpdatesInPlace(step) ? Unlimited() : nullptr);
-    const CpuContext::ScratchScope scope(workspace_->cpu);
-    KernelContext context(state.op, state.prepared, workspace_->cpu, stream_.get(), workspace_->random_state);
-    state.kernel(context);
-  }
-  return state.op.TakeOutputsChanged() || types_changed;
-}
-
-void Runner::ChooseKernel(const Step& step, StepState& state) const {
-  state.kernel = nullptr;
-  if (!step.runs_kernel || step.is_view) return;
+  state.function = nullptr;
+  if (!step.runs_kernel()) return;
   const DType dtype = state.op.key_dtype();
-  const KernelInfo& kernel = step.KernelFor(dtype);
-  const auto has_elements = [&](const Home& home) { return values_[home.value].size() > 0; };
-  if (!std::ranges::any_of(step.homes, has_elements) && !step.op.info->kernel_sizes_outputs()) return;
-  state.prepared = step.PreparedFor(kernel, state.op);
-  state.kernel = kernel.FunctionFor(dtype);
+  const KernelInfo& kernel = *(kernels_[index] = &step.KernelFor(dtype));
+  const auto has_elements = [&](const Storage& storage) { return values_[storage.value].size() > 0; };
+  if (!std::ranges::any_of(step.storage, has_elements) && !step.info->kernel_sizes_outputs()) return;
+  state.prepared = plan_->PreparedFor(step, kernel, state.op);
+  state.function = kernel.FunctionFor(dtype);
 }
 
-const void* Runner::MemoryFor(const Home& home, size_t step) {
-  const Tensor& value = values_[home.value];
-  if (home.kind == Home::Kind::kSameAs) return values_[home.index].bytes();
-  if (home.kind == Home::Kind::kFetched) return fetch_buffers_[home.index].Reserve(value.byte_size());
-  BufferPool& pool = pools_[static_cast<size_t>(value.device())];
-  size_t& buffer = buffer_of_[home.value];
-  const int64_t until = time_at_start_ + static_cast<int64_t>(home.index);
-  if (home.donor && values_[*home.donor].byte_size() == value.byte_size())
-    return pool.Extend(buffer = buffer_of_[*home.donor], until);
-  return pool.Take(buffer, value.byte_size(), time_at_start_ + static_cast<int64_t>(step), until);
+void Runner::RunStep(size_t index) {
+  const Step& step = plan_->steps[index];
+  StopIfLimitIsReached();
+  step_to_blame_ = index;
+  if (step.is_guard) limits_.reset();  // Weights change from here on.
+  if (step.work != Step::Work::kSizes) {
+    memory_.Assign(step);
+    CallKernel(index);
+  }
+  is_updating_ |= step.is_guard;
+  if (!observer_) return;
+  if (stream_) stream_->Synchronize();
+  observer_(index, steps_[index].op);
+}
+
+void Runner::CallKernel(size_t index) {
+  StepState& state = steps_[index];
+  if (state.function == nullptr) return;
+  if (stream_) stream_->BeginStep(index);
+  // A cap must not come between two updates. Their scratch memory is small beside their inputs.
+  const MemoryBudget::Scope budget(is_updating_ && state.op.info->updates_inputs() ? Unlimited() : nullptr);
+  const CpuContext::ScratchScope scope(workspace_->cpu);
+  KernelContext context(state.op, state.prepared, workspace_->cpu, stream_.get(), workspace_->random_state);
+  state.function(context);
+  if (state.op.TakeOutputsChanged()) NoteChange(plan_->steps[index].outputs.all());
+}
+
+size_t Runner::Leave(size_t segment) {
+  const Segment& ended = plan_->segments[segment];
+  for (const ValueId value : ended.released) TensorAccess::SetOwner(values_[value], nullptr);
+  moved_.clear();
+  for (const Move& move : ended.moves) moved_.push_back(memory_.Share(move.from, move.buffer));
+  for (size_t i = 0; i < moved_.size(); ++i) {
+    const ValueId& to = ended.moves[i].to;
+    if (values_[to].type() != moved_[i].type()) NoteChange({&to, 1});
+    values_[to] = std::move(moved_[i]);
+  }
+  if (ended.condition == kNoValue) return ended.next;
+  step_to_blame_ = ended.join;
+  return IsTrue(values_[ended.condition]) ? segment + 1 : ended.next;
 }
 
 void Runner::Copy(const Tensor& from, Tensor& to) {
@@ -240,20 +282,17 @@ void Runner::WriteBack(const State& state) {
 Tensor Runner::HandOut(size_t index) {
   const Fetch& fetch = plan_->fetches[index];
   const Tensor& value = values_[fetch.value];
-  if (!value.type().known()) {
-    SCULL_CHECK(is_block_, "'{}' has no value: the block that assigns it has not run",
-                plan_->fetch_names[index]);
-    return {};
-  }
-  if (fetch.is_computed && value.device() == options_.fetch_to)
-    return fetch_buffers_[fetch.buffer].HandOut(value);
+  SCULL_CHECK(value.type().known(), "'{}' has no value: the block that assigns it has not run",
+              plan_->fetch_names[index]);
+  if (fetch.buffer != kNoBuffer && value.device() == options_.fetch_to)
+    return memory_.Share(fetch.value, fetch.buffer);
   // A feed or a parameter is not the caller's to keep, so they get a copy of that too.
-  FetchBuffer& buffer = fetch_copies_[fetch.buffer];
+  SharedBuffer& buffer = fetch_copies_[index];
   Tensor copy = value;
   TensorAccess::SetMemory(copy, buffer.Reserve(value.byte_size()));
   TensorAccess::SetDevice(copy, options_.fetch_to);
   Copy(value, copy);
-  return buffer.HandOut(std::move(copy));
+  return buffer.Share(std::move(copy));
 }
 
 void Runner::AwaitDevice() {
@@ -262,10 +301,6 @@ void Runner::AwaitDevice() {
   } catch (const DeviceFault& fault) {
     Blame(fault, *plan_, fault.step, values_);
   }
-}
-
-std::shared_ptr<DeviceStream> Runner::StreamFor(Device device) const {
-  return device == Device::kCuda ? stream_ : nullptr;
 }
 
 }  // namespace scull::internal

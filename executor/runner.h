@@ -6,9 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "executor/block_runner.h"
-#include "executor/buffer_pool.h"
-#include "executor/fetch_buffer.h"
+#include "executor/run_memory.h"
 #include "framework/device_stream.h"
 #include "framework/memory_budget.h"
 #include "scull/session.h"
@@ -23,21 +21,18 @@ struct Workspace {
 
   CpuContext cpu;
   uint64_t random_state;
-  std::optional<RunOptions> limits;
 };
 
-// Runs the steps of a plan, for a Session or a Trainer.
+// Runs the segments of a plan, for a Session or a Trainer. For each, it infers the types that may have
+// changed, lays the values out if any has, and then runs the steps.
 class Runner {
  public:
-  // Called when a step's results are complete, with the op that holds them.
+  // Called each time that a step's results are complete, with the op that holds them.
   using Observer = std::function<void(size_t step, BoundOp& op)>;
 
   // `states` has the plan's order and device. Runs write into these tensors.
   Runner(const std::shared_ptr<const CompiledPlan>& plan, const SessionOptions& options,
          std::span<const Tensor> states = {});
-  // For a block. It shares the threads, the random numbers and the GPU's stream, and its feeds and fetches
-  // may lack values.
-  Runner(const std::shared_ptr<const CompiledPlan>& plan, Runner& outer);
   // `stream` is null if no GPU is involved.
   Runner(std::shared_ptr<const CompiledPlan> plan, const SessionOptions& options,
          std::shared_ptr<Workspace> workspace, std::shared_ptr<DeviceStream> stream);
@@ -56,45 +51,55 @@ class Runner {
   bool has_torn_states() const { return is_updating_; }
 
  private:
+  // Types change at moments of this clock. 0 is before them all.
+  using Moment = uint64_t;
+
   struct StepState {
     BoundOp op;
-    KernelFunction kernel = nullptr;  // Null while there is nothing to compute.
+    KernelFunction function = nullptr;  // Null while there is nothing to compute.
     const void* prepared = nullptr;
-    std::unique_ptr<BlockRunner> block{};
   };
 
-  // These two return whether a type differs from the last run's.
-  bool Feed(size_t index, const Tensor& given, bool check_anyway);
-  bool RunStep(size_t index, bool types_changed);
-
   void RunWithinBudget(std::span<const Tensor> feeds, std::vector<Tensor>& fetches);
-  void ResetBuffers();
+  void Feed(size_t index, const Tensor& given, bool check_anyway);
+  void RunSegments();
+  // Returns whether a type has changed.
+  bool InferTypes(size_t segment);
+  void ChooseKernel(size_t step);
+  void RunStep(size_t step);
+  void CallKernel(size_t step);
+  // Returns the next segment.
+  size_t Leave(size_t segment);
+
+  void NoteChange(std::span<const ValueId> values);
+  void ForgetTypes() { std::ranges::fill(inferred_at_, 0); }
   void StopIfLimitIsReached() const;
-  void RunSteps(bool types_changed);
-  void ChooseKernel(const Step& step, StepState& state) const;
-  const void* MemoryFor(const Home& home, size_t step);
   void Copy(const Tensor& from, Tensor& to);  // Complete after AwaitDevice.
   void WriteBack(const State& state);
   Tensor HandOut(size_t index);
   void AwaitDevice();
-  std::shared_ptr<DeviceStream> StreamFor(Device device) const;
+  void ResetCopies();
 
   const std::shared_ptr<const CompiledPlan> plan_;
   const SessionOptions options_;
-  bool is_block_ = false;
   const std::shared_ptr<DeviceStream> stream_;  // Null if no GPU is involved.
   const std::shared_ptr<Workspace> workspace_;
   const std::shared_ptr<MemoryBudget> budget_;  // Null if there is no limit.
+  std::optional<RunOptions> limits_;
   Observer observer_;
+
   std::vector<Tensor> values_;
+  RunMemory memory_;
   std::vector<StepState> steps_;
+  std::vector<const KernelInfo*> kernels_;  // For each step.
   std::vector<Tensor> converted_feeds_;
-  std::array<BufferPool, 2> pools_;         // For each device.
-  std::vector<size_t> buffer_of_;           // For each pooled value.
-  int64_t time_at_start_ = 0;               // Of this run, as the pools count.
-  std::vector<FetchBuffer> fetch_buffers_;  // Where the fetches are computed.
-  std::vector<FetchBuffer> fetch_copies_;   // For those that the caller cannot get as they are.
-  bool types_are_current_ = false;
+  std::vector<SharedBuffer> fetch_copies_;  // For those that the caller cannot get as they are.
+  std::vector<Tensor> moved_;
+
+  Moment now_ = 1;
+  std::vector<Moment> changed_at_;   // For each value.
+  std::vector<Moment> inferred_at_;  // For each segment.
+  size_t step_to_blame_ = 0;
   bool is_updating_ = false;  // From the guard to the end of its run.
 };
 

@@ -4,7 +4,7 @@
 
 #include "executor/eager_state.h"
 #include "framework/dataflow.h"
-#include "framework/gradient_ledger.h"
+#include "framework/gradients.h"
 #include "scull/transforms.h"
 
 namespace scull {

@@ -7,8 +7,8 @@
 #include <array>
 #include <deque>
 
-#include "formats/draft.h"
 #include "formats/files.h"
+#include "formats/temporary_file.h"
 #include "framework/text.h"
 
 namespace scull::internal {
@@ -38,14 +38,14 @@ fs::file_status StatusOfTarget(const fs::path& path) {
 
 // A device or a pipe, such as /dev/null, must be written to and not replaced. It cannot seek.
 void WriteThrough(const OutputFile& file) {
-  const Draft draft(fs::temp_directory_path(), kOwn);
-  draft.Write(file.write);
+  const TemporaryFile temporary(fs::temp_directory_path(), kOwn);
+  temporary.Write(file.write);
   const File device = AdoptDescriptor(open(file.path.c_str(), O_WRONLY | O_CLOEXEC), "w");
-  CheckWritten(device && std::fseek(draft.file(), 0, SEEK_SET) == 0);
+  CheckWritten(device && std::fseek(temporary.file(), 0, SEEK_SET) == 0);
   std::array<char, BUFSIZ> piece{};
-  while (std::feof(draft.file()) == 0) {
-    const size_t count = std::fread(piece.data(), 1, piece.size(), draft.file());
-    CheckWritten(std::ferror(draft.file()) == 0 &&
+  while (std::feof(temporary.file()) == 0) {
+    const size_t count = std::fread(piece.data(), 1, piece.size(), temporary.file());
+    CheckWritten(std::ferror(temporary.file()) == 0 &&
                  std::fwrite(piece.data(), 1, count, device.get()) == count);
   }
   CheckWritten(std::fflush(device.get()) == 0);
@@ -55,30 +55,30 @@ void WriteThrough(const OutputFile& file) {
 class Replacement {
  public:
   Replacement(const OutputFile& file, Survives survives) : path_(file.path), removes_(!file.write) {
-    if (!removes_) Writing(path_, [&] { WriteDraft(file, survives); });
+    if (!removes_) Writing(path_, [&] { WriteTemporary(file, survives); });
   }
 
   void TakeName() {
-    if (draft_) Writing(path_, [&] { draft_->TakeName(); });
+    if (temporary_) Writing(path_, [&] { temporary_->TakeName(); });
   }
 
   void Commit() {
     Writing(path_, [&] {
       if (removes_) fs::remove(path_);
-      if (draft_) draft_->MoveTo(target_);
+      if (temporary_) temporary_->MoveTo(target_);
     });
   }
 
  private:
-  void WriteDraft(const OutputFile& file, Survives survives) {
+  void WriteTemporary(const OutputFile& file, Survives survives) {
     const fs::file_status old = StatusOfTarget(path_);
     if (fs::is_other(old)) return WriteThrough(file);
     target_ = fs::weakly_canonical(fs::absolute(path_));
     fs::create_directories(target_.parent_path());
-    RemoveDeadDrafts(target_.parent_path());
-    draft_.emplace(target_.parent_path(), fs::exists(old) ? kOwn : kUsual);
-    draft_->Write(file.write);
-    const int descriptor = fileno(draft_->file());
+    RemoveDeadTemporaryFiles(target_.parent_path());
+    temporary_.emplace(target_.parent_path(), fs::exists(old) ? kOwn : kUsual);
+    temporary_->Write(file.write);
+    const int descriptor = fileno(temporary_->file());
     // Some file systems have no permissions.
     if (fs::exists(old)) fchmod(descriptor, static_cast<mode_t>(old.permissions() & fs::perms::all));
     if (survives == Survives::kPowerCut) CheckWritten(fsync(descriptor) == 0);
@@ -87,7 +87,7 @@ class Replacement {
   fs::path path_;
   bool removes_;
   fs::path target_;
-  std::optional<Draft> draft_;
+  std::optional<TemporaryFile> temporary_;
 };
 
 }  // namespace
@@ -110,7 +110,7 @@ void CheckCanWrite(const fs::path& path, uint64_t least_bytes) {
     if (fs::is_other(StatusOfTarget(path))) return;
     fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
     while (!fs::exists(folder)) folder = folder.parent_path();
-    const Draft trial(folder, kOwn);
+    const TemporaryFile trial(folder, kOwn);
     std::error_code unknown;
     const fs::space_info space = fs::space(folder, unknown);
     SCULL_CHECK(unknown || space.capacity == 0 || space.free >= least_bytes,

@@ -6,7 +6,7 @@
 #include <ostream>
 #include <span>
 
-// Files are written as drafts, under another name, and moved into place once they are whole.
+// Files are written under another name, and moved into place once they are whole.
 namespace scull::internal {
 
 // What a file must be whole after. Waiting for the disk costs milliseconds.

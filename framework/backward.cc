@@ -1,21 +1,21 @@
 #include "framework/backward.h"
 
 #include <algorithm>
+#include <map>
+#include <unordered_set>
 #include <utility>
 
 #include "framework/blocks.h"
-#include "framework/checked_op.h"
 #include "framework/dataflow.h"
-#include "framework/gradient_ledger.h"
-#include "framework/registry.h"
+#include "framework/graph/import.h"
+#include "framework/graph/infer_types.h"
 #include "framework/text.h"
 #include "scull/transforms.h"
 
 namespace scull {
+namespace internal {
 namespace {
 
-using internal::GradientLedger;
-using internal::GradName;
 using Names = std::vector<std::string>;
 
 Names Joined(Names first, const Names& second) {
@@ -23,126 +23,182 @@ Names Joined(Names first, const Names& second) {
   return first;
 }
 
-bool InputWantsGradient(const Op& op, const GradientLedger& ledger) {
-  return std::ranges::any_of(Differentiable(op.inputs, internal::GetOp(op.type).inputs),
-                             [&](const std::string& name) { return ledger.Wants(name); });
-}
+// Differentiates a program as a graph, and writes the result back with the names that AppendBackward
+// promises.
+class Backward {
+ public:
+  Backward(Program& program, StopGradient stop_gradient)
+      : program_(program),
+        block_(program.blocks[0]),
+        names_(block_),
+        gradients_(graph_, names_, stop_gradient) {}
 
-// Adds the feed that holds a target's gradient. Adding it to zeros like the target checks its shape, and
-// gives it the target's LoD.
-void Seed(Program& program, GradientLedger& ledger, const std::string& feed, const std::string& target) {
-  const TensorType type = program.blocks[0].vars.at(target).type;
-  if (std::ranges::count(program.feeds, feed) == 0) {
-    program.feeds.push_back(feed);
-    program.blocks[0].vars[feed] = {{type.dtype, type.shape}};
+  // The program fetches all three lists so far.
+  void Run(const Names& fetches, const Names& of, const Names& wrt) {
+    const std::vector<size_t> positions = FindNeededOps(program_);
+    CheckSupported(program_, positions);
+    for (const Op& op : block_.ops)
+      SCULL_CHECK(!RunsBlock(op), "{} has no gradient, and none can be added to a program that runs it",
+                  op.type);
+    if (program_.feeds.empty()) program_.feeds = FindImpliedFeeds(program_);
+    feeds_.insert(program_.feeds.begin(), program_.feeds.end());
+    FreeGradNames(Joined(of, wrt));
+    Import(program_, positions, graph_);
+    InferTypesFromDeclared(graph_);
+
+    std::vector<Node*> forward;
+    ForEachNode(graph_.root(), [&](Node& node) { forward.push_back(&node); });
+    const std::span<const Value> last_values = graph_.root().results();
+    const std::vector<Value> sources = FindSources(last_values.last(wrt.size()));
+    for (const Value source : sources) gradients_.Want(source);
+    gradients_.SpreadWants(forward);
+    for (size_t i = 0; i < of.size(); ++i) {
+      SCULL_CHECK(std::ranges::count(of, of[i]) == 1, "'{}' is listed twice as a target", of[i]);
+      Seed(GradName(of[i]), last_values[fetches.size() + i]);
+    }
+    gradients_.Differentiate(forward);
+
+    // A gradient of an earlier backward pass is no longer fetched, if this one needs its name.
+    for (size_t i = 0; i < fetches.size(); ++i) {
+      if (program_.fetches[i] == fetches[i]) Fetch(fetches[i], last_values[i]);
+    }
+    for (size_t i = 0; i < wrt.size(); ++i) Fetch(GradName(wrt[i]), gradients_.Total(sources[i]));
+    Export(forward);
   }
-  ledger.AddTerm(target, ledger.ZerosLike(target));
-  ledger.AddTerm(target, feed);
-}
 
-void Rename(Program& program, const std::map<std::string, std::string>& new_names) {
-  const auto rename = [&](std::string& name) {
-    if (const auto found = new_names.find(name); found != new_names.end()) name = found->second;
-  };
-  Block& block = program.blocks[0];
-  for (Op& op : block.ops) {
-    internal::ForEachVariable(op.inputs, rename);
-    internal::ForEachVariable(op.outputs, rename);
+ private:
+  bool IsGiven(const std::string& name) const {
+    const auto var = block_.vars.find(name);
+    return feeds_.contains(name) || (var != block_.vars.end() && var->second.is_parameter);
   }
-  for (const auto& [from, to] : new_names) {
-    block.vars[to] = block.vars.at(from);
-    block.vars.erase(from);
+
+  // Keeps the names of the new feeds and fetches free, by renaming the variables that have them.
+  void FreeGradNames(const Names& variables) {
+    std::map<std::string, std::string> moved;
+    for (const std::string& variable : variables) {
+      const std::string name = GradName(variable);
+      if (IsGiven(name) || moved.contains(name) || !block_.vars.contains(name)) continue;
+      block_.vars.at(moved[name] = DeclareNew(block_, name)) = std::exchange(block_.vars.at(name), {});
+    }
+    const auto rename = [&](std::string& name) {
+      if (const auto found = moved.find(name); found != moved.end()) name = found->second;
+    };
+    for (size_t i = 0; i < block_.ops.size() && !moved.empty(); ++i) {
+      ForEachVariable(block_.ops[i].inputs, rename);
+      ForEachVariable(block_.ops[i].outputs, rename);
+    }
+    std::ranges::for_each(program_.fetches, rename);
+    for (const std::string& variable : variables) block_.vars.try_emplace(GradName(variable));
   }
-}
 
-Op Copy(const std::string& from, const std::string& to) {
-  return {"scale", {{"X", {from}}}, {{"Out", {to}}}};
-}
-
-bool IsGiven(const Program& program, const std::string& name) {
-  const auto var = program.blocks[0].vars.find(name);
-  return std::ranges::count(program.feeds, name) > 0 ||
-         (var != program.blocks[0].vars.end() && var->second.is_parameter);
-}
-
-// Keeps the names of the new feeds and fetches free. Values that an earlier backward pass gave those names
-// are renamed, and no longer fetched. Returns their new names.
-std::map<std::string, std::string> ReserveGradNames(Program& program, const Names& variables) {
-  Block& block = program.blocks[0];
-  std::map<std::string, std::string> moved;
-  for (const std::string& variable : variables) {
-    const std::string name = GradName(variable);
-    if (IsGiven(program, name) || moved.contains(name) || !block.vars.contains(name)) continue;
-    moved[name] = internal::DeclareNew(block, name);
-    std::erase(program.fetches, name);
+  // A source is a variable's last value, unless it is fed or stored.
+  std::vector<Value> FindSources(std::span<const Value> last_values) {
+    for (size_t id = 0; id < graph_.value_count(); ++id) {
+      const Value value = graph_.value(id);
+      if (value->producer == nullptr && !value->variable.empty()) given_.emplace(value->variable, value);
+    }
+    std::vector<Value> sources;
+    for (const Value value : last_values)
+      sources.push_back(value->assigned_by < 0 ? value : given_.at(value->variable));
+    return sources;
   }
-  Rename(program, moved);
-  for (const std::string& variable : variables) block.vars.try_emplace(GradName(variable));
-  return moved;
-}
 
-// Fetches each gradient under its promised name: by renaming where that is possible, or else by a copy.
-void FetchGradients(Program& program, const Names& wrt, const Names& totals) {
-  std::map<std::string, std::string> new_names;
-  for (size_t i = 0; i < wrt.size(); ++i) {
-    const std::string name = GradName(wrt[i]);
-    if (std::ranges::count(program.fetches, name) > 0) continue;
-    program.fetches.push_back(name);
-    if (totals[i] == name) continue;
-    if (IsGiven(program, totals[i]) || IsGiven(program, name) || !new_names.emplace(totals[i], name).second) {
-      const Op copy = Copy(totals[i], name);
-      if (!IsGiven(program, name)) internal::DeclareOutputs(copy, program.blocks[0]);
-      program.blocks[0].ops.push_back(copy);
+  // Adds the feed that holds a target's gradient. Adding it to zeros like the target checks its shape, and
+  // gives it the target's LoD.
+  void Seed(const std::string& feed, Value target) {
+    if (feeds_.insert(feed).second) {
+      program_.feeds.push_back(feed);
+      const Value seed = given_[feed] = graph_.NewValue({target.dtype(), target.shape()});
+      seed->variable = feed;
+      graph_.root().parameters.push_back(seed);
+    }
+    gradients_.AddTerm(target, gradients_.ZerosLike(target));
+    gradients_.AddTerm(target, given_.at(feed));
+  }
+
+  void Fetch(const std::string& name, Value value) {
+    if (fetched_names_.insert(name).second) fetched_.emplace_back(name, value);
+  }
+
+  // An op that writes the next value of a feed or parameter back to it, as batch_norm does with its mean,
+  // must go on doing so for Paddle, unless the earlier value is still needed after it.
+  void KeepUpdatesInPlace(const Node& node) {
+    for (size_t slot = 0; slot < node.outputs.size(); ++slot) {
+      const int updated = node.info->outputs[slot].updated_input;
+      const Value next = node.outputs.First(slot);
+      if (updated < 0 || !next || next->assigned_by < 0) continue;
+      const Value earlier = node.inputs.First(updated);
+      const auto is_later = [&](const Use& use) {
+        const auto reader = order_.find(use.node);
+        return reader != order_.end() && reader->second > order_.at(&node);
+      };
+      if (names_.NameOf(earlier) == next->variable && IsGiven(next->variable) &&
+          std::ranges::none_of(earlier->uses, is_later))
+        names_.SetName(next, next->variable);
     }
   }
-  Rename(program, new_names);
-}
 
-// An op that writes the next value of a feed or parameter back to it, as batch_norm does with its mean.
-struct Update {
-  size_t position;
-  std::string output_slot;
-  std::string variable;
+  // A gradient gets its promised name if it can. Any other value that is not under its name is copied there.
+  void Export(const std::vector<Node*>& forward) {
+    std::unordered_set<size_t> renamed;
+    std::vector<Value> kept;
+    for (const auto& [name, value] : fetched_) {
+      kept.push_back(value);
+      if (value->variable.empty() && !IsGiven(name) && renamed.insert(value->id).second)
+        names_.SetName(value, name);
+    }
+    const std::vector<Node*> backward = FindBackwardNodes(forward.size(), kept);
+    for (const Node* node : forward) order_.emplace(node, order_.size());
+    for (const Node* node : backward) order_.emplace(node, order_.size());
+    for (const Value feed : graph_.root().parameters) names_.Declare(feed);
+    for (const Node* node : forward) {
+      KeepUpdatesInPlace(*node);
+      names_.Update(*node);
+    }
+    for (const Node* node : backward) names_.Append(*node);
+    program_.fetches.clear();
+    for (const auto& [name, value] : fetched_) {
+      program_.fetches.push_back(name);
+      if (names_.Declare(value) == name) continue;
+      block_.ops.push_back({"scale", {{"X", {names_.NameOf(value)}}}, {{"Out", {name}}}});
+      if (!IsGiven(name)) block_.vars[name].type = value.type();
+    }
+  }
+
+  // Those behind the forward ones that the kept values need.
+  std::vector<Node*> FindBackwardNodes(size_t forward_count, const std::vector<Value>& kept) {
+    std::vector<bool> is_needed(graph_.value_count());
+    for (const Value value : kept) is_needed[value->id] = true;
+    std::list<Node>& nodes = graph_.root().nodes;
+    std::vector<Node*> needed;
+    auto node = std::prev(nodes.end());
+    for (size_t left = nodes.size() - 1; left > forward_count; --left) {
+      --node;
+      if (std::ranges::none_of(node->outputs.all(),
+                               [&](Value output) { return output && is_needed[output->id]; }))
+        continue;
+      for (const Value input : node->inputs.all()) is_needed[input->id] = true;
+      needed.push_back(&*node);
+    }
+    std::ranges::reverse(needed);
+    return needed;
+  }
+
+  Program& program_;
+  Block& block_;
+  Graph graph_;
+  Exporter names_;
+  Gradients gradients_;
+  std::unordered_set<std::string> feeds_;
+  std::unordered_map<std::string, Value> given_;
+  std::unordered_set<std::string> fetched_names_;
+  std::vector<std::pair<std::string, Value>> fetched_;
+  std::unordered_map<const Node*, size_t> order_;  // Of the nodes that are exported.
 };
-
-std::vector<Update> FindUpdates(const Program& program) {
-  std::vector<Update> updates;
-  const std::vector<Op>& ops = program.blocks[0].ops;
-  for (size_t position = 0; position < ops.size(); ++position) {
-    const internal::CheckedOp op = Concerning(internal::NameOp(position, ops[position].type),
-                                              [&] { return internal::CheckOp(ops[position]); });
-    for (size_t i = 0; i < op.outputs.size(); ++i) {
-      const internal::SlotInfo& slot = op.info->outputs[i];
-      if (slot.updated_input >= 0 && op.outputs[i].size() == 1 &&
-          op.outputs[i] == op.inputs[slot.updated_input] && IsGiven(program, op.outputs[i][0])) {
-        updates.push_back({position, slot.name, op.outputs[i][0]});
-      }
-    }
-  }
-  return updates;
-}
-
-// Undoes AssignOnce for an update, as Paddle insists, unless the earlier value is still needed after it.
-void UpdateInPlaceAgain(Block& block, const Update& update) {
-  const auto later = std::span(block.ops).subspan(update.position + 1);
-  bool is_needed = false;
-  for (const Op& op : later)
-    internal::ForEachVariable(op.inputs,
-                              [&](const std::string& name) { is_needed |= name == update.variable; });
-  if (is_needed) return;
-  const std::string renamed =
-      std::exchange(block.ops[update.position].outputs.at(update.output_slot)[0], update.variable);
-  for (Op& op : later) {
-    internal::ForEachVariable(op.inputs, [&](std::string& name) {
-      if (name == renamed) name = update.variable;
-    });
-  }
-  block.vars.erase(renamed);
-}
 
 }  // namespace
 
-Names internal::Differentiable(const SlotMap& slots, const std::vector<SlotInfo>& schema) {
+Names Differentiable(const SlotMap& slots, const std::vector<SlotInfo>& schema) {
   Names names;
   for (const SlotInfo& slot : schema) {
     const auto found = slots.find(slot.name);
@@ -152,76 +208,21 @@ Names internal::Differentiable(const SlotMap& slots, const std::vector<SlotInfo>
   return names;
 }
 
-Program AppendBackward(Program program, const Names& of, const Names& wrt) {
+Program AppendBackward(Program program, const Names& of, const Names& wrt, StopGradient stop_gradient) {
+  SCULL_CHECK(!of.empty() && !wrt.empty(), "a gradient needs variables to be of, and to be with respect to");
+  const Names fetches = program.fetches;
+  program = Prune(std::move(program), Joined(Joined(fetches, of), wrt));
+  Backward(program, stop_gradient).Run(fetches, of, wrt);
+  return program;
+}
+
+}  // namespace internal
+
+Program AppendBackward(Program program, const std::vector<std::string>& of,
+                       const std::vector<std::string>& wrt) {
   return ReportingLackOfMemory([&] {
     return internal::AppendBackward(std::move(program), of, wrt, internal::StopGradient::kIgnored);
   });
-}
-
-Program internal::AppendBackward(Program program, const Names& of, const Names& wrt,
-                                 StopGradient stop_gradient) {
-  SCULL_CHECK(!of.empty() && !wrt.empty(), "a gradient needs variables to be of, and to be with respect to");
-  const Names fetches = program.fetches;
-  const Names kept = Joined(Joined(fetches, of), wrt);
-  program = Prune(std::move(program), kept);
-  CheckSupported(program, FindNeededOps(program));
-  for (const Op& op : program.blocks[0].ops)
-    SCULL_CHECK(!RunsBlock(op), "{} has no gradient, and none can be added to a program that runs it",
-                op.type);
-  if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
-
-  const std::vector<Update> updates = FindUpdates(program);
-  // A target is a variable's last value. So is a source, unless it is fed or stored.
-  AssignOnce(program);
-  InferTypes(program, FindNeededOps(program));
-  Names targets(program.fetches.begin() + std::ssize(fetches), program.fetches.end() - std::ssize(wrt));
-  Names sources = wrt;
-  const Names last_values(program.fetches.begin(), program.fetches.begin() + std::ssize(fetches));
-  program.fetches = fetches;
-  const auto moved = ReserveGradNames(program, Joined(of, wrt));
-  for (Names* names : {&targets, &sources}) {
-    for (std::string& name : *names) name = moved.contains(name) ? moved.at(name) : name;
-  }
-
-  Block& block = program.blocks[0];
-  GradientLedger ledger(block);
-  for (const std::string& name : sources) ledger.Want(name);
-  for (const Op& op : block.ops) {
-    if (!InputWantsGradient(op, ledger)) continue;
-    for (const std::string& name : Differentiable(op.outputs, GetOp(op.type).outputs)) {
-      if (stop_gradient == StopGradient::kIgnored || !block.vars.at(name).stop_gradient) ledger.Want(name);
-    }
-  }
-
-  for (size_t i = 0; i < of.size(); ++i) {
-    SCULL_CHECK(std::ranges::count(of, of[i]) == 1, "'{}' is listed twice as a target", of[i]);
-    Seed(program, ledger, GradName(of[i]), targets[i]);
-  }
-  for (size_t position = block.ops.size(); position-- > 0;) {
-    Op& op = block.ops[position];
-    const OpInfo& info = GetOp(op.type);
-    const auto has_gradient = [&](const std::string& name) { return ledger.HasGradient(name); };
-    if (!InputWantsGradient(op, ledger) ||
-        std::ranges::none_of(Differentiable(op.outputs, info.outputs), has_gradient)) {
-      continue;
-    }
-    Concerning(NameOp(position, op.type), [&] {
-      SCULL_CHECK(info.make_grad != nullptr, "the gradient of {} is not implemented", op.type);
-      GradContext context(ledger, op);
-      info.make_grad(context);
-    });
-  }
-
-  Names totals;
-  for (const std::string& name : sources) totals.push_back(ledger.Total(name));
-  for (Op& op : ledger.TakeOps()) block.ops.push_back(std::move(op));
-  FetchGradients(program, wrt, totals);
-  // A feed or parameter that the program assigns is still fetched by its name, with its last value.
-  for (size_t i = 0; i < fetches.size(); ++i) {
-    if (last_values[i] != fetches[i]) block.ops.push_back(Copy(last_values[i], fetches[i]));
-  }
-  for (const Update& update : updates) UpdateInPlaceAgain(block, update);
-  return program;
 }
 
 }  // namespace scull

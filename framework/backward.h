@@ -3,16 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "framework/op_info.h"
+#include "framework/gradients.h"
 #include "scull/program.h"
 
 namespace scull::internal {
 
 // The variables in those slots that a gradient can flow through.
 std::vector<std::string> Differentiable(const SlotMap& slots, const std::vector<SlotInfo>& schema);
-
-// Whether a gradient ends at a computed variable that has the flag stop_gradient.
-enum class StopGradient : uint8_t { kIgnored, kHeeded };
 
 // As the public function, which ignores the flag.
 Program AppendBackward(Program program, const std::vector<std::string>& of,

@@ -1,52 +1,58 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "scull/program.h"
+#include "framework/dataflow.h"
 
-// The ops that run a block, `while` and `conditional_block`, as functions of the variables around them.
+// The ops that run a block, `while` and `conditional_block`, which read and assign the variables around them.
 namespace scull::internal {
 
 std::vector<int64_t> SubBlocks(const Op& op);
 
-inline bool IsLoop(const Op& op) { return op.type == "while"; }
-inline bool RunsBlock(const Op& op) { return IsLoop(op) || op.type == "conditional_block"; }
+inline bool IsLoop(std::string_view type) { return type == "while"; }
+inline bool RunsBlock(const Op& op) { return IsLoop(op.type) || op.type == "conditional_block"; }
 
-// Makes such ops of the first block list exactly the variables that their blocks read and write, and notes
-// what the blocks call those. The first block's variables can then be renamed.
-void BindBlocks(Program& program);
+// What each op of a program reads and writes. For those two, their blocks tell: their own lists may leave out
+// the condition, or name what was pruned.
+class BlockAccess {
+ public:
+  // The variables from outside a block that its ops use.
+  struct Variables {
+    std::set<std::string> reads;  // Before the block has written them.
+    std::set<std::string> writes;
+  };
 
-// An op after BindBlocks. A variable that the block may leave as it is counts as read.
-struct BlockCall {
-  explicit BlockCall(const Op& op);
+  // Throws Error unless the blocks form a tree.
+  explicit BlockAccess(const Program& program);
 
-  std::optional<size_t> IndexOfRead(const std::string& name) const { return IndexOf(name, read_indices_); }
-  std::optional<size_t> IndexOfWrite(const std::string& name) const { return IndexOf(name, write_indices_); }
+  size_t BlockOf(const Op& op) const;
+  static const std::string& ConditionOf(const Op& op);
+  const Variables& Of(const Op& op) const { return variables_.at(BlockOf(op)); }
 
-  const std::vector<std::string>& inputs;
-  const std::vector<std::string>& outputs;
-  std::vector<std::string> reads;   // The block's names for the inputs.
-  std::vector<std::string> writes;  // For the outputs. A loop's condition is the first.
+  template <typename Visitor>
+  void ForEachRead(const Op& op, const Visitor& visit) const {
+    if (!RunsBlock(op)) return ForEachVariable(op.inputs, visit);
+    visit(ConditionOf(op));
+    for (const std::string& name : Of(op).reads) visit(name);
+  }
+  template <typename Visitor>
+  void ForEachWrite(const Op& op, const Visitor& visit) const {
+    if (!RunsBlock(op)) return ForEachVariable(op.outputs, visit);
+    for (const std::string& name : Of(op).writes) visit(name);
+  }
+
+  // The positions of the ops that these variables' last values depend on, in running order.
+  std::vector<size_t> FindNeededOps(size_t block, std::span<const std::string_view> results) const;
 
  private:
-  using Indices = std::map<std::string, size_t>;
+  void Visit(size_t index, size_t depth);
 
-  static std::optional<size_t> IndexOf(const std::string& name, const Indices& indices);
-
-  Indices read_indices_;
-  Indices write_indices_;
+  const Program& program_;
+  std::map<size_t, Variables> variables_;
 };
-
-// The op's block as a program, which is fed all that it reads or writes, and fetches what it writes.
-Program ExtractBlock(const Program& program, const Op& op);
-
-// Declares the op's outputs with types that hold however often its block runs.
-void DeclareBlockOutputs(const Op& op, Program& program);
-
-// What two types have in common.
-TensorType Generalize(const TensorType& a, const TensorType& b);
 
 }  // namespace scull::internal

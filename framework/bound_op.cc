@@ -7,54 +7,14 @@
 namespace scull::internal {
 namespace {
 
-std::vector<BoundSlot> BindSlots(const std::vector<SlotInfo>& slots,
-                                 const std::vector<std::vector<std::string>>& names,
-                                 const BoundOp::TensorFinder& find) {
-  std::vector<BoundSlot> bound;
-  bound.reserve(slots.size());
-  for (size_t slot = 0; slot < slots.size(); ++slot) {
-    bound.push_back({HashName(slots[slot].name), {}, slots[slot].Has(kSizedByKernel)});
-    for (const std::string& name : names[slot]) bound.back().tensors.push_back(find(slots[slot], name));
-  }
-  return bound;
-}
-
-BoundAttr BindAttr(const AttrInfo& info, const Attribute& value) {
-  BoundAttr bound{HashName(info.name)};
-  for (const Attribute::Element& element : value.elements()) {
-    if (const auto* flag = std::get_if<bool>(&element)) bound.ints.push_back(*flag ? 1 : 0);
-    if (const auto* integer = std::get_if<int64_t>(&element)) bound.ints.push_back(*integer);
-    if (const auto* real = std::get_if<double>(&element)) bound.floats.push_back(*real);
-    if (const auto* text = std::get_if<std::string>(&element)) bound.strings.push_back(*text);
-  }
-  return bound;
-}
-
 bool HoldsFloats(AttrType type) {
   return type == AttrType::kFloat || type == AttrType::kDouble || type == AttrType::kFloats ||
          type == AttrType::kDoubles;
 }
 
-void CheckOverridingTensors(const BoundAttr& attr, AttrType type) {
-  const SlotInfo& slot = *attr.overriding_slot;
-  for (const Tensor* tensor : attr.overriding_tensors) {
-    SCULL_CHECK(HoldsFloats(type) || tensor->dtype() == DType::kInt32 || tensor->dtype() == DType::kInt64,
-                "{} must be int32 or int64, but is {}", slot.name, tensor->dtype());
-    if (IsList(type) && !slot.Has(kList)) {
-      // An attribute that is stored as a variable may be a lone number.
-      const bool is_number = tensor->rank() == 0 && slot.name.starts_with('@');
-      SCULL_CHECK(tensor->rank() == 1 || is_number, "{} must have rank 1, but has shape {}", slot.name,
-                  tensor->shape());
-    } else {
-      SCULL_CHECK(Agree(tensor->size(), 1), "{} must hold one element, but has shape {}", slot.name,
-                  tensor->shape());
-    }
-  }
-}
-
 // Returns whether the values differ from the last. Allocates only when there are more than ever before.
 template <typename T>
-bool ReadValues(const std::vector<Tensor*>& tensors, std::vector<T>& values) {
+bool ReadValues(std::span<Tensor* const> tensors, std::vector<T>& values) {
   bool changed = false;
   size_t count = 0;
   for (const Tensor* tensor : tensors) {
@@ -72,91 +32,86 @@ bool ReadValues(const std::vector<Tensor*>& tensors, std::vector<T>& values) {
 
 }  // namespace
 
-BoundOp::BoundOp(const CheckedOp& op, const TensorFinder& find_input, const TensorFinder& find_output)
-    : inputs_(BindSlots(op.info->inputs, op.inputs, find_input)),
-      outputs_(BindSlots(op.info->outputs, op.outputs,
-                         [&](const SlotInfo& slot, const std::string& name) {
-                           return name == kNoVariable ? nullptr : find_output(slot, name);
-                         })),
-      info_(op.info) {
-  attrs_.reserve(op.attrs.size());
-  for (size_t i = 0; i < op.attrs.size(); ++i) attrs_.push_back(BindAttr(info_->attrs[i], op.attrs[i]));
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    const SlotInfo& slot = info_->inputs[i];
-    if (inputs_[i].tensors.empty()) continue;
-    if (slot.overridden_attr < 0) {
-      rule_reads_elements_ |= slot.Has(kReadByShapeRule);
-    } else if (BoundAttr& attr = attrs_[slot.overridden_attr]; attr.overriding_slot == nullptr) {
-      attr.overriding_slot = &slot;
-      attr.overriding_tensors = inputs_[i].tensors;
-      has_overrides_ = true;
+BoundOp::BoundOp(Operation<Tensor*> op) : Operation(std::move(op)) {
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    const int attr = info->inputs[slot].overridden_attr;
+    if (inputs[slot].empty()) continue;
+    if (attr < 0) {
+      rule_reads_elements_ |= info->inputs[slot].Has(kReadByShapeRule);
+    } else if (!IsOverridden(attr)) {
+      overrides_.push_back({static_cast<size_t>(attr), slot, attrs[attr]->ints, attrs[attr]->floats});
     }
   }
 }
 
-BoundOp BoundOp::RebasedOnto(const Tensor* from, Tensor* to) const {
-  const auto move = [&](std::vector<Tensor*>& tensors) {
-    for (Tensor*& tensor : tensors) {
-      if (tensor != nullptr) tensor = to + (tensor - from);
-    }
-  };
-  BoundOp moved = *this;
-  moved.outputs_changed_ = false;
-  for (BoundSlot& slot : moved.inputs_) move(slot.tensors);
-  for (BoundSlot& slot : moved.outputs_) move(slot.tensors);
-  for (BoundAttr& attr : moved.attrs_) move(attr.overriding_tensors);
-  return moved;
+const BoundOp::Override* BoundOp::FindOverride(size_t attr) const {
+  const auto found = std::ranges::find(overrides_, attr, &Override::attr);
+  return found == overrides_.end() ? nullptr : &*found;
 }
 
-void BoundOp::ReplaceInputs(const std::function<Tensor*(size_t, size_t, Tensor*)>& replace) {
-  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
-    std::vector<Tensor*>& tensors = inputs_[slot].tensors;
-    for (size_t index = 0; index < tensors.size(); ++index)
-      tensors[index] = replace(slot, index, tensors[index]);
+std::span<const int64_t> BoundOp::IntsAt(size_t attr) const {
+  const Override* override = FindOverride(attr);
+  return override != nullptr ? override->ints : attrs[attr]->ints;
+}
+
+std::span<const double> BoundOp::FloatsAt(size_t attr) const {
+  const Override* override = FindOverride(attr);
+  return override != nullptr ? override->floats : attrs[attr]->floats;
+}
+
+void BoundOp::CheckOverridingTensors(const Override& override) const {
+  const SlotInfo& slot = info->inputs[override.slot];
+  const AttrType type = info->attrs[override.attr].type;
+  for (const Tensor* tensor : inputs[override.slot]) {
+    SCULL_CHECK(HoldsFloats(type) || tensor->dtype() == DType::kInt32 || tensor->dtype() == DType::kInt64,
+                "{} must be int32 or int64, but is {}", slot.name, tensor->dtype());
+    if (IsList(type) && !slot.Has(kList)) {
+      // An attribute that is stored as a variable may be a lone number.
+      const bool is_number = tensor->rank() == 0 && slot.name.starts_with('@');
+      SCULL_CHECK(tensor->rank() == 1 || is_number, "{} must have rank 1, but has shape {}", slot.name,
+                  tensor->shape());
+    } else {
+      SCULL_CHECK(Agree(tensor->size(), 1), "{} must hold one element, but has shape {}", slot.name,
+                  tensor->shape());
+    }
   }
 }
 
 bool BoundOp::InferAtBuildTime() {
-  for (const BoundSlot& slot : inputs_) {
-    if (std::ranges::any_of(slot.tensors, [](const Tensor* tensor) { return !tensor->type().known(); }))
-      return false;
-  }
-  for (size_t i = 0; i < attrs_.size(); ++i) {
-    if (attrs_[i].overriding_slot != nullptr) CheckOverridingTensors(attrs_[i], info_->attrs[i].type);
-  }
+  const auto is_known = [](const Tensor* tensor) { return tensor->type().known(); };
+  if (info->infer_shape == nullptr || !std::ranges::all_of(inputs.all(), is_known)) return false;
+  for (const Override& override : overrides_) CheckOverridingTensors(override);
   ShapeContext context(*this, /*is_run_time=*/false);
-  info_->infer_shape(context);
+  info->infer_shape(context);
   return true;
 }
 
 void BoundOp::CheckInputsHaveValues() const {
-  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
-    for (const Tensor* tensor : inputs_[slot].tensors) {
-      SCULL_CHECK(tensor->type().known() || info_->inputs[slot].Has(kMayLackValue),
-                  "{} has no value: the block that assigns it has not run", info_->inputs[slot].name);
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    for (const Tensor* tensor : inputs[slot]) {
+      SCULL_CHECK(tensor->type().known() || info->inputs[slot].Has(kMayLackValue),
+                  "{} has no value: the block that assigns it has not run", info->inputs[slot].name);
     }
   }
 }
 
 bool BoundOp::InferAtRunTime(bool input_types_changed) {
   if (input_types_changed) CheckInputsHaveValues();
-  const bool attrs_changed = has_overrides_ && ReadOverrides();
+  const bool attrs_changed = ReadOverrides();
   if (!input_types_changed && !attrs_changed && !rule_reads_elements_) return false;
   outputs_changed_ = false;
   ShapeContext context(*this, /*is_run_time=*/true);
-  info_->infer_shape(context);
+  info->infer_shape(context);
   return TakeOutputsChanged();
 }
 
 bool BoundOp::ReadOverrides() {
   bool changed = false;
-  for (size_t i = 0; i < attrs_.size(); ++i) {
-    BoundAttr& attr = attrs_[i];
-    if (attr.overriding_slot == nullptr) continue;
-    const AttrType type = info_->attrs[i].type;
-    CheckOverridingTensors(attr, type);
-    changed |= HoldsFloats(type) ? ReadValues(attr.overriding_tensors, attr.floats)
-                                 : ReadValues(attr.overriding_tensors, attr.ints);
+  for (Override& override : overrides_) {
+    CheckOverridingTensors(override);
+    changed |= HoldsFloats(info->attrs[override.attr].type)
+                   ? ReadValues(inputs[override.slot], override.floats)
+                   : ReadValues(inputs[override.slot], override.ints);
   }
   return changed;
 }
@@ -168,26 +123,27 @@ void BoundOp::SetOutputType(Tensor& output, TensorType type) {
 
 void BoundOp::SizeOutput(Tensor& output, TensorType type) {
   SetOutputType(output, Tensor::Wrap(std::move(type), nullptr).type());  // Wrap checks the sizes and the LoD.
-  std::shared_ptr<Buffer>& buffer = sized_buffers_[&output];
-  if (!buffer) buffer = std::make_shared<Buffer>();
-  TensorAccess::SetMemory(output, buffer->Reserve(output.byte_size()));
+  sized_buffers_.resize(outputs.all().size());
+  SharedBuffer& buffer = sized_buffers_[std::ranges::find(outputs.all(), &output) - outputs.all().begin()];
+  TensorAccess::SetOwner(output, nullptr);
+  TensorAccess::SetMemory(output, buffer.Reserve(output.byte_size()));
+  output = buffer.Share(std::move(output));
 }
 
 DType BoundOp::key_dtype() const {
-  if (info_->has_key_input() && !inputs_[0].tensors.empty()) return inputs_[0].tensors[0]->dtype();
-  const bool has_output =
-      !outputs_.empty() && !outputs_[0].tensors.empty() && outputs_[0].tensors[0] != nullptr;
-  return has_output ? outputs_[0].tensors[0]->dtype() : DType::kUnknown;
+  const Tensor* key = info->has_key_input() ? inputs.First(0) : nullptr;
+  if (key == nullptr && outputs.size() > 0) key = outputs.First(0);
+  return key == nullptr ? DType::kUnknown : key->dtype();
 }
 
-std::string BoundOp::DescribeInputs(const CheckedOp& op) const {
+std::string BoundOp::DescribeInputs(std::span<const std::string> names) const {
   constexpr size_t kMostInSlot = 8;
   std::string text;
-  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
-    const std::vector<Tensor*>& tensors = inputs_[slot].tensors;
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    const std::span<Tensor* const> tensors = inputs[slot];
     for (size_t i = 0; i < std::min(tensors.size(), kMostInSlot); ++i) {
       const std::string index = tensors.size() > 1 ? Format("[{}]", i) : "";
-      text += Format("\n  {}{} is '{}', {}", info_->inputs[slot].name, index, op.inputs[slot][i],
+      text += Format("\n  {}{} is '{}', {}", info->inputs[slot].name, index, names[inputs.begin_of(slot) + i],
                      tensors[i]->type());
     }
     if (tensors.size() > kMostInSlot) text += Format("\n  and {} more", tensors.size() - kMostInSlot);

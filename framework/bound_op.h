@@ -1,55 +1,32 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "framework/buffer.h"
-
-#include "framework/checked_op.h"
+#include "framework/operation.h"
+#include "framework/shared_buffer.h"
 
 namespace scull::internal {
 
-struct BoundSlot {
-  uint64_t hash;
-  std::vector<Tensor*> tensors;
-  bool is_sized_by_kernel;
-};
-
-struct BoundAttr {
-  uint64_t hash;
-  std::vector<int64_t> ints{};
-  std::vector<double> floats{};
-  std::vector<std::string> strings{};
-  std::vector<Tensor*> overriding_tensors{};
-  const SlotInfo* overriding_slot = nullptr;
-};
-
 // An op tied to the tensors that it reads and writes: what the contexts of op_context.h look into.
-class BoundOp {
+class BoundOp : public Operation<Tensor*> {
  public:
-  using TensorFinder = std::function<Tensor*(const SlotInfo& slot, const std::string& name)>;
+  explicit BoundOp(Operation<Tensor*> op);
 
-  BoundOp(const CheckedOp& op, const TensorFinder& find_input, const TensorFinder& find_output);
-
-  // The same op over a copy, at `to`, of the array of tensors at `from`.
-  BoundOp RebasedOnto(const Tensor* from, Tensor* to) const;
-
-  void ReplaceInputs(const std::function<Tensor*(size_t slot, size_t index, Tensor* old)>& replace);
-
-  // Applies the shape rule. If an input's type is unknown, so are the outputs', and this returns false.
+  // Applies the shape rule. If there is none, or an input's type is unknown, this only returns false.
   bool InferAtBuildTime();
   // Reads the overriding tensors, and applies the shape rule if its answer can differ from the last.
   // Returns whether the type of an output changed.
   bool InferAtRunTime(bool input_types_changed);
-  // If not, InferAtRunTime has nothing to do while input types stay the same.
-  bool reads_elements_to_infer() const { return has_overrides_ || rule_reads_elements_; }
+
+  // An attribute's numbers, from the tensors that override it if those have been read.
+  std::span<const int64_t> IntsAt(size_t attr) const;
+  std::span<const double> FloatsAt(size_t attr) const;
+  bool IsOverridden(size_t attr) const { return FindOverride(attr) != nullptr; }
 
   void SetOutputType(Tensor& output, TensorType type);
-  // Also gives the output memory, which this op keeps.
+  // Also gives the output memory, which this op uses again unless a copy of the tensor still has it.
   void SizeOutput(Tensor& output, TensorType type);
   void FreeSizedOutputs() { sized_buffers_.clear(); }
   // Whether an output got another type since the last call.
@@ -57,24 +34,24 @@ class BoundOp {
 
   // The dtype that selects the kernel.
   DType key_dtype() const;
-  // For messages: each input's slot, variable and type.
-  std::string DescribeInputs(const CheckedOp& op) const;
-
-  const OpInfo& info() const { return *info_; }
-  const std::vector<BoundSlot>& inputs() const { return inputs_; }
-  const std::vector<BoundSlot>& outputs() const { return outputs_; }
-  const std::vector<BoundAttr>& attrs() const { return attrs_; }
+  // For messages: each input's slot, name and type. `names` has one for each of inputs.all().
+  std::string DescribeInputs(std::span<const std::string> names) const;
 
  private:
+  struct Override {
+    size_t attr;
+    size_t slot;
+    std::vector<int64_t> ints;
+    std::vector<double> floats;
+  };
+
+  const Override* FindOverride(size_t attr) const;
+  void CheckOverridingTensors(const Override& override) const;
   void CheckInputsHaveValues() const;
   bool ReadOverrides();
 
-  std::vector<BoundSlot> inputs_;
-  std::vector<BoundSlot> outputs_;
-  std::vector<BoundAttr> attrs_;
-  std::map<const Tensor*, std::shared_ptr<Buffer>> sized_buffers_;
-  const OpInfo* info_;
-  bool has_overrides_ = false;
+  std::vector<Override> overrides_;
+  std::vector<SharedBuffer> sized_buffers_;  // For each of outputs.all(), once one is sized.
   bool rule_reads_elements_ = false;
   bool outputs_changed_ = false;
 };

@@ -53,13 +53,14 @@ void Buffer::Release::operator()(void* memory) const {
 }
 
 void Buffer::Grow(size_t bytes) {
-  if (bytes > kMostTensorBytes)
-    throw OutOfMemory(
-        Format("out of memory: {} bytes pass the limit of {} for a tensor", bytes, kMostTensorBytes));
+  CheckTensorBytes(bytes);
+  MemoryBudget* budget = MemoryBudget::OfThisThread();
+  // What has grown once will grow again, as a cache does with each token. Pages that stay unused cost
+  // nothing.
+  if (capacity_ > 0 && budget == nullptr && !data_.get_deleter().stream) bytes += bytes / 8;
   data_.reset();
   capacity_ = 0;
   charge_.reset();
-  MemoryBudget* budget = MemoryBudget::OfThisThread();
   std::shared_ptr<void> charge = budget == nullptr ? nullptr : budget->Charge(bytes);
   Release& release = data_.get_deleter();
   const auto spare = recycler != nullptr && !release.stream ? recycler->Take(bytes) : BufferRecycler::Spare{};

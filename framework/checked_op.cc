@@ -61,86 +61,86 @@ bool IsListed(const OpInfo& info, std::string_view name) {
 }
 
 bool IsKnown(const OpInfo& info, std::string_view name) {
-  if (IsListed(info, name) || std::ranges::count(kHousekeeping, name) > 0 || IsQuantizerNote(name))
+  if (std::ranges::find(kHousekeeping, name) != kHousekeeping.end() || IsListed(info, name) ||
+      IsQuantizerNote(name))
     return true;
-  if (IsPrivateOp(info.type)) return true;  // A pass made it of an op that has been checked.
   // Paddle copies all of an op's attributes to its gradient.
   const size_t suffix = info.type.rfind("_grad");
   const OpInfo* forward = suffix == std::string::npos ? nullptr : FindOp(info.type.substr(0, suffix));
   return forward != nullptr && IsListed(*forward, name);
 }
 
-std::string ListNames(const std::vector<SlotInfo>& slots) {
-  std::vector<std::string> names(slots.size());
-  std::ranges::transform(slots, names.begin(), &SlotInfo::name);
-  return Join(names);
-}
-
-std::vector<std::vector<std::string>> CheckSlots(const SlotMap& given, const std::vector<SlotInfo>& declared,
-                                                 const char* side) {
+Slots<const std::string*> CheckSlots(const SlotMap& given, const std::vector<SlotInfo>& declared,
+                                     bool is_output) {
+  const char* side = is_output ? "output" : "input";
   for (const auto& [slot, names] : given) {
-    SCULL_CHECK(names.empty() || Declares(declared, slot), "{} {} is not supported; the {}s are {}", side,
-                slot, side, ListNames(declared));
+    if (!names.empty() && !Declares(declared, slot)) RefuseSlot(slot, declared, side);
   }
-  std::vector<std::vector<std::string>> slots;
-  slots.reserve(declared.size());
+  Slots<const std::string*> slots;
+  slots.Reserve(declared.size());
   for (const SlotInfo& slot : declared) {
     const auto found = given.find(slot.name);
-    const auto& names = slots.emplace_back(found == given.end() ? std::vector<std::string>() : found->second);
-    SCULL_CHECK(names.size() <= 1 || slot.Has(kList), "{} {} takes one variable, but has {}", side, slot.name,
-                names.size());
-    SCULL_CHECK(!names.empty() || slot.Has(kOptional), "{} {} is missing", side, slot.name);
+    const auto names = found == given.end() ? std::span<const std::string>() : found->second;
+    CheckCount(slot, names.size(), side);
+    for (const std::string& name : names) slots.Add(is_output && name == kNoVariable ? nullptr : &name);
+    slots.EndSlot();
   }
   return slots;
 }
 
-// A file may hold more bits than the schema's type has. They are kept.
-AttrType Widest(AttrType type) {
-  if (type == AttrType::kFloat) return AttrType::kDouble;
-  return type == AttrType::kFloats ? AttrType::kDoubles : type;
-}
-
-Attribute CheckAttr(const AttributeMap& given, const AttrInfo& declared) {
-  if (const auto found = given.find(declared.name); found != given.end()) {
-    return Concerning([&] { return "attribute " + declared.name; },
-                      [&] { return found->second.As(Widest(declared.type)); });
-  }
-  if (declared.default_value) return *declared.default_value;
-  Fail("attribute {} is missing", declared.name);
-}
-
 }  // namespace
 
-CheckedOp CheckOp(const Op& op) {
-  const OpInfo& info = GetOp(op.type);
-  CheckedOp checked;
-  checked.info = &info;
-  checked.inputs = CheckSlots(op.inputs, info.inputs, "input");
-  checked.outputs = CheckSlots(op.outputs, info.outputs, "output");
-  checked.attrs.reserve(info.attrs.size());
-  for (const AttrInfo& attr : info.attrs) checked.attrs.push_back(CheckAttr(op.attrs, attr));
+void CheckCount(const SlotInfo& slot, size_t count, const char* side) {
+  SCULL_CHECK(count <= 1 || slot.Has(kList), "{} {} takes one variable, but has {}", side, slot.name, count);
+  SCULL_CHECK(count > 0 || slot.Has(kOptional), "{} {} is missing", side, slot.name);
+}
+
+void RefuseSlot(std::string_view slot, const std::vector<SlotInfo>& declared, const char* side) {
+  std::vector<std::string> names(declared.size());
+  std::ranges::transform(declared, names.begin(), &SlotInfo::name);
+  Fail("{} {} is not supported; the {}s are {}", side, slot, side, Join(names));
+}
+
+Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, Attrs fallbacks) {
+  Attrs attrs = std::move(fallbacks);
+  attrs.resize(info.attrs.size());
   std::vector<std::string> refusals;
-  for (const auto& [name, value] : op.attrs) {
-    if (const auto fixed = info.fixed_attrs.find(name); fixed != info.fixed_attrs.end()) {
+  for (const auto& [name, value] : given) {
+    if (const auto declared = std::ranges::find(info.attrs, name, &AttrInfo::name);
+        declared != info.attrs.end()) {
+      attrs[declared - info.attrs.begin()] = ReadAttr(*declared, value);
+    } else if (const auto fixed = info.fixed_attrs.find(name); fixed != info.fixed_attrs.end()) {
       if (value != fixed->second &&
-          CheckAttr(op.attrs, {name, fixed->second.type(), {}}).As(fixed->second.type()) != fixed->second)
+          ReadAttr({name, fixed->second.type(), {}}, value)->attribute != fixed->second)
         refusals.push_back(Format("attribute {} is {}; only {} is supported", name, value, fixed->second));
     } else if (!IsKnown(info, name)) {
       refusals.push_back(Format("unknown attribute {} = {} may change the result", name, value));
     }
   }
-  SCULL_CHECK(refusals.empty(), "{}", Join(refusals, ", and "));
-  return checked;
-}
-
-AttributeMap DeclaredAttrs(const CheckedOp& op) {
-  AttributeMap attrs;
-  for (size_t i = 0; i < op.attrs.size(); ++i) {
-    attrs.emplace(op.info->attrs[i].name, op.attrs[i].As(op.info->attrs[i].type));
+  for (size_t i = 0; i < attrs.size(); ++i) {
+    if (!attrs[i]) attrs[i] = info.attrs[i].default_value;
+    SCULL_CHECK(attrs[i] != nullptr, "attribute {} is missing", info.attrs[i].name);
   }
+  SCULL_CHECK(refusals.empty(), "{}", Join(refusals, ", and "));
   return attrs;
 }
 
-std::string NameOp(size_t position, std::string_view type) { return Format("op {} ({})", position, type); }
+CheckedOp CheckOp(const Op& op) {
+  const OpInfo& info = GetOp(op.type);
+  return {&info, CheckSlots(op.inputs, info.inputs, /*is_output=*/false),
+          CheckSlots(op.outputs, info.outputs, /*is_output=*/true), CheckAttrs(info, op.attrs)};
+}
+
+AttributeMap DeclaredAttrs(const OpInfo& info, const Attrs& attrs) {
+  AttributeMap declared;
+  for (size_t i = 0; i < attrs.size(); ++i) declared.emplace(info.attrs[i].name, attrs[i]->attribute);
+  return declared;
+}
+
+Attribute AttrOf(const Op& op, std::string_view name) { return CheckOp(op).Attr(name).attribute; }
+
+std::string NameOp(size_t position, std::string_view type) {
+  return ("op " + std::to_string(position) + " (").append(type) + ")";
+}
 
 }  // namespace scull::internal

@@ -1,31 +1,27 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "framework/op_info.h"
+#include "framework/operation.h"
 #include "scull/program.h"
 
 namespace scull::internal {
 
-// An op that fits its schema. Slots and attributes stand in the schema's order, and none is left out.
-struct CheckedOp {
-  const OpInfo* info = nullptr;
-  std::vector<std::vector<std::string>> inputs;
-  std::vector<std::vector<std::string>> outputs;
-  std::vector<Attribute> attrs;
-
-  // The variable whose dtype selects the kernel, or null if an output's does.
-  const std::string* key_input() const {
-    return info->has_key_input() && !inputs[0].empty() ? inputs[0].data() : nullptr;
-  }
-};
+// Its operands point at the names in the op that was checked.
+using CheckedOp = Operation<const std::string*>;
 
 // Throws Error for any slot or attribute that scull does not know, as that may change the result.
 CheckedOp CheckOp(const Op& op);
+// Throws Error unless the slot takes so many operands. `side` is "input" or "output".
+void CheckCount(const SlotInfo& slot, size_t count, const char* side);
+[[noreturn]] void RefuseSlot(std::string_view slot, const std::vector<SlotInfo>& declared, const char* side);
+// Those of the schema's attributes that are not given have the value in `fallbacks`, or else their default.
+Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, Attrs fallbacks = {});
 
 // The attributes that the schema declares, in the types that Paddle expects.
-AttributeMap DeclaredAttrs(const CheckedOp& op);
+AttributeMap DeclaredAttrs(const OpInfo& info, const Attrs& attrs);
+// The value that the op would run with: its own, or the default.
+Attribute AttrOf(const Op& op, std::string_view name);
 
 // How messages refer to an op, such as "op 3 (concat)".
 std::string NameOp(size_t position, std::string_view type);

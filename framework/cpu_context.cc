@@ -13,7 +13,7 @@ namespace internal {
 
 // What each part of a parallel loop has for itself. With fewer helpers than parts, or none, the parts and so
 // the results are the same.
-class Crew {
+class ParallelParts {
  public:
   struct Loop {
     int64_t count;
@@ -23,13 +23,15 @@ class Crew {
     MemoryBudget* budget;
   };
 
-  explicit Crew(int threads) : failures_(threads) {
+  explicit ParallelParts(int threads) : failures_(threads) {
     for (int part = 0; part < threads; ++part) contexts_.emplace_back(1);
   }
 
   void Run(const Loop& loop) {
     loop_ = loop;
-    const auto run_part = [](void* self, int part) noexcept { static_cast<Crew*>(self)->RunPart(part); };
+    const auto run_part = [](void* self, int part) noexcept {
+      static_cast<ParallelParts*>(self)->RunPart(part);
+    };
     ThreadPool::Run(pool_, static_cast<int>(contexts_.size()), {loop.parts, this, run_part});
     RethrowFirstFailure();
   }
@@ -84,8 +86,8 @@ void* CpuContext::TakeScratch(int64_t count, size_t element_size) {
 
 void CpuContext::RunParts(int64_t count, int parts, const void* body,
                           void (*call)(const void*, const Part&)) {
-  if (!crew_) crew_ = std::make_unique<internal::Crew>(threads_);
-  crew_->Run({count, parts, body, call, internal::MemoryBudget::OfThisThread()});
+  if (!parts_) parts_ = std::make_unique<internal::ParallelParts>(threads_);
+  parts_->Run({count, parts, body, call, internal::MemoryBudget::OfThisThread()});
 }
 
 }  // namespace scull

@@ -6,7 +6,7 @@
 
 #include "framework/checked_op.h"
 
-// Questions about, and rewrites of, the way values flow through a program's first block.
+// Questions about the way values flow through a program's first block.
 namespace scull::internal {
 
 template <typename Slots, typename Visitor>
@@ -40,26 +40,14 @@ std::string UnusedName(const Block& block, const std::string& base);
 // Declares a variable under such a name, and returns that.
 std::string DeclareNew(Block& block, const std::string& base);
 
-// Gives every value a name of its own, and declares every variable. The name stays with the feed or parameter
-// if there is one, or else with the last assignment. The others are called NAME@POSITION, after the op
-// that writes them. The fetches follow the last assignment.
-void AssignOnce(Program& program);
-
-// The variable that such a value was assigned to. Messages use this name.
-std::string_view UserName(const Block& block, std::string_view name);
-
-// Infers the types of the op's outputs from the block's variables, and declares them there.
-void DeclareOutputs(const CheckedOp& op, Block& block);
-inline void DeclareOutputs(const Op& op, Block& block) { DeclareOutputs(CheckOp(op), block); }
-
 // The declaration of a variable that holds this tensor.
 Var VarLike(const Tensor& tensor);
 
-TensorType WithoutSizes(const TensorType& type);
-void ForgetSizes(const std::vector<std::string>& names, Block& block);
+inline bool HasInput(const Op& op, std::string_view slot) {
+  const auto found = op.inputs.find(slot);
+  return found != op.inputs.end() && !found->second.empty();
+}
 
-// Declares the outputs of the ops at these positions. Declared sizes bind nobody, and Paddle declares some
-// wrongly: if the feeds' do not fit together, they become unknown.
-void InferTypes(Program& program, const std::vector<size_t>& positions);
+inline bool IsOptimizer(const Op& op) { return HasInput(op, "Grad") && op.outputs.contains("ParamOut"); }
 
 }  // namespace scull::internal

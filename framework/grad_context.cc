@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/checked_op.h"
-#include "framework/dataflow.h"
-#include "framework/gradient_ledger.h"
+#include "framework/gradients.h"
+#include "framework/graph/infer_types.h"
 #include "framework/registry.h"
 
 namespace scull {
@@ -13,85 +12,117 @@ namespace {
 using internal::kGradSuffix;
 using Names = GradContext::Names;
 
-Names InSlot(const SlotMap& slots, std::string_view slot) {
-  const auto found = slots.find(slot);
-  return found == slots.end() ? Names() : found->second;
-}
-
 std::string_view WithoutGradSuffix(std::string_view slot) {
   SCULL_CHECK(slot.ends_with(kGradSuffix), "the grad op's slot {} matches none of the forward op's", slot);
   return slot.substr(0, slot.size() - kGradSuffix.size());
 }
 
-}  // namespace
-
-GradContext::GradContext(internal::GradientLedger& ledger, Op& forward)
-    : ledger_(ledger), forward_(forward), attrs_(internal::DeclaredAttrs(internal::CheckOp(forward))) {}
-
-const Attribute& GradContext::Attr(std::string_view name) const {
-  const auto found = attrs_.find(name);
-  SCULL_CHECK(found != attrs_.end(), "the op's schema has no attribute {}", name);
-  return found->second;
+// Makers that serve several ops ask for slots that only some of them have.
+std::span<const Value> InputsOrNone(const internal::Node& node, std::string_view slot) {
+  return Declares(node.info->inputs, slot) ? node.Inputs(slot) : std::span<const Value>();
 }
 
-Names GradContext::Input(std::string_view slot) const { return InSlot(forward_.inputs, slot); }
+std::span<const Value> OutputsOrNone(const internal::Node& node, std::string_view slot) {
+  return Declares(node.info->outputs, slot) ? node.Outputs(slot) : std::span<const Value>();
+}
+
+}  // namespace
+
+GradContext::GradContext(internal::Gradients& gradients, internal::Node& forward)
+    : Builder(forward, gradients.end()), gradients_(gradients) {}
+
+Value GradContext::Result(std::string_view slot) {
+  if (const Value output = source_.Output(slot)) return output;
+  const Value added = NewValue();
+  added->producer = &source_;
+  gradients_.NameOf(added, Format("{}.{}", type(), slot));
+  internal::Slots<Value> outputs;
+  for (size_t index = 0; index < source_.outputs.size(); ++index) {
+    const bool is_asked_for = source_.info->outputs[index].name == slot;
+    for (const Value output : is_asked_for ? std::span(&added, 1) : source_.outputs[index])
+      outputs.Add(output);
+    outputs.EndSlot();
+  }
+  source_.outputs = std::move(outputs);
+  InferOutputs(source_);
+  return added;
+}
+
+Value GradContext::Grad(std::string_view slot) { return gradients_.Total(Result(slot)); }
+
+void GradContext::AddGrad(std::string_view slot, Value term) {
+  if (const Value input = source_.Input(slot); gradients_.Wants(input)) gradients_.AddTerm(input, term);
+}
+
+Names GradContext::Input(std::string_view slot) const {
+  Names names;
+  for (const Value input : InputsOrNone(source_, slot)) names.push_back(gradients_.NameOf(input));
+  return names;
+}
 
 Names GradContext::Output(std::string_view slot) {
-  Names& names = forward_.outputs[std::string(slot)];
-  if (names.empty()) {
-    names = {ledger_.NewVariable(Format("{}.{}", type(), slot))};
-    internal::DeclareOutputs(forward_, ledger_.block());
-  }
+  if (source_.Outputs(slot).size() <= 1) Result(slot);
+  Names names;
+  for (const Value output : source_.Outputs(slot))
+    names.emplace_back(output ? gradients_.NameOf(output) : kNoVariable);
   return names;
 }
 
 bool GradContext::HasOutputGrad(std::string_view slot) const {
-  return std::ranges::any_of(InSlot(forward_.outputs, slot),
-                             [&](const std::string& name) { return ledger_.HasGradient(name); });
+  return std::ranges::any_of(OutputsOrNone(source_, slot),
+                             [&](Value output) { return gradients_.HasGradient(output); });
 }
 
 Names GradContext::OutputGrad(std::string_view slot, std::string_view zeros_like) {
-  const Names models = Input(zeros_like);
-  Names grads = InSlot(forward_.outputs, slot);
-  grads.resize(std::max(grads.size(), models.size()), std::string(kNoVariable));
-  for (size_t i = 0; i < grads.size(); ++i) {
-    if (ledger_.HasGradient(grads[i])) {
-      grads[i] = ledger_.Total(grads[i]);
-    } else {
-      SCULL_CHECK(i < models.size() || grads[i] != kNoVariable, "output {} has no entry {}", slot, i);
-      grads[i] = ledger_.ZerosLike(i < models.size() ? models[i] : grads[i]);
-    }
+  const std::span<const Value> outputs = OutputsOrNone(source_, slot);
+  const std::span<const Value> models = InputsOrNone(source_, zeros_like);
+  Names grads;
+  for (size_t i = 0; i < std::max(outputs.size(), models.size()); ++i) {
+    const Value output = i < outputs.size() ? outputs[i] : Value();
+    SCULL_CHECK(i < models.size() || output, "output {} has no entry {}", slot, i);
+    grads.push_back(gradients_.NameOf(gradients_.HasGradient(output)
+                                          ? gradients_.Total(output)
+                                          : gradients_.ZerosLike(i < models.size() ? models[i] : output)));
   }
   return grads;
 }
 
 bool GradContext::WantsInputGrad(std::string_view slot) const {
-  return std::ranges::any_of(Input(slot), [&](const std::string& name) { return ledger_.Wants(name); });
+  return std::ranges::any_of(InputsOrNone(source_, slot),
+                             [&](Value input) { return gradients_.Wants(input); });
 }
 
 Names GradContext::InputGrad(std::string_view slot) {
   if (!WantsInputGrad(slot)) return {};
   Names grads;
-  for (const std::string& name : Input(slot)) {
-    grads.emplace_back(ledger_.Wants(name) ? ledger_.NewVariable(internal::GradName(name)) : kNoVariable);
-    if (ledger_.Wants(name)) ledger_.AddTerm(name, grads.back());
+  for (const Value input : source_.Inputs(slot)) {
+    const Value term = gradients_.Wants(input) ? NewValue() : Value();
+    grads.emplace_back(term ? gradients_.NameGradientOf(input, term) : kNoVariable);
+    if (term) gradients_.AddTerm(input, term);
   }
   return grads;
 }
 
-Names GradContext::Temporary() { return {ledger_.NewVariable(type() + "@TEMPORARY")}; }
+Names GradContext::Temporary() { return {gradients_.NameOf(NewValue(), type() + "@TEMPORARY")}; }
 
 void GradContext::Append(const std::string& type, SlotMap inputs, SlotMap outputs, AttributeMap attrs) {
   if (std::ranges::all_of(outputs, [](const auto& slot) { return slot.second.empty(); })) return;
-  const internal::OpInfo& info = internal::GetOp(type);
-  for (const internal::SlotInfo& slot : info.inputs) {
-    const bool inherits = slot.overridden_attr >= 0 && !attrs.contains(info.attrs[slot.overridden_attr].name);
-    if (inherits && !Input(slot.name).empty()) inputs.try_emplace(slot.name, Input(slot.name));
+  const auto look_up = [&](const SlotMap& slots) {
+    Arguments arguments;
+    for (const auto& [slot, names] : slots) {
+      std::vector<Value>& values = arguments.emplace_back(slot, Value()).values;
+      for (const std::string& name : names)
+        values.push_back(name == kNoVariable ? Value() : gradients_.Named(name));
+    }
+    return arguments;
+  };
+  const Arguments results = look_up(outputs);
+  for (const SlotValues& slot : results) {
+    for (const Value value : slot.values)
+      SCULL_CHECK(!value || (value->producer == nullptr && value->variable.empty()), "{} assigns '{}' again",
+                  type, gradients_.NameOf(value));
   }
-  for (const internal::AttrInfo& attr : info.attrs) {
-    if (attrs_.contains(attr.name)) attrs.try_emplace(attr.name, Attr(attr.name));
-  }
-  ledger_.Append({type, std::move(inputs), std::move(outputs), std::move(attrs)});
+  Add(type, look_up(inputs), results, attrs, Inherits::kAttributes);
 }
 
 void MakeGradFromSchema(GradContext& context) {

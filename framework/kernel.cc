@@ -21,6 +21,11 @@ Kernel& Kernel::Priority(int priority) {
   return *this;
 }
 
+Kernel& Kernel::MayOverwrite(std::string_view slot) {
+  info_->overwritable_inputs.emplace_back(slot);
+  return *this;
+}
+
 Kernel& Kernel::Prepare(PrepareFunction prepare) {
   info_->prepare = prepare;
   return *this;

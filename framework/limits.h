@@ -18,13 +18,17 @@ inline constexpr size_t kMostVariables = 2'000'000;
 inline constexpr size_t kDeepestBlocks = 32;
 inline constexpr size_t kDeepestJson = 400;  // Control flow takes six levels, and is read by recursion.
 
-// How often the types in blocks are inferred for one op of the first block.
-inline constexpr size_t kMostInferenceRounds = 2048;
-inline constexpr size_t kMoreInferenceRoundsPerBlock = 16;
+inline constexpr size_t kMostInferenceRounds = 2048;  // Until the types in a loop have settled.
 
 inline constexpr size_t kMostTensorHeaderBytes = 1 << 16;           // In .npy and parameter files.
 inline constexpr size_t kMostSafetensorsHeaderBytes = 100'000'000;  // The format's own limit.
 inline constexpr size_t kMostUnpackedPerByte = 1032;                // The best that deflate can do.
+
+inline void CheckTensorBytes(size_t bytes) {
+  if (bytes > kMostTensorBytes)
+    throw OutOfMemory(
+        Format("out of memory: {} bytes pass the limit of {} for a tensor", bytes, kMostTensorBytes));
+}
 
 inline void CheckLimit(uint64_t count, size_t limit, std::string_view what) {
   SCULL_CHECK(count <= limit, "{} {} pass the limit of {}", count, what, limit);

@@ -9,21 +9,16 @@ namespace scull {
 namespace {
 
 template <typename Entry>
-const Entry& Find(const std::vector<Entry>& entries, Name name) {
-  for (const Entry& entry : entries) {
-    if (entry.hash == name.hash()) return entry;
+size_t Find(const std::vector<Entry>& entries, Name name) {
+  for (size_t index = 0; index < entries.size(); ++index) {
+    if (entries[index].hash == name.hash()) return index;
   }
   Fail("the op's schema has no such slot or attribute as {}", name.text());
 }
 
-Tensor* FirstOrNull(const internal::BoundSlot& slot) {
-  return slot.tensors.empty() ? nullptr : slot.tensors[0];
-}
-
 template <typename T>
-const T& Single(const std::vector<T>& values, Name attribute) {
-  SCULL_CHECK(values.size() == 1, "attribute {} was read as a type that it does not have", attribute.text());
-  return values[0];
+const T& Single(std::span<const T> values, Name attribute) {
+  return values.size() == 1 ? values[0] : internal::OnlyElement(values, attribute.text());
 }
 
 }  // namespace
@@ -34,39 +29,46 @@ const Tensor& OpContext::Input(Name slot) const {
   return *tensor;
 }
 
-const Tensor* OpContext::OptionalInput(Name slot) const { return FirstOrNull(Find(op_.inputs(), slot)); }
-
-std::span<const Tensor* const> OpContext::Inputs(Name slot) const { return Find(op_.inputs(), slot).tensors; }
-
-int64_t OpContext::Int(Name attribute) const { return Single(Find(op_.attrs(), attribute).ints, attribute); }
-
-double OpContext::Float(Name attribute) const {
-  return Single(Find(op_.attrs(), attribute).floats, attribute);
+const Tensor* OpContext::OptionalInput(Name slot) const {
+  return op_.inputs.First(Find(op_.info->inputs, slot));
 }
+
+std::span<const Tensor* const> OpContext::Inputs(Name slot) const {
+  return op_.inputs[Find(op_.info->inputs, slot)];
+}
+
+int64_t OpContext::Int(Name attribute) const { return Single(Ints(attribute), attribute); }
+
+double OpContext::Float(Name attribute) const { return Single(Floats(attribute), attribute); }
 
 const std::string& OpContext::String(Name attribute) const {
-  return Single(Find(op_.attrs(), attribute).strings, attribute);
+  return Single<std::string>(op_.attrs[Find(op_.info->attrs, attribute)]->strings, attribute);
 }
 
-std::span<const int64_t> OpContext::Ints(Name attribute) const { return Find(op_.attrs(), attribute).ints; }
+std::span<const int64_t> OpContext::Ints(Name attribute) const {
+  return op_.IntsAt(Find(op_.info->attrs, attribute));
+}
 
 std::span<const double> OpContext::Floats(Name attribute) const {
-  return Find(op_.attrs(), attribute).floats;
+  return op_.FloatsAt(Find(op_.info->attrs, attribute));
 }
 
 bool ShapeContext::IsKnown(Name attribute) const {
-  return is_run_time_ || Find(op().attrs(), attribute).overriding_tensors.empty();
+  return is_run_time_ || !op().IsOverridden(Find(op().info->attrs, attribute));
 }
 
-size_t ShapeContext::CountOutputs(Name slot) const { return Find(op().outputs(), slot).tensors.size(); }
+size_t ShapeContext::CountOutputs(Name slot) const {
+  return op().outputs[Find(op().info->outputs, slot)].size();
+}
 
 void ShapeContext::SetOutput(Name slot, size_t index, TensorType type) {
-  const internal::BoundSlot& bound = Find(op().outputs(), slot);
-  const std::vector<Tensor*>& tensors = bound.tensors;
-  if (index >= tensors.size() || tensors[index] == nullptr || (is_run_time_ && bound.is_sized_by_kernel))
-    return;
-  SCULL_CHECK(!is_run_time_ || (type.known() && type.shape.Count() >= 0), "the shape rule left {} unknown",
-              slot.text());
+  const size_t found = Find(op().info->outputs, slot);
+  const std::span<Tensor* const> tensors = op().outputs[found];
+  if (index >= tensors.size() || tensors[index] == nullptr) return;
+  if (is_run_time_ && op().info->outputs[found].Has(kSizedByKernel)) return;
+  SCULL_CHECK(!is_run_time_ || op().info->outputs[found].Has(internal::kMayLackValue) ||
+                  (type.known() && type.shape.Count() >= 0),
+              "the shape rule left {} unknown", slot.text());
   op().SetOutputType(*tensors[index], std::move(type));
 }
 
@@ -76,16 +78,18 @@ Tensor& KernelContext::Output(Name slot) const {
   return *tensor;
 }
 
-Tensor* KernelContext::OptionalOutput(Name slot) const { return FirstOrNull(Find(op().outputs(), slot)); }
+Tensor* KernelContext::OptionalOutput(Name slot) const {
+  return op().outputs.First(Find(op().info->outputs, slot));
+}
 
 std::span<Tensor* const> KernelContext::Outputs(Name slot) const {
-  return Find(op().outputs(), slot).tensors;
+  return op().outputs[Find(op().info->outputs, slot)];
 }
 
 Tensor* KernelContext::SizeOutput(Name slot, TensorType type) const {
-  const internal::BoundSlot& bound = Find(op().outputs(), slot);
-  SCULL_CHECK(bound.is_sized_by_kernel, "output {} is not declared kSizedByKernel", slot.text());
-  Tensor* output = FirstOrNull(bound);
+  SCULL_CHECK(op().info->outputs[Find(op().info->outputs, slot)].Has(kSizedByKernel),
+              "output {} is not declared kSizedByKernel", slot.text());
+  Tensor* output = OptionalOutput(slot);
   if (output != nullptr) op().SizeOutput(*output, std::move(type));
   return output;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -22,6 +22,7 @@ struct SlotInfo {
   int traits = 0;
   int overridden_attr = -1;  // An index into OpInfo::attrs.
   int updated_input = -1;    // For an output, an index into OpInfo::inputs.
+  uint64_t hash = HashName(name);
 
   bool Has(int trait) const { return (traits & trait) != 0; }
   bool NeedsElements(bool kernel_runs) const {
@@ -32,15 +33,47 @@ struct SlotInfo {
   bool CarriesGradient() const { return !Has(kNoGradient) && !Has(kNoNeedBuffer); }
 };
 
+// An attribute, with its elements also in the forms that shape rules and kernels read. Bools are among
+// `ints`.
+struct AttrValue {
+  // Throws Error if it does not convert to the type.
+  AttrValue(const Attribute& given, AttrType type);
+
+  Attribute attribute;
+  std::vector<int64_t> ints;
+  std::vector<double> floats;
+  std::vector<std::string> strings;
+};
+
 struct AttrInfo {
   std::string name;
   AttrType type;
-  std::optional<Attribute> default_value;
+  std::shared_ptr<const AttrValue> default_value;  // Null if it is required.
+  uint64_t hash = HashName(name);
 };
+
+std::shared_ptr<const AttrValue> ReadAttr(const AttrInfo& declared, const Attribute& given);
+
+template <typename T>
+const T& OnlyElement(std::span<const T> elements, std::string_view attribute) {
+  SCULL_CHECK(elements.size() == 1, "attribute {} was read as a type that it does not have", attribute);
+  return elements[0];
+}
+template <typename T>
+const T& OnlyElement(const std::vector<T>& elements, std::string_view attribute) {
+  return OnlyElement(std::span<const T>(elements), attribute);
+}
 
 template <typename Entry>
 bool Declares(const std::vector<Entry>& entries, std::string_view name) {
-  return std::ranges::count(entries, name, &Entry::name) > 0;
+  return std::ranges::find(entries, name, &Entry::name) != entries.end();
+}
+
+template <typename Entry>
+size_t IndexOf(const std::vector<Entry>& entries, std::string_view name) {
+  const auto found = std::ranges::find(entries, name, &Entry::name);
+  SCULL_CHECK(found != entries.end(), "the op's schema has no such slot or attribute as {}", name);
+  return found - entries.begin();
 }
 
 // What an OpSchema declared.
@@ -53,13 +86,24 @@ struct OpInfo {
   std::vector<AttrInfo> attrs;
   std::vector<std::string> ignored_attrs;
   AttributeMap fixed_attrs;
-  ShapeRule infer_shape = nullptr;
+  int traits = 0;
+  std::string layout_attr;
+  std::string axes_attr;
+  CostRule count_products = nullptr;
+  ShapeRule infer_shape = nullptr;  // Null only if it has a lowering.
+  Lowering lower = nullptr;
   GradMakerFunction make_grad = nullptr;
   // Registration runs before main, where nothing may throw. So a mistake waits here until the op is used.
   std::string mistake;
 
+  bool Is(OpTraits trait) const { return (traits & trait) != 0; }
   // Whether the first input selects the kernel. If it only overrides an attribute, the first output does.
   bool has_key_input() const { return !inputs.empty() && inputs[0].overridden_attr < 0; }
+  // As `while` and `conditional_block` do.
+  bool runs_block() const { return std::ranges::count(attrs, AttrType::kBlock, &AttrInfo::type) > 0; }
+  bool updates_inputs() const {
+    return std::ranges::any_of(outputs, [](const SlotInfo& slot) { return slot.updated_input >= 0; });
+  }
   bool kernel_sizes_outputs() const {
     return std::ranges::any_of(outputs, [](const SlotInfo& slot) { return slot.Has(kSizedByKernel); });
   }

@@ -33,12 +33,13 @@ OpSchema& OpSchema::Updates(std::string_view input, std::string_view output) {
 }
 
 OpSchema& OpSchema::Attr(std::string_view name, const Attribute& default_value) {
-  info_->attrs.push_back({std::string(name), default_value.type(), default_value});
+  info_->attrs.push_back({std::string(name), default_value.type(),
+                          std::make_shared<const internal::AttrValue>(default_value, default_value.type())});
   return *this;
 }
 
 OpSchema& OpSchema::RequiredAttr(std::string_view name, AttrType type) {
-  info_->attrs.push_back({std::string(name), type, std::nullopt});
+  info_->attrs.push_back({std::string(name), type, nullptr});
   return *this;
 }
 
@@ -61,6 +62,31 @@ OpSchema& OpSchema::FixedAttr(std::string_view name, const Attribute& value) {
 
 OpSchema& OpSchema::With(void (*declare)(OpSchema&)) {
   declare(*this);
+  return *this;
+}
+
+OpSchema& OpSchema::Is(int traits) {
+  info_->traits |= traits | ((traits & kView) != 0 ? kMovesOnly : 0);
+  return *this;
+}
+
+OpSchema& OpSchema::LayoutAttr(std::string_view name) {
+  info_->layout_attr = name;
+  return *this;
+}
+
+OpSchema& OpSchema::AxesAttr(std::string_view name) {
+  info_->axes_attr = name;
+  return *this;
+}
+
+OpSchema& OpSchema::Cost(CostRule rule) {
+  info_->count_products = rule;
+  return *this;
+}
+
+OpSchema& OpSchema::LowersTo(Lowering lowering) {
+  info_->lower = lowering;
   return *this;
 }
 

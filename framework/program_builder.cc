@@ -2,6 +2,7 @@
 
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
+#include "framework/graph/program_types.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 
@@ -51,7 +52,7 @@ void ProgramBuilder::Append(Op op) {
     internal::ForEachVariable(op.outputs, [&](const std::string& name) {
       SCULL_CHECK(!block.vars.contains(name), "the program already has a variable '{}'", name);
     });
-    for (auto& [name, value] : internal::DeclaredAttrs(checked))
+    for (auto& [name, value] : internal::DeclaredAttrs(*checked.info, checked.attrs))
       op.attrs.insert_or_assign(name, std::move(value));
     internal::DeclareOutputs(op, block);
   });

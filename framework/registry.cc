@@ -61,7 +61,10 @@ KernelFunction KernelInfo::FunctionFor(DType dtype) const {
 }
 
 void RegisterOp(OpInfo op) {
-  if (op.infer_shape == nullptr) op.mistake = "has no shape rule";
+  if (op.infer_shape == nullptr && op.lower == nullptr) op.mistake = "has no shape rule";
+  for (const std::string& attr : {op.layout_attr, op.axes_attr}) {
+    if (!attr.empty() && !Declares(op.attrs, attr)) op.mistake = Format("has no attribute {}", attr);
+  }
   if (held_registrations != nullptr) return held_registrations->ops.push_back(std::move(op));
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
@@ -133,13 +136,15 @@ std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device devi
   return kernels;
 }
 
+bool HasKernel(std::string_view op_type, Device device, DType dtype) {
+  return std::ranges::any_of(FindKernels(op_type, device), [&](const KernelInfo* kernel) {
+    return dtype == DType::kUnknown || kernel->FunctionFor(dtype) != nullptr;
+  });
+}
+
 Device PlaceOp(std::string_view op_type, DType dtype, Device wanted) {
-  const auto serves = [&](Device device) {
-    return std::ranges::any_of(FindKernels(op_type, device), [&](const KernelInfo* kernel) {
-      return dtype == DType::kUnknown || kernel->FunctionFor(dtype) != nullptr;
-    });
-  };
-  return wanted == Device::kCpu || serves(wanted) || !serves(Device::kCpu) ? wanted : Device::kCpu;
+  if (wanted == Device::kCpu || HasKernel(op_type, wanted, dtype)) return wanted;
+  return HasKernel(op_type, Device::kCpu, dtype) ? Device::kCpu : wanted;
 }
 
 std::vector<std::string> ListDTypes(const std::vector<const KernelInfo*>& kernels) {

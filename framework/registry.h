@@ -19,6 +19,7 @@ struct KernelInfo {
   int priority = kReference;
   std::map<DType, KernelFunction> functions;  // The key kUnknown stands for every dtype.
   PrepareFunction prepare = nullptr;
+  std::vector<std::string> overwritable_inputs{};
 
   KernelFunction FunctionFor(DType dtype) const;  // Null if it has none.
 };
@@ -44,6 +45,8 @@ std::vector<const OpInfo*> ListOps();  // By name.
 // Highest priority first. Throws Error if two claim the same dtype at the same priority.
 std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device);
 
+// For kUnknown, any kernel will do.
+bool HasKernel(std::string_view op_type, Device device, DType dtype);
 // Where an op runs in a plan for the `wanted` device: there, unless only the CPU has a kernel for it.
 Device PlaceOp(std::string_view op_type, DType dtype, Device wanted);
 

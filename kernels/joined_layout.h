@@ -2,10 +2,12 @@
 
 #include <span>
 
+#include "kernels/axis_split.h"
+#include "operators/tensor/slicing.h"
 #include "scull/op_context.h"
 
 // concat and concat_grad see the joined tensor as rows, one for each index of the axes in front of `axis`.
-// Each piece holds a stretch of every row. concat copies the pieces in, and concat_grad copies them out.
+// Each piece holds a stretch of every row. concat copies the pieces in; concat_grad and split copy them out.
 namespace scull {
 
 struct Piece {
@@ -39,6 +41,22 @@ JoinedLayout ReadJoinedLayout(const KernelContext& ctx, std::byte* (*bytes_of)(c
     width += pieces[i].width;
   }
   return {bytes_of(joined), joined.shape().Count(0, axis), width, pieces};
+}
+
+using LayoutReader = JoinedLayout (*)(const KernelContext&, std::byte* (*bytes_of)(const Tensor&));
+
+inline JoinedLayout ReadSplitLayout(const KernelContext& ctx, std::byte* (*bytes_of)(const Tensor&)) {
+  const Tensor& x = ctx.Input("X");
+  const auto outputs = ctx.Outputs("Out");
+  const auto [rows, total, inner] = SplitAt(x.shape(), ctx.Int("axis"));
+  const int64_t step = inner * static_cast<int64_t>(SizeOf(x.dtype()));
+  const std::span pieces(ctx.cpu().Scratch<Piece>(std::ssize(outputs)), outputs.size());
+  int64_t width = 0;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    pieces[i] = {outputs[i] ? bytes_of(*outputs[i]) : nullptr, width, SizeOfSection(ctx, i, total) * step};
+    width += pieces[i].width;
+  }
+  return {bytes_of(x), rows, width, pieces};
 }
 
 }  // namespace scull

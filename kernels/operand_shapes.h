@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/broadcasting.h"
+#include "operators/broadcasting.h"
 #include "scull/op_context.h"
 
 namespace scull {

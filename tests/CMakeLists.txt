@@ -2,7 +2,7 @@ find_package(GTest REQUIRED CONFIG)
 scull_add_headers(tests)
 
 function(scull_use_test_settings target)
-  scull_use_headers(${target} tests framework kernels executor training)
+  scull_use_headers(${target} tests framework operators kernels executor training)
   target_link_libraries(${target} PRIVATE scull GTest::gmock_main Threads::Threads)
   # Tests are cheap to run and dear to compile.
   target_compile_options(${target} PRIVATE -O0)
@@ -31,7 +31,7 @@ endforeach()
 scull_use_headers(formats_test formats)
 file(GLOB passes_tests CONFIGURE_DEPENDS executor/*_passes_test.cc)
 scull_add_test_program(session_test executor/session_test.cc executor/eager_test.cc executor/interruption_test.cc
-                       executor/load_test.cc
+                       executor/load_test.cc executor/arena_test.cc executor/loops_test.cc
                        ${passes_tests})
 scull_add_test_program(memory_test executor/memory_test.cc)
 scull_add_test_program(c_api_test bindings/c/c_api_test.cc)

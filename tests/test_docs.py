@@ -52,8 +52,9 @@ def code_blocks(language):
 
 
 def is_from_an_example(code):
-    """Whether these whole lines stand in a file of examples/, at any depth of indentation."""
-    examples = [f"\n{file.read_text()}" for file in (ROOT / "examples").iterdir() if file.is_file()]
+    """Whether these whole lines stand in an example, at any depth of indentation."""
+    files = [*(ROOT / "examples").iterdir(), ROOT / "operators/nn/swiglu.cc"]
+    examples = [f"\n{file.read_text()}" for file in files if file.is_file()]
     indented = [f"\n{textwrap.indent(textwrap.dedent(code), ' ' * depth)}" for depth in range(12)]
     return any(lines in example for lines in indented for example in examples)
 

@@ -6,6 +6,6 @@ set_source_files_properties(cli/main.cc PROPERTIES COMPILE_DEFINITIONS SCULL_VER
 # Nothing here is hot, and JSON's templates build twice as fast this way.
 target_compile_options(scull_command PRIVATE $<$<CONFIG:Release>:-O1>)
 target_precompile_headers(scull_command PRIVATE ${SCULL_COMMON_HEADERS} <fmt/format.h> <nlohmann/json.hpp>)
-scull_use_headers(scull_command tools framework formats kernels executor distributed training)
+scull_use_headers(scull_command tools framework formats operators kernels executor distributed training)
 target_link_libraries(scull_command PRIVATE scull PkgConfig::gflags fmt::fmt
                       nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -49,6 +49,7 @@ std::vector<std::string> ValuesRead(const Op& op) {
 }
 
 Ancestry FindAncestry(const Program& program, const std::string& output) {
+  const Writers writers(program);
   Ancestry ancestry;
   std::set<std::string> open{output};
   const std::vector<Op>& ops = program.blocks[0].ops;
@@ -65,7 +66,7 @@ Ancestry FindAncestry(const Program& program, const std::string& output) {
       if (!IsMatrixProduct(*op)) continue;
       // A product can average, too.
       for (std::string factor : ValuesRead(*op)) {
-        const Op* source = FindSource(program, factor, IsReshape);
+        const Op* source = writers.FindSource(factor, IsReshape);
         ancestry.may_normalize |= source != nullptr && IsSoftmax(*source);
       }
     } else {
@@ -139,7 +140,7 @@ struct Rows {
 
 ClassScores FindClassScores(const Model& model, const std::string& output, int rank, const TensorMap& data) {
   std::string name = output;
-  const Op* source = FindSource(model.program, name, IsCopy);
+  const Op* source = Writers(model.program).FindSource(name, IsCopy);
   // The gradient is more accurate from in front of the softmax.
   if (source != nullptr && source->type == "softmax" && source->inputs.at("X")[0] != name &&
       (AttrOf(*source, "axis") == -1 || AttrOf(*source, "axis") == rank - 1)) {

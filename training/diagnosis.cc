@@ -4,8 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "executor/graph.h"
-#include "framework/checked_op.h"
+#include "executor/runner.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
 #include "framework/text.h"
@@ -32,30 +31,37 @@ bool HoldsInfinity(const Tensor& tensor) {
   return AnyElement(tensor, [](auto value) { return std::isinf(value); });
 }
 
-// Makes the program stop short of its updates, and fetch all that it computes on the way. Returns those ops.
-std::vector<size_t> FetchEverything(Program& program, const std::string& loss) {
+// Makes the program stop short of its updates, and fetch the loss and the gradients.
+void StopBeforeUpdates(Program& program, const std::string& loss) {
   program.fetches = {loss};
-  std::vector<Op>& ops = program.blocks[0].ops;
-  for (Op& op : ops) {
+  for (Op& op : program.blocks[0].ops) {
     if (!IsOptimizer(op)) continue;
     program.fetches.push_back(op.inputs.at("Grad")[0]);
     op.outputs.clear();
   }
-  AssignOnce(program);
-  std::vector<size_t> positions = FindNeededOps(program);
-  for (const size_t position : positions)
-    ForEachVariable(ops[position].outputs, [&](const std::string& name) { program.fetches.push_back(name); });
-  return positions;
 }
 
-// The first variable in these slots whose value is known and passes the test.
-std::string FindVariable(const SlotMap& slots, const TensorMap& values, bool (*test)(const Tensor&)) {
-  std::string first;
-  ForEachVariable(slots, [&](const std::string& name) {
-    if (const auto value = values.find(name); first.empty() && value != values.end() && test(value->second))
-      first = name;
-  });
-  return first;
+// Empty unless an output of the step passes the test.
+std::string DescribeCulprit(const CompiledPlan& plan, const Step& step, const BoundOp& op,
+                            bool (*test)(const Tensor&)) {
+  const auto find = [&](std::span<Tensor* const> tensors, const auto& holds) {
+    const auto found = std::ranges::find_if(
+        tensors, [&](const Tensor* tensor) { return tensor != nullptr && holds(*tensor); });
+    return static_cast<size_t>(found - tensors.begin());
+  };
+  const auto name_of = [&](ValueId value) { return plan.written.UserNameOf(value); };
+  const size_t output = find(op.outputs.all(), test);
+  if (output == op.outputs.all().size()) return "";
+  const std::string name = name_of(step.outputs.all()[output]);
+  const std::string text = step.origin.text + (name.empty() ? "" : Format(", in '{}'", name));
+  for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
+    if (!step.info->inputs[slot].NeedsElements(true)) continue;
+    const size_t input = find(op.inputs[slot], [](const Tensor& tensor) { return !IsFinite(tensor); });
+    if (input == op.inputs[slot].size() || name_of(step.inputs[slot][input]).empty()) continue;
+    return Format("{}. Its input '{}' holds {}", text, name_of(step.inputs[slot][input]),
+                  HoldsNan(*op.inputs[slot][input]) ? "NaN" : "an infinity");
+  }
+  return text;
 }
 
 }  // namespace
@@ -65,37 +71,32 @@ bool IsFinite(const Tensor& tensor) {
 }
 
 std::string ExplainNotFinite(Model model, const std::string& loss, const TensorMap& feeds, uint64_t seed) {
-  const std::vector<size_t> positions = FetchEverything(model.program, loss);
-  TensorMap values;
+  StopBeforeUpdates(model.program, loss);
+  std::string first_nan;
+  std::string first_infinity;
+  std::vector<Tensor> results;
   try {
-    values = Session(Plan(model), {.seed = seed}).Run(feeds);
+    Runner runner(Compile(std::move(model), {}, {.skipped_passes = {std::string(kAllPasses)}}),
+                  {.seed = seed});
+    const CompiledPlan& plan = runner.plan();
+    runner.Observe([&](size_t index, const BoundOp& op) {
+      if (!plan.steps[index].runs_kernel()) return;
+      if (first_nan.empty()) first_nan = DescribeCulprit(plan, plan.steps[index], op, HoldsNan);
+      if (first_infinity.empty())
+        first_infinity = DescribeCulprit(plan, plan.steps[index], op, HoldsInfinity);
+    });
+    std::vector<Tensor> ordered;
+    for (const std::string& name : plan.feed_names) ordered.push_back(feeds.at(name));
+    runner.Run(ordered, results);
   } catch (const OutOfMemory&) {
     return "the loss or a gradient is not finite, and there is too little memory to find the op to blame";
   }
-  const Tensor& loss_value = values.at(model.program.fetches[0]);
-  const char* symptom = IsFinite(loss_value)   ? kBadGradient
-                        : HoldsNan(loss_value) ? "the loss is NaN"
+  if (first_nan.empty() && first_infinity.empty()) return "";
+  const char* symptom = IsFinite(results[0])   ? kBadGradient
+                        : HoldsNan(results[0]) ? "the loss is NaN"
                                                : "the loss is infinite";
-  values.insert(feeds.begin(), feeds.end());
-  values.insert(model.parameters.begin(), model.parameters.end());
-
-  for (const auto& [what, test] : {std::pair{"NaN", &HoldsNan}, {"an infinity", &HoldsInfinity}}) {
-    for (const size_t position : positions) {
-      const Op& op = model.program.blocks[0].ops[position];
-      const std::string output = FindVariable(op.outputs, values, test);
-      if (output.empty()) continue;
-      std::string text = Format("{}. The first op to produce {} is {}, in '{}'", symptom, what,
-                                NameOp(position, op.type), output);
-      if (const std::string input =
-              FindVariable(op.inputs, values, [](const Tensor& value) { return !IsFinite(value); });
-          !input.empty()) {
-        text +=
-            Format(". Its input '{}' holds {}", input, HoldsNan(values.at(input)) ? "NaN" : "an infinity");
-      }
-      return text;
-    }
-  }
-  return "";
+  return Format("{}. The first op to produce {} is {}", symptom, first_nan.empty() ? "an infinity" : "NaN",
+                first_nan.empty() ? first_infinity : first_nan);
 }
 
 std::string PointAtNotFinite(std::span<const int64_t> examples, const BatchFeeds& feeds_of) {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "framework/backward.h"
+#include "framework/blocks.h"
 #include "framework/dataflow.h"
-#include "framework/gradient_ledger.h"
+#include "framework/gradients.h"
 #include "framework/registry.h"
 #include "training/program_edits.h"
 
@@ -16,12 +18,21 @@ namespace {
 using Names = std::vector<std::string>;
 
 // Fetching these too keeps their ops, so that messages count the ops as the user's file does.
-Names FindRunnableFetches(Program program) {
-  Names runnable;
-  for (const std::string& name : std::exchange(program.fetches, {})) {
-    program.fetches = {name};
-    if (FindUnsupportedTypes(program, FindNeededOps(program)).empty()) runnable.push_back(name);
+Names FindRunnableFetches(const Program& program) {
+  const BlockAccess access(program);
+  const std::vector<Op>& ops = program.blocks[0].ops;
+  std::unordered_set<std::string_view> unrunnable;
+  for (size_t position = 0; position < ops.size(); ++position) {
+    const Op& op = ops[position];
+    bool is_runnable = FindUnsupportedTypes(program, {position}).empty();
+    access.ForEachRead(op, [&](const std::string& name) { is_runnable &= !unrunnable.contains(name); });
+    access.ForEachWrite(op, [&](const std::string& name) {
+      if (!is_runnable) unrunnable.insert(name);
+      if (is_runnable && !RunsBlock(op)) unrunnable.erase(name);
+    });
   }
+  Names runnable = program.fetches;
+  std::erase_if(runnable, [&](const std::string& name) { return unrunnable.contains(name); });
   return runnable;
 }
 

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
+#include "framework/registry.h"
 
 namespace scull::internal {
 namespace {
 
-bool HasModes(const Op& op) { return op.type == "dropout" || op.type == "batch_norm"; }
+bool HasModes(const Op& op) {
+  const OpInfo* info = FindOp(op.type);
+  return info != nullptr && info->Is(kHasTrainingMode);
+}
 
 }  // namespace
 

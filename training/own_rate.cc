@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
 #include "training/optimizer.h"
@@ -23,9 +22,9 @@ bool AppliesFactor(const Op& op) {
 
 OwnRate FindRate(const Model& model, const Op& update) {
   std::string rate = update.inputs.at("LearningRate")[0];
-  FindSource(model.program, rate, AppliesFactor);
+  Writers(model.program).FindSource(rate, AppliesFactor);
   std::string origin = rate;
-  const bool is_computed = FindSource(model.program, origin, IsMultiple) != nullptr;
+  const bool is_computed = Writers(model.program).FindSource(origin, IsMultiple) != nullptr;
   const auto stored = model.parameters.find(origin);
   if (is_computed || stored == model.parameters.end() || stored->second.size() != 1 ||
       std::ranges::any_of(model.program.blocks[0].ops, [&](const Op& op) { return Writes(op, origin); })) {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
-#include "framework/gradient_ledger.h"
+#include "framework/gradients.h"
 #include "training/optimizer.h"
 #include "training/program_edits.h"
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
+#include "framework/graph/program_types.h"
+#include "framework/registry.h"
 #include "framework/text.h"
 #include "scull/transforms.h"
 
@@ -14,9 +15,10 @@ bool IsOneOf(const Op& op, std::initializer_list<std::string_view> types) {
   return std::ranges::count(types, op.type) > 0;
 }
 
+// A view that is also pointwise is a plain copy.
 bool IsReshape(const Op& op) {
-  return IsOneOf(op, {"flatten", "flatten2", "flatten_contiguous_range", "reshape", "reshape2", "squeeze",
-                      "squeeze2", "unsqueeze", "unsqueeze2"});
+  const OpInfo* info = FindOp(op.type);
+  return info != nullptr && info->Is(kView) && !info->Is(kPointwise);
 }
 
 bool IsMatrixProduct(const Op& op) {
@@ -44,23 +46,27 @@ bool IsCopy(const Op& op) {
                                  AttrOf(op, "bias") == 0.0F && !HasInput(op, "ScaleTensor"));
 }
 
-const Op* FindSource(const Program& program, std::string& name, bool (*is_passed)(const Op&)) {
-  const std::vector<Op>& ops = program.blocks[0].ops;
-  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
-    if (!Writes(*op, name)) continue;
-    if (!is_passed(*op) || !HasInput(*op, "X")) return &*op;
-    name = op->inputs.at("X")[0];
+Writers::Writers(const Program& program) {
+  for (const Op& op : program.blocks[0].ops)
+    ForEachVariable(op.outputs, [&](const std::string& name) { writers_[name].push_back(&op); });
+}
+
+const Op* Writers::FindSource(std::string& name, bool (*is_passed)(const Op&)) const {
+  for (const Op* reader = nullptr;; name = reader->inputs.at("X")[0]) {
+    const auto found = writers_.find(name);
+    if (found == writers_.end()) return nullptr;
+    const auto behind =
+        reader == nullptr ? found->second.end() : std::ranges::lower_bound(found->second, reader);
+    if (behind == found->second.begin()) return nullptr;
+    reader = *std::prev(behind);
+    if (!is_passed(*reader) || !HasInput(*reader, "X")) return reader;
   }
-  return nullptr;
 }
 
 TensorType InferTypeOf(const Program& program, const std::string& name) {
   Program inferred = program;
   inferred.fetches = {name};
-  const std::vector<size_t> positions = FindNeededOps(inferred);
-  CheckSupported(inferred, positions);
-  AssignOnce(inferred);
-  InferTypes(inferred, positions);
+  DeclareValues(inferred);
   return inferred.blocks[0].vars[inferred.fetches[0]].type;
 }
 

@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "scull/program.h"
@@ -22,9 +23,18 @@ bool IsMatrixProduct(const Op& op);
 bool IsBackwardOrUpdate(const Op& op);
 // Whether the op's result is its input X.
 bool IsCopy(const Op& op);
-// The op that computes the variable, going back from each op that `is_passed` to its X. `name` follows along.
-// Null if that ends at a feed or a parameter.
-const Op* FindSource(const Program& program, std::string& name, bool (*is_passed)(const Op&));
+// The ops of the first block that assign each variable.
+class Writers {
+ public:
+  explicit Writers(const Program& program);
+
+  // The op that computes the variable, going back from each op that `is_passed` to its X. `name` follows
+  // along. Null if that ends at a feed or a parameter.
+  const Op* FindSource(std::string& name, bool (*is_passed)(const Op&)) const;
+
+ private:
+  std::unordered_map<std::string_view, std::vector<const Op*>> writers_;  // In running order.
+};
 
 // What the shape rules make of the variable.
 TensorType InferTypeOf(const Program& program, const std::string& name);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
 #include "training/gradients.h"

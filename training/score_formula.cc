@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
+#include "framework/graph/program_types.h"
 #include "scull/session.h"
 #include "training/program_edits.h"
 
@@ -36,10 +36,7 @@ class Flow {
  public:
   Flow(const Program& program, const Names& scores) : original_(program), program_(WithAnyBatch(program)) {
     program_.fetches = scores;
-    const std::vector<size_t> positions = FindNeededOps(program_);
-    CheckSupported(program_, positions);
-    AssignOnce(program_);
-    InferTypes(program_, positions);
+    const std::vector<size_t> positions = DeclareValues(program_);
     for (const std::string& feed : program_.feeds)
       values_[feed].is_of_examples = !TypeOf(feed).known() || TypeOf(feed).shape.rank() > 0;
     for (const size_t position : positions) Follow(position);
@@ -143,7 +140,8 @@ std::vector<double> ScoreFormula::Apply(const Model& model, const TensorMap& dat
   TensorMap feeds = data;
   // A score that is a total itself keeps its float64.
   const auto total_of = [&](std::string score) {
-    if (std::ranges::count(totals, score, &Total::variable) == 0) FindSource(model.program, score, IsCopy);
+    if (std::ranges::count(totals, score, &Total::variable) == 0)
+      Writers(model.program).FindSource(score, IsCopy);
     return std::ranges::find(totals, score, &Total::variable);
   };
   Names computed;

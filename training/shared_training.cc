@@ -5,35 +5,14 @@
 
 #include "distributed/scaled_copy.h"
 #include "framework/dataflow.h"
-#include "framework/gradient_ledger.h"
 #include "framework/split_mix.h"
 #include "scull/session.h"
 #include "scull/transforms.h"
 #include "training/program_edits.h"
-#include "training/tally.h"
+#include "training/running_loss.h"
 
 namespace scull::internal {
 namespace {
-
-// From each gradient as the backward pass leaves it, under its name in the graph, to its parameter. Paddle's
-// clipping and decay assign the same variable again.
-std::map<std::string, std::string> NameGradients(const TrainingProgram& training) {
-  const std::vector<Op>& ops = training.model.program.blocks[0].ops;
-  Program renamed = training.model.program;
-  AssignOnce(renamed);
-  std::map<std::string, std::string> parameter_of;
-  for (const std::string& parameter : training.trained) {
-    const std::string gradient = GradName(parameter);
-    const auto writer = std::ranges::find_if(ops, [&](const Op& op) { return Writes(op, gradient); });
-    if (writer == ops.end()) continue;
-    for (const auto& [slot, names] : writer->outputs) {
-      if (const auto name = std::ranges::find(names, gradient); name != names.end())
-        parameter_of[renamed.blocks[0].ops[writer - ops.begin()].outputs.at(slot)[name - names.begin()]] =
-            parameter;
-    }
-  }
-  return parameter_of;
-}
 
 // Weights that start at or near zero would hide how the terms depend on each other.
 Model WithNudgedWeights(const TrainingProgram& training) {
@@ -52,15 +31,16 @@ Model WithNudgedWeights(const TrainingProgram& training) {
   return model;
 }
 
-std::optional<Trial> TryLoss(Model tested, const Tally& loss, int64_t examples, const BatchFeeds& feeds_of) {
+std::optional<Trial> TryLoss(Model tested, const RunningLoss& loss, int64_t examples,
+                             const BatchFeeds& feeds_of) {
   tested.program = InTestMode(std::move(tested.program));
   const std::vector<std::string> fetches = loss.reduction.FetchesFor(loss.variable);
   std::optional<Session> session;
-  return TryInParts({loss}, examples, [&](std::span<const int64_t> part, std::vector<Tally>& tallies) {
+  return TryInParts({loss}, examples, [&](std::span<const int64_t> part, std::vector<RunningLoss>& losses) {
     // A plan that cannot be made is a failure of the trial too. A step will then tell why.
     if (!session) session.emplace(Plan(tested, {.fetches = fetches}));
     const TensorMap values = session->Run(feeds_of(part));
-    tallies[0].Add(values.at(fetches[0]), values.at(fetches[1]));
+    losses[0].Add(values.at(fetches[0]), values.at(fetches[1]));
   });
 }
 
@@ -78,8 +58,7 @@ Reduction FindLossReduction(const TrainingProgram& program) {
 
 SharedStep DescribeSharedStep(const TrainingProgram& program, const Reduction& reduction, int rank) {
   const Program& whole = program.model.program;
-  SharedStep step{
-      .rank = rank, .states = FindAssignedParameters(whole), .parameter_of_gradient = NameGradients(program)};
+  SharedStep step{.rank = rank, .states = FindAssignedParameters(whole), .trained = program.trained};
   // The learning rate is the last feed.
   for (const std::string& feed :
        std::span(whole.feeds).first(whole.feeds.size() - (program.optimizer ? 1 : 0))) {
@@ -96,9 +75,9 @@ SharedStep DescribeSharedStep(const TrainingProgram& program, const Reduction& r
 
 void CheckLossDivides(const TrainingProgram& program, const Reduction& reduction, int64_t examples,
                       const BatchFeeds& feeds_of) {
-  const Tally loss = reduction.kind == Reduction::Kind::kQuotient
-                         ? Tally{reduction.numerator, {Reduction::Kind::kSum}}
-                         : Tally{program.loss, reduction};
+  const RunningLoss loss = reduction.kind == Reduction::Kind::kQuotient
+                               ? RunningLoss{reduction.numerator, {Reduction::Kind::kSum}}
+                               : RunningLoss{program.loss, reduction};
   for (const Model& model : {program.model, WithNudgedWeights(program)}) {
     const std::optional<Trial> trial = TryLoss(model, loss, examples, feeds_of);
     if (trial && !trial->IsConsistent()) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "executor/graph.h"
 #include "formats/parameter_marks.h"
+#include "framework/dataflow.h"
 #include "framework/text.h"
 #include "training/gradients.h"
 #include "training/program_edits.h"
@@ -52,7 +52,7 @@ bool IsWeightSlot(const Op& op, std::string_view slot) {
 
 class Uses {
  public:
-  explicit Uses(const Program& program) : program_(program) {
+  explicit Uses(const Program& program) : program_(program), writers_(program) {
     for (const Op& op : program.blocks[0].ops) {
       for (const auto& [slot, names] : op.inputs) {
         if (!IsWeightSlot(op, slot)) continue;
@@ -68,7 +68,7 @@ class Uses {
 
  private:
   std::string Origin(std::string name) const {
-    FindSource(program_, name, PreparesWeight);
+    writers_.FindSource(name, PreparesWeight);
     return name;
   }
 
@@ -87,13 +87,14 @@ class Uses {
   // Paddle's fc of several inputs adds up their products first.
   bool IsLinearLayer(std::string name) const {
     const Op* source =
-        FindSource(program_, name, [](const Op& op) { return IsReshape(op) || op.type == "sum"; });
+        writers_.FindSource(name, [](const Op& op) { return IsReshape(op) || op.type == "sum"; });
     if (source == nullptr) return false;
     return HasInput(*source, "Filter") ||
            (IsMatrixProduct(*source) && Stored(Origin(source->inputs.at("Y")[0])) != nullptr);
   }
 
   const Program& program_;
+  const Writers writers_;
   std::set<std::string> weights_;
 };
 

@@ -3,18 +3,18 @@
 #include <cmath>
 #include <mutex>
 
-#include "executor/passes/passes.h"
+#include "executor/passes/pass.h"
 #include "executor/runner.h"
 #include "formats/parameter_file.h"
 #include "framework/elements.h"
 #include "framework/tensor_copy.h"
 #include "framework/text.h"
+#include "training/checkpointer.h"
 #include "training/data_set.h"
 #include "training/diagnosis.h"
 #include "training/program_edits.h"
-#include "training/safekeeper.h"
+#include "training/schedule.h"
 #include "training/shared_training.h"
-#include "training/timetable.h"
 #include "training/training_program.h"
 
 namespace scull {
@@ -38,11 +38,11 @@ class Trainer::State {
         ranks_(ranks),
         program_(model, data, options),
         states_(internal::FindAssignedParameters(program_.model.program)),
-        keeper_(model, data, options, ranks),
-        steps_done_(keeper_.Resume(program_.model.parameters)) {
+        checkpointer_(model, data, options, ranks),
+        steps_done_(checkpointer_.Resume(program_.model.parameters)) {
     if (steps_done_ > 0) AllowForStrayedParameters(model, data);
     Compile(data);
-    timetable_ = std::make_unique<internal::Timetable>(options, data_->size());
+    schedule_ = std::make_unique<internal::StepSchedule>(options, data_->size());
     SCULL_CHECK(steps_done_ <= total_steps(),
                 "the checkpoint in {} has {} steps, which is more than the {} asked for",
                 options.checkpoint.string(), steps_done_, total_steps());
@@ -54,7 +54,7 @@ class Trainer::State {
 
   const std::vector<std::string>& trained_parameters() const { return program_.trained; }
   int64_t steps_done() const { return steps_done_; }
-  int64_t total_steps() const { return timetable_->total_steps(); }
+  int64_t total_steps() const { return schedule_->total_steps(); }
   double learning_rate() const { return learning_rate_; }
   int rank() const { return ranks_.rank(); }
 
@@ -63,7 +63,7 @@ class Trainer::State {
     for (bool goes_on = true; goes_on && steps_done_ < total_steps();) {
       // A rank that left a step after its last exchange would miss an update that the others make.
       const StepReport report = Step(is_shared() ? RunOptions() : limits);
-      keeper_.Record(report);
+      checkpointer_.Record(report);
       if (report.ends_epoch && !options_.checkpoint.empty()) Secure();
       goes_on = ranks_.AllAgree("the next step", [&] {
         if (on_step && !on_step(report)) return false;
@@ -72,7 +72,7 @@ class Trainer::State {
       });
     }
     Secure();
-    keeper_.CheckIsSaved();
+    checkpointer_.CheckIsSaved();
   }
 
   Model Export() const {
@@ -90,7 +90,7 @@ class Trainer::State {
 
   void CheckWeightsAreWhole() const {
     SCULL_CHECK(!runner_->has_torn_states(), "step {} failed with only some of the weights updated{}",
-                steps_done_ + 1, keeper_.MentionCheckpoint());
+                steps_done_ + 1, checkpointer_.MentionCheckpoint());
   }
 
   // The checkpoint's run may have changed what this one leaves alone, as it did not know the model's marks.
@@ -117,14 +117,14 @@ class Trainer::State {
   std::vector<std::vector<int64_t>> SampleBatches() const {
     constexpr int64_t kMostBatches = 200;
     constexpr int64_t kFewestExamples = 1024;  // Those of a few steps would make noisy statistics.
-    const int64_t steps = timetable_->steps_per_epoch();
+    const int64_t steps = schedule_->steps_per_epoch();
     const int64_t count = std::min({steps, std::max(steps_done_, (kFewestExamples - 1) / options_.batch + 1),
                                     std::max<int64_t>(kMostBatches / ranks_.size(), 1)});
-    internal::Timetable timetable(options_, data_->size());
+    internal::StepSchedule schedule(options_, data_->size());
     std::vector<std::vector<int64_t>> batches;
     for (int64_t i = 0; i < count; ++i) {
       for (int taker = 0; taker < ranks_.size(); ++taker) {
-        const auto share = data_->ShareOf(timetable.Examples(i * steps / count), taker, ranks_.size());
+        const auto share = data_->ShareOf(schedule.Examples(i * steps / count), taker, ranks_.size());
         if (!share.empty()) batches.emplace_back(share.begin(), share.end());
       }
     }
@@ -177,16 +177,15 @@ class Trainer::State {
                                                 data, options_.on_warning);
     // An observer would make a GPU wait after each op.
     if (is_shared() && options_.device == Device::kCpu)
-      runner_->Observe([this](size_t, const internal::BoundOp& op) { exchange_->Advance(op.info()); });
+      runner_->Observe([this](size_t, const internal::BoundOp& op) { exchange_->Advance(*op.info); });
   }
 
-  void Secure() { keeper_.Secure(steps_done_, program_.model.parameters, states_); }
+  void Secure() { checkpointer_.Secure(steps_done_, program_.model.parameters, states_); }
 
   std::vector<Tensor> FeedsFor(std::span<const int64_t> examples) const {
     std::vector<Tensor> feeds = data_->Gather(examples);
     if (program_.optimizer)
-      feeds.push_back(
-          Tensor::From<double>({timetable_->LearningRate(*program_.optimizer, steps_done_)}, {1}));
+      feeds.push_back(Tensor::From<double>({schedule_->LearningRate(*program_.optimizer, steps_done_)}, {1}));
     return feeds;
   }
 
@@ -205,7 +204,7 @@ class Trainer::State {
     const std::span<const int64_t> share = data_->ShareOf(batch, rank(), ranks_.size());
     // Not every op takes an empty batch, so a rank that gets nothing runs an example that does not count.
     const std::span<const int64_t> examples = share.empty() ? batch.first(1) : share;
-    const uint64_t seed = timetable_->RandomSeed(steps_done_, rank());
+    const uint64_t seed = schedule_->RandomSeed(steps_done_, rank());
     const auto run = [&] { runner_->Run(FeedsFor(examples), fetches_); };
     try {
       runner_->Seed(seed);
@@ -220,13 +219,14 @@ class Trainer::State {
           internal::ExplainNotFinite(program_.model, program_.loss, NamedFeeds()(examples), seed);
       if (cause.empty()) return false;
       Fail("step {}: {}{}{}", steps_done_ + 1, cause, internal::PointAtNotFinite(examples, NamedFeeds()),
-           keeper_.MentionCheckpoint());
+           checkpointer_.MentionCheckpoint());
     } catch (const Interrupted&) {
       throw;
     } catch (const Error& error) {
       const bool is_lack_of_memory = dynamic_cast<const OutOfMemory*>(&error) != nullptr;
       if (is_lack_of_memory || runner_->has_torn_states() || !ranks_.are_in_step())
-        Rephrase(error, Format("step {}: {}{}", steps_done_ + 1, error.what(), keeper_.MentionCheckpoint()));
+        Rephrase(error,
+                 Format("step {}: {}{}", steps_done_ + 1, error.what(), checkpointer_.MentionCheckpoint()));
       Fail("step {}: {}", steps_done_ + 1,
            internal::BlameExample(program_.model, program_.loss, examples, NamedFeeds(), error.what(),
                                   limits));
@@ -235,7 +235,7 @@ class Trainer::State {
 
   // Of the step that has just run.
   double FindLearningRate() const {
-    if (program_.optimizer) return timetable_->LearningRate(*program_.optimizer, steps_done_);
+    if (program_.optimizer) return schedule_->LearningRate(*program_.optimizer, steps_done_);
     const bool is_fetched = fetches_.size() > 1 && fetches_[1].size() == 1;
     return is_fetched ? static_cast<double>(ReadElement(fetches_[1], 0))
                       : program_.own_rate.value.value_or(NAN);
@@ -243,15 +243,15 @@ class Trainer::State {
 
   StepReport Step(const RunOptions& limits) {
     const internal::MemoryBudget::Scope scope(budget_.get());
-    const std::span<const int64_t> examples = timetable_->Examples(steps_done_);
+    const std::span<const int64_t> examples = schedule_->Examples(steps_done_);
     if (!ranks_.AllAgree("the end of a step", [&] { return RunShare(examples, limits); })) {
       Fail("step {}: {}{}{}", steps_done_ + 1, internal::kBadGradient,
-           internal::PointAtNotFinite(examples, NamedFeeds()), keeper_.MentionCheckpoint());
+           internal::PointAtNotFinite(examples, NamedFeeds()), checkpointer_.MentionCheckpoint());
     }
     learning_rate_ = FindLearningRate();
-    const int64_t epoch = steps_done_++ / timetable_->steps_per_epoch() + 1;
+    const int64_t epoch = steps_done_++ / schedule_->steps_per_epoch() + 1;
     return {steps_done_, epoch, std::ssize(examples), static_cast<double>(ReadElement(fetches_[0], 0)),
-            steps_done_ % timetable_->steps_per_epoch() == 0};
+            steps_done_ % schedule_->steps_per_epoch() == 0};
   }
 
   const TrainerOptions options_;
@@ -259,12 +259,12 @@ class Trainer::State {
   internal::Ranks& ranks_;
   internal::TrainingProgram program_;  // Its parameters are the current ones.
   const std::vector<std::string> states_;
-  internal::Safekeeper keeper_;
+  internal::Checkpointer checkpointer_;
   int64_t steps_done_;
   std::unique_ptr<internal::Exchange> exchange_;  // Null unless ranks share the batches.
   std::unique_ptr<internal::Runner> runner_;
   std::unique_ptr<internal::DataSet> data_;
-  std::unique_ptr<internal::Timetable> timetable_;
+  std::unique_ptr<internal::StepSchedule> schedule_;
   std::vector<Tensor> fetches_;
   double learning_rate_ = NAN;
   mutable std::mutex measuring_;

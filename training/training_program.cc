@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "executor/graph.h"
 #include "framework/dataflow.h"
 #include "scull/transforms.h"
 #include "training/criteria.h"

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "framework/broadcasting.h"
-#include "framework/image_shapes.h"
+#include "operators/broadcasting.h"
+#include "operators/image/image_shapes.h"
 
 namespace scull::internal {
 namespace {
 
 // A value for each channel, or one for all.
-std::optional<std::vector<double>> ReadPerChannel(const Graph& graph, const std::string& name,
-                                                  int64_t channels) {
-  const Tensor* tensor = graph.Constant(name);
+std::optional<std::vector<double>> ReadPerChannel(Value value, int64_t channels) {
+  const Tensor* tensor = value->constant.get();
   if (tensor == nullptr || tensor->dtype() != DType::kFloat32) return std::nullopt;
   const float* values = tensor->data<float>();
   if (tensor->size() == 1) return std::vector<double>(channels, *values);
@@ -21,22 +20,21 @@ std::optional<std::vector<double>> ReadPerChannel(const Graph& graph, const std:
 }
 
 // An absent slot stands for `neutral`.
-std::optional<std::vector<double>> ReadSlot(const Graph& graph, const Node& node, const char* slot,
-                                            int64_t channels, double neutral = 0) {
-  return HasInput(node, slot) ? ReadPerChannel(graph, node.Input(slot), channels)
-                              : std::vector(channels, neutral);
+std::optional<std::vector<double>> ReadSlot(const Node& node, const char* slot, int64_t channels,
+                                            double neutral = 0) {
+  return node.HasInput(slot) ? ReadPerChannel(node.Input(slot), channels) : std::vector(channels, neutral);
 }
 
-std::optional<ChannelAffine> ReadNormalization(const Graph& graph, const Node& node, int64_t channels) {
-  const bool is_batch_norm = node.type == "batch_norm";
-  const TensorType& x = graph.TypeOf(node.Input("X"));
+std::optional<ChannelAffine> ReadNormalization(const Node& node, int64_t channels) {
+  const bool is_batch_norm = node.type() == "batch_norm";
+  const TensorType& x = node.Input("X").type();
   const std::string& layout = node.String("data_layout");
   const bool is_last = x.shape.rank() == 2 || (is_batch_norm ? layout == "NHWC" : layout != "NCHW");
-  if (!x.known() || !is_last || !graph.ReadsOnly(node, is_batch_norm ? "Y" : "Out")) return std::nullopt;
-  const auto scale = ReadSlot(graph, node, "Scale", channels, 1);
-  const auto bias = ReadSlot(graph, node, "Bias", channels);
-  const auto mean = ReadSlot(graph, node, "Mean", channels);
-  const auto variance = ReadSlot(graph, node, "Variance", channels, 1);
+  if (!x.known() || !is_last || !node.HasOnlyResult()) return std::nullopt;
+  const auto scale = ReadSlot(node, "Scale", channels, 1);
+  const auto bias = ReadSlot(node, "Bias", channels);
+  const auto mean = ReadSlot(node, "Mean", channels);
+  const auto variance = ReadSlot(node, "Variance", channels, 1);
   if (!scale || !bias || !mean || !variance || (is_batch_norm && !UsesGlobalStatistics(node)))
     return std::nullopt;
   ChannelAffine affine(channels);
@@ -55,22 +53,20 @@ bool LiesAlongChannels(const TensorType& x, const Shape& constant, int64_t axis)
   return AlignOperands(x.shape, constant, axis)[1].back() == constant.Count();
 }
 
-std::optional<ChannelAffine> ReadArithmetic(const Graph& graph, const Node& node, const std::string& x,
-                                            int64_t channels) {
+std::optional<ChannelAffine> ReadArithmetic(const Node& node, Value x, int64_t channels) {
   const bool is_first = node.Input("X") == x;
-  const std::string& other = node.Input(is_first ? "Y" : "X");
-  auto values = ReadPerChannel(graph, other, channels);
-  if (!values || !LiesAlongChannels(graph.TypeOf(x), graph.Constant(other)->shape(), node.Int("axis")))
-    return std::nullopt;
+  const Value other = node.Input(is_first ? "Y" : "X");
+  auto values = ReadPerChannel(other, channels);
+  if (!values || !LiesAlongChannels(x.type(), other.shape(), node.Int("axis"))) return std::nullopt;
   ChannelAffine affine(channels);
   affine.keeps_lod = is_first;
-  if (node.type == "elementwise_add") {
+  if (node.type() == "elementwise_add") {
     affine.bias = *values;
-  } else if (node.type == "elementwise_mul") {
+  } else if (node.type() == "elementwise_mul") {
     affine.scale = *values;
-  } else if (node.type == "elementwise_sub" && is_first) {
+  } else if (node.type() == "elementwise_sub" && is_first) {
     std::ranges::transform(*values, affine.bias.begin(), std::negate());
-  } else if (node.type == "elementwise_div" && is_first) {
+  } else if (node.type() == "elementwise_div" && is_first) {
     std::ranges::transform(*values, affine.scale.begin(), [](double divisor) { return 1 / divisor; });
   } else {
     return std::nullopt;
@@ -102,15 +98,14 @@ void ChannelAffine::FollowBy(const ChannelAffine& next) {
   keeps_lod = keeps_lod && next.keeps_lod;
 }
 
-std::optional<ChannelAffine> ReadChannelAffine(const Graph& graph, const Node& node, const std::string& x,
-                                               int64_t channels) {
+std::optional<ChannelAffine> ReadChannelAffine(const Node& node, Value x, int64_t channels) {
   std::optional<ChannelAffine> affine;
-  if (node.type == "scale" && node.inputs.size() == 1) {
+  if (node.type() == "scale" && node.inputs.all().size() == 1) {
     affine = ReadScale(node, channels);
-  } else if ((node.type == "batch_norm" || node.type == "affine_channel") && node.Input("X") == x) {
-    affine = ReadNormalization(graph, node, channels);
-  } else if (IsElementwise(node)) {
-    affine = ReadArithmetic(graph, node, x, channels);
+  } else if ((node.type() == "batch_norm" || node.type() == "affine_channel") && node.Input("X") == x) {
+    affine = ReadNormalization(node, channels);
+  } else if (node.info->Is(kBroadcasts)) {
+    affine = ReadArithmetic(node, x, channels);
   }
   return affine && IsModerate(*affine) ? affine : std::nullopt;
 }

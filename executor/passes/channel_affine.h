@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "executor/graph.h"
+#include "framework/graph/graph.h"
 
 namespace scull::internal {
 
@@ -17,8 +17,7 @@ struct ChannelAffine {
   bool keeps_lod = true;
 };
 
-// What the node does to the float32 variable `x`, if it is such a function and nothing else of it is read.
-std::optional<ChannelAffine> ReadChannelAffine(const Graph& graph, const Node& node, const std::string& x,
-                                               int64_t channels);
+// What the node does to the float32 value `x`, if it is such a function and nothing else of it is read.
+std::optional<ChannelAffine> ReadChannelAffine(const Node& node, Value x, int64_t channels);
 
 }  // namespace scull::internal

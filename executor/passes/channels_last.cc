@@ -1,179 +1,173 @@
+// From each convolution with constant weights on, images are NHWC for as long as the ops allow it. Each such
+// op is followed by a transpose back, which goes away again if the next op takes the NHWC image instead.
 #include <algorithm>
+#include <array>
+#include <map>
 
-#include "executor/passes/passes.h"
-#include "executor/passes/twins.h"
-#include "framework/activation_ops.h"
-#include "framework/dataflow.h"
+#include "executor/passes/evaluate.h"
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
 namespace {
 
-// An op that takes either layout.
-struct ImageOp {
-  std::string_view type;
-  const char* layout;
-  const char* input = "X";
-  const char* output = "Out";
-};
+// Where each axis of an NCHW image lies in the NHWC one.
+constexpr std::array<int64_t, 4> kAxisInNhwc{0, 3, 1, 2};
 
-constexpr auto kImageOps = std::to_array<ImageOp>({
-    {"conv2d", "data_format", "Input", "Output"},
-    {"depthwise_conv2d", "data_format", "Input", "Output"},
-    {"conv2d_transpose", "data_format", "Input", "Output"},
-    {"depthwise_conv2d_transpose", "data_format", "Input", "Output"},
-    {"pool2d", "data_format"},
-    {"batch_norm", "data_layout", "X", "Y"},
-    {"affine_channel", "data_layout"},
-    {"prelu", "data_format"},
-    {"pad2d", "data_format"},
-    {"pixel_shuffle", "data_format"},
-    {"channel_shuffle", "data_format"},
-    {"nearest_interp", "data_layout"},
-    {"nearest_interp_v2", "data_layout"},
-    {"bilinear_interp", "data_layout"},
-    {"bilinear_interp_v2", "data_layout"},
-});
-
-// Beside kActivationOps and the elementwise family, these treat all elements alike.
-constexpr auto kPointwise = std::to_array<std::string_view>(
-    {"abs", "assign", "brelu", "elu", "mish", "pow", "scale", "softplus", "sqrt", "square", "sum"});
-
-class Converter {
+class ChannelsLast {
  public:
-  explicit Converter(Graph& graph) : graph_(graph), twins_(graph) {}
-
-  bool Run() {
-    for (auto node = graph_.nodes().begin(); node != graph_.nodes().end(); ++node) {
-      twins_.MoveTo(node);
-      Convert(*node);
-      ForEachVariable(node->inputs, [&](const std::string& name) { twins_.Restore(name); });
-    }
-    twins_.MoveTo(graph_.nodes().end());
-    for (const std::string& name : graph_.program().fetches) twins_.Restore(name);
-    graph_.Substitute(same_values_);
-    return !twins_.empty();
+  void Convert(Rewriter& op) {
+    const Node& node = op.node();
+    const OpInfo& info = *node.info;
+    if (node.inputs.all().empty() || !node.result()) return;
+    if (!info.layout_attr.empty()) return ConvertImageOp(op);
+    if (info.Is(kBroadcasts)) return ConvertElementwise(op);
+    if (!ReadsNativeImages(node)) return ConvertShuffle(op);
+    if (info.Is(kPointwise)) return Transplant(op, {});
+    if (node.type() == "transpose2") return ConvertTranspose(op);
+    // A tensor could override the axes.
+    if (!info.axes_attr.empty() && node.inputs.all().size() == node.inputs[0].size()) ConvertAxes(op);
   }
 
  private:
-  void Convert(Node& node) {
-    if (const auto* op = std::ranges::find(kImageOps, node.type, &ImageOp::type); op != kImageOps.end())
-      return ConvertImageOp(node, *op);
-    if (IsElementwise(node)) return ConvertElementwise(node);
-    const bool is_plain_slice =
-        node.type == "slice" && node.inputs.size() == 1 && node.Ints("decrease_axis").empty();
-    if (is_plain_slice && twins_.IsNative(node.Input("Input"))) return ConvertAxes(node, "axes", "Input");
-    if (!ReadsNativeImages(node)) return ConvertShuffle(node);
-    if (std::ranges::count(kPointwise, node.type) +
-            std::ranges::count(kActivationOps, node.type, &ActivationOp::type) >
-        0)
-      return UseTwins();
-    if (node.type == "transpose2") return ConvertTranspose(node);
-    if (node.type == "reshape2") shuffle_stages_[node.Output("Out")] = {node.Input("X"), ""};
-    if (node.inputs.size() > 1) return;  // A tensor could override the axes.
-    if (node.type == "concat" || node.type == "split" || node.type == "softmax") ConvertAxes(node, "axis");
-
-    if (node.type == "reduce_mean" && node.Bool("keep_dim")) ConvertAxes(node, "dim");
-  }
-
-  void UseTwins(const char* input = "X", const char* output = "Out") {
-    twins_.ReadTwins(input);
-    twins_.WriteTwins(output);
-  }
-
-  bool IsPlainImage(const std::string& name) const {
-    return twins_.IsNative(name) ||
-           (graph_.TypeOf(name).shape.rank() == 4 && graph_.TypeOf(name).lod.empty());
-  }
+  // Whether it is computed as NHWC.
+  bool IsNative(Value value) const { return native_.contains(value->id); }
 
   bool ReadsNativeImages(const Node& node) const {
-    if (!HasInput(node, "X")) return false;
-    const std::vector<std::string>& inputs = node.inputs.at("X");
-    return std::ranges::any_of(inputs, [&](const std::string& name) { return twins_.IsNative(name); }) &&
-           std::ranges::all_of(inputs, [&](const std::string& name) { return IsPlainImage(name); });
+    const auto is_native = [&](Value value) { return IsNative(value); };
+    const auto is_plain_image = [&](Value value) {
+      return IsNative(value) || (value.rank() == 4 && value.type().lod.empty());
+    };
+    return std::ranges::any_of(node.inputs[0], is_native) &&
+           std::ranges::all_of(node.inputs[0], is_plain_image);
   }
 
-  // Convolutions start a stretch of twins, and the others only follow.
-  void ConvertImageOp(Node& node, const ImageOp& op) {
-    const bool starts = HasInput(node, "Filter") && graph_.FloatWeights(node.Input("Filter"), 4) != nullptr;
-    const std::string& layout = node.String(op.layout);
-    const bool is_first = layout == "NCHW" || (layout == "AnyLayout" && op.type != "affine_channel");
-    if (!is_first || (!starts && !twins_.IsNative(node.Input(op.input)))) return;
-    if (op.type == "prelu" && node.String("mode") == "element") return;
-    node.attrs.insert_or_assign(op.layout, "NHWC");
-    UseTwins(op.input, op.output);
+  // A constant's result is computed now.
+  static Value Apply(Rewriter& op, std::string_view type, Value input, const AttributeMap& attrs) {
+    const Value result = op.Call(type, input, attrs);
+    std::vector<Tensor> computed = TryToEvaluate(*result->producer);
+    return computed.empty() ? result : op.graph().NewConstant(std::move(computed[0]));
   }
 
-  void ConvertElementwise(Node& node) {
-    const bool is_first = twins_.IsNative(node.Input("X"));
-    if (!is_first && !twins_.IsNative(node.Input("Y"))) return;
-    const char* other_slot = is_first ? "Y" : "X";
-    const std::string other = node.Input(other_slot);
-    const TensorType& type = graph_.TypeOf(other);
-    const int rank = twins_.IsNative(other) ? 4 : type.shape.rank();
-    const int64_t first_axis = node.Int("axis") == -1 ? 4 - rank : node.Int("axis");
-    if (!twins_.IsNative(other) && (!type.known() || !type.lod.empty())) return;
-    if (first_axis < 0 || first_axis > 4 - rank) return;
-    node.inputs[other_slot] = {twins_.OfOperand(other, first_axis)};
-    node.attrs.insert_or_assign("axis", -1);
-    UseTwins(is_first ? "X" : "Y");
+  Value AsNhwc(Rewriter& op, Value image) {
+    if (IsNative(image)) return native_.at(image->id);
+    Value& transposed = transposed_[{op.node().region, image->id}];
+    if (!transposed || transposed->uses.empty())
+      transposed = Apply(op, "transpose2", image, {{"axis", std::vector{0, 2, 3, 1}}});
+    return transposed;
   }
 
-  void ConvertAxes(Node& node, const char* attribute, const char* input = "X") {
-    std::vector<Attribute::Element> moved;
-    for (const int64_t axis : node.Ints(attribute)) {
-      if (axis < -4 || axis >= 4) return;
-      moved.emplace_back(kAxisInTwin[(axis + 4) % 4]);
+  // The same for an operand that broadcasts to an image, and whose axes begin at `first_axis`.
+  Value OperandAsNhwc(Rewriter& op, Value operand, int64_t first_axis) {
+    if (operand.rank() == 4) return AsNhwc(op, operand);
+    std::vector<int64_t> new_axes;
+    for (int64_t axis = 0; axis < 4; ++axis) {
+      if (axis < first_axis || axis >= first_axis + operand.rank()) new_axes.push_back(axis);
     }
-    node.attrs.insert_or_assign(attribute, Attribute(node.attrs.at(attribute).type(), std::move(moved)));
-    UseTwins(input);
+    return AsNhwc(op, Apply(op, "unsqueeze2", operand, {{"axes", new_axes}}));
   }
 
-  void ConvertTranspose(Node& node) {
-    std::vector<int64_t> axes = node.Ints("axis");
+  // Has the op's readers read the transpose of `nhwc`.
+  void Restore(Rewriter& op, Value image, Value nhwc) {
+    // Whatever else is unknown, it comes from a float32 convolution.
+    if (!nhwc.type().known()) nhwc->type = {DType::kFloat32, Shape::Filled(4, kUnknownSize)};
+    nhwc->stands_for = image->variable.empty() ? image->stands_for : image;
+    nhwc->is_nhwc = true;
+    const Value restored = op.Call("transpose2", nhwc, {{"axis", std::vector{0, 3, 1, 2}}});
+    native_[restored->id] = nhwc;
+    op.graph().Replace(image, restored);
+  }
+
+  // The op again, on the NHWC forms of its first slot's images, unless `inputs` has others.
+  void Transplant(Rewriter& op, const AttributeMap& attrs, Builder::Arguments inputs = {}) {
+    const Node& node = op.node();
+    if (inputs.empty()) {
+      std::vector<Value> images;
+      for (const Value image : node.inputs[0]) images.push_back(AsNhwc(op, image));
+      inputs.emplace_back(node.info->inputs[0].name, std::move(images));
+    }
+    const Node& repeated = op.Repeat(inputs, attrs);
+    const auto is_image = [](Value output) { return !output || output.rank() == 4; };
+    if (!node.info->axes_attr.empty() && !std::ranges::all_of(repeated.outputs[0], is_image))
+      return op.Discard();
+    for (size_t i = 0; i < node.outputs.all().size(); ++i) {
+      const Value old = node.outputs.all()[i];
+      if (!old || old->uses.empty()) continue;
+      i < node.outputs[0].size() ? Restore(op, old, repeated.outputs.all()[i])
+                                 : op.graph().Replace(old, repeated.outputs.all()[i]);
+    }
+  }
+
+  // Convolutions start a stretch of NHWC images, and the others only follow.
+  void ConvertImageOp(Rewriter& op) {
+    const Node& node = op.node();
+    const bool starts = node.HasInput("Filter") && FloatWeights(op["Filter"], 4) != nullptr;
+    const std::string& layout = op.String(node.info->layout_attr);
+    const bool is_first = layout == "NCHW" || (layout == "AnyLayout" && op.type() != "affine_channel");
+    if (!is_first || (!starts && !IsNative(node.inputs.First(0)))) return;
+    if (op.type() == "prelu" && op.String("mode") == "element") return;  // Its Alpha is an image too.
+    Transplant(op, {{node.info->layout_attr, "NHWC"}});
+  }
+
+  void ConvertElementwise(Rewriter& op) {
+    const bool is_first = IsNative(op["X"]);
+    if (!is_first && !IsNative(op["Y"])) return;
+    const Value other = op[is_first ? "Y" : "X"];
+    const int64_t first_axis = op.Int("axis") == -1 ? 4 - other.rank() : op.Int("axis");
+    if (!other.type().known() || !other.type().lod.empty() || first_axis < 0 || first_axis > 4 - other.rank())
+      return;
+    Transplant(op, {{"axis", -1}},
+               {{is_first ? "X" : "Y", AsNhwc(op, op[is_first ? "X" : "Y"])},
+                {is_first ? "Y" : "X", OperandAsNhwc(op, other, first_axis)}});
+  }
+
+  void ConvertAxes(Rewriter& op) {
+    const std::string& name = op.node().info->axes_attr;
+    std::vector<Attribute::Element> moved;
+    for (const int64_t axis : op.Ints(name)) {
+      if (axis < -4 || axis >= 4) return;
+      moved.emplace_back(kAxisInNhwc[(axis + 4) % 4]);
+    }
+    Transplant(op, {{name, Attribute(op.Attr(name).type(), std::move(moved))}});
+  }
+
+  void ConvertTranspose(Rewriter& op) {
+    std::vector<int64_t> axes = op.Ints("axis");
     if (axes.size() != 4 || std::ranges::any_of(axes, [](int64_t axis) { return axis < 0 || axis >= 4; }))
       return;
-    if (!graph_.ReadsOnly(node, "Out")) return;
-    for (int64_t& axis : axes) axis = kAxisInTwin[axis];
-    node.attrs.insert_or_assign("axis", axes);
-    twins_.ReadTwins("X");
-    if (axes == std::vector<int64_t>{0, 1, 2, 3}) same_values_[node.Output("Out")] = node.Input("X");
+    if (!op.node().HasOnlyResult()) return;
+    for (int64_t& axis : axes) axis = kAxisInNhwc[axis];
+    const Value nhwc = AsNhwc(op, op["X"]);
+    op.Set("Out",
+           axes == std::vector<int64_t>{0, 1, 2, 3} ? nhwc : op.Call("transpose2", nhwc, {{"axis", axes}}));
   }
 
   // ShuffleNet's: an image is reshaped to rank 5, its axes 1 and 2 change places, and it is reshaped back.
-  void ConvertShuffle(Node& node) {
-    const auto stage = HasInput(node, "X") ? shuffle_stages_.find(node.Input("X")) : shuffle_stages_.end();
-    if (stage == shuffle_stages_.end()) return;
-    const auto [image, grouped] = stage->second;
-    if (node.type == "transpose2" && grouped.empty() &&
-        node.Ints("axis") == std::vector<int64_t>{0, 2, 1, 3, 4})
-      shuffle_stages_[node.Output("Out")] = {image, node.Input("X")};
-    if (node.type != "reshape2" || grouped.empty()) return;
-    const TensorType& type = graph_.TypeOf(node.Output("Out"));
-    if (type.shape.rank() != 4 || type.dtype != DType::kFloat32) return;
+  void ConvertShuffle(Rewriter& op) {
+    const Value result = op.node().result();
+    if (op.type() != "reshape2" || result.rank() != 4 || result.dtype() != DType::kFloat32) return;
+    const Node* swap = ProducerOf(op["X"], "transpose2");
+    if (swap == nullptr || swap->Ints("axis") != std::vector<int64_t>{0, 2, 1, 3, 4}) return;
+    const Node* grouping = ProducerOf(swap->Input("X"), "reshape2");
+    if (grouping == nullptr || !IsNative(grouping->Input("X"))) return;
     // The three ops stay, for their shape rules alone.
-    Node reshape = node;
-    reshape.outputs["Out"] = {graph_.NewVariable(node.Output("Out"), type)};
-    node = MakeNode({"private_shuffle",
-                     {{"X", {image}}, {"Grouped", {grouped}}, {"Result", reshape.outputs["Out"]}},
-                     {{"Out", node.outputs["Out"]}}},
-                    node.origin);
-    twins_.InsertBefore(std::move(reshape));
-    UseTwins();
+    const Builder::Arguments inputs{{"X", AsNhwc(op, grouping->Input("X"))},
+                                    {"Grouped", grouping->result()},
+                                    {"Result", op.Repeat().result()}};
+    Restore(op, result, op.Call("private_shuffle", inputs));
   }
 
-  struct ShuffleStage {
-    std::string image;
-    std::string grouped;  // Once the axes have changed places, the variable from before that.
-  };
-
-  Graph& graph_;
-  Twins twins_;
-  std::unordered_map<std::string, std::string> same_values_;
-  std::unordered_map<std::string, ShuffleStage> shuffle_stages_;
+  std::map<size_t, Value> native_;
+  // One in a body may not have run, so each region has its own.
+  std::map<std::pair<const Region*, size_t>, Value> transposed_;
 };
 
+void KeepChannelsLast(Graph& graph, const PlanOptions& /*options*/) {
+  ChannelsLast converter;
+  Rewrite(graph, [&](Rewriter& op) { converter.Convert(op); });
+}
+
+const PassRegistration kPass =
+    Pass{.name = "channels_last", .stage = Stage::kLayout, .run = KeepChannelsLast};
+
 }  // namespace
-
-bool KeepChannelsLast(Graph& graph) { return Converter(graph).Run(); }
-
 }  // namespace scull::internal

@@ -1,31 +1,20 @@
-#include "executor/passes/passes.h"
+// What reads a plain copy reads the original. A dropout in test mode is a copy, or a scale.
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
 namespace {
 
-// In test mode, a dropout only scales.
-void SimplifyDropout(const Graph& graph, Node& node) {
-  if (!node.Bool("is_test") || node.inputs.size() > 1 || !graph.ReadsOnly(node, "Out")) return;
-  const bool upscales = node.String("dropout_implementation") == "upscale_in_train";
-  const float factor = upscales ? 1 : 1 - static_cast<float>(node.Float("dropout_prob"));
-  node = MakeNode({"scale", node.inputs, {{"Out", {node.Output("Out")}}}, {{"scale", factor}}}, node.origin);
+void DropCopy(Rewriter& op) {
+  if (op.node().inputs.all().size() != 1) return;  // A tensor could override the factor.
+  if (op.type() == "assign" || (op.type() == "scale" && op.Float("scale") == 1 && op.Float("bias") == 0))
+    return op.Set("Out", op["X"]);
+  if (op.type() != "dropout" || !op.Bool("is_test") || !op.node().HasOnlyResult()) return;
+  const bool upscales = op.String("dropout_implementation") == "upscale_in_train";
+  const float factor = upscales ? 1 : 1 - static_cast<float>(op.Float("dropout_prob"));
+  op.Set("Out", factor == 1 ? op["X"] : op["X"] * factor);
 }
 
-bool IsCopy(const Node& node) {
-  return node.type == "assign" || (node.type == "scale" && node.inputs.size() == 1 &&
-                                   node.Float("scale") == 1 && node.Float("bias") == 0);
-}
+const PassRegistration kPass = Pass{.name = "drop_copies", .stage = Stage::kSimplify, .rule = DropCopy};
 
 }  // namespace
-
-bool DropCopies(Graph& graph) {
-  std::unordered_map<std::string, std::string> originals;
-  for (Node& node : graph.nodes()) {
-    if (node.type == "dropout") SimplifyDropout(graph, node);
-    if (IsCopy(node)) originals[node.Output("Out")] = node.Input("X");
-  }
-  graph.Substitute(originals);
-  return !originals.empty();
-}
-
 }  // namespace scull::internal

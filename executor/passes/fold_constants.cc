@@ -1,53 +1,45 @@
-#include <unordered_set>
+// An op whose inputs are all constant runs now, unless it is random or its result is much larger than they
+// are.
+#include <algorithm>
 
-#include "executor/evaluate_op.h"
-#include "executor/passes/passes.h"
-#include "framework/dataflow.h"
+#include "executor/passes/evaluate.h"
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
 namespace {
 
-std::optional<TensorMap> TryToEvaluate(const Graph& graph, const Node& node, size_t room) {
-  bool is_constant = true;
-  ForEachVariable(node.inputs,
-                  [&](const std::string& name) { is_constant = is_constant && graph.Constant(name); });
-  if (!is_constant) return std::nullopt;
-  TensorMap inputs;
-  ForEachVariable(node.inputs, [&](const std::string& name) { inputs[name] = *graph.Constant(name); });
-  // A result that is much larger than its sources is cheaper to compute than to keep.
-  const size_t most_bytes = std::min(room, (256 << 10) + 4 * CountBytes(inputs));
-  try {
-    return EvaluateOp(node, std::move(inputs), most_bytes);
-  } catch (const Error&) {
-    return std::nullopt;  // If the op does run, it reports the fault.
-  }
+size_t BytesOf(Value value) { return value->constant ? value->constant->byte_size() : 0; }
+
+void FoldConstants(Graph& graph, const PlanOptions& /*options*/) {
+  // Results that are each small enough would still add up, or grow from one to the next without bound.
+  size_t room = 64 << 20;
+  const size_t first_folded = graph.value_count();
+  for (size_t id = 0; id < first_folded; ++id) room += 8 * BytesOf(graph.value(id));
+  ForEachNode(graph.root(), [&](Node& node) {
+    std::vector<Value> sources(node.inputs.all().begin(), node.inputs.all().end());
+    if (!std::ranges::all_of(sources, [](Value input) { return input->constant != nullptr; })) return;
+    std::ranges::sort(sources, {}, [](Value value) { return value->id; });
+    sources.erase(std::ranges::unique(sources).begin(), sources.end());
+    size_t source_bytes = 0;
+    size_t freed_bytes = 0;
+    for (const Value source : sources) {
+      source_bytes += BytesOf(source);
+      if (source->id >= first_folded && source->uses.size() == 1) freed_bytes += BytesOf(source);
+    }
+    // A result that is much larger than its sources is cheaper to compute than to keep.
+    std::vector<Tensor> results = TryToEvaluate(node, std::min(room, (256 << 10) + 4 * source_bytes));
+    if (results.empty()) return;
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Value output = node.outputs.all()[i];
+      if (!output || output->uses.empty()) continue;
+      room -= std::min(room, results[i].byte_size());
+      graph.Replace(output, graph.NewConstant(std::move(results[i])));
+    }
+    room += freed_bytes;
+  });
 }
+
+const PassRegistration kPass = Pass{.name = "fold_constants", .stage = Stage::kFold, .run = FoldConstants};
 
 }  // namespace
-
-bool FoldConstants(Graph& graph) {
-  // Results that are each small enough would still add up, or grow from one to the next without bound.
-  size_t& room = graph.folding_room();
-  std::unordered_set<std::string> folded;  // Any other constant may live on outside this graph.
-  bool changed = false;
-  for (Node& node : graph.nodes()) {
-    std::optional<TensorMap> results = TryToEvaluate(graph, node, room);
-    if (!results) continue;
-    room -= std::min(room, CountBytes(*results));
-    for (auto& [name, value] : *results) {
-      graph.SetConstant(name, std::move(value));
-      folded.insert(name);
-    }
-    ForEachVariable(node.inputs, [&](const std::string& name) {
-      const Tensor* source = graph.Constant(name);
-      if (source == nullptr || graph.OnlyReader(name) != &node) return;
-      if (folded.contains(name)) room += source->byte_size();
-      graph.constants().erase(name);
-    });
-    node.outputs.clear();
-    changed = true;
-  }
-  return changed;
-}
-
 }  // namespace scull::internal

@@ -1,49 +1,43 @@
-#include "executor/passes/passes.h"
+// A sequence_conv takes over the bias and the relu that follow it.
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
 namespace {
 
-// The op of this type that alone reads the result of `producer`, as its X.
-Node* FindFollower(const Graph& graph, const Op& producer, std::string_view type) {
-  const std::vector<std::string>& result = producer.outputs.at("Out");
-  Node* reader = graph.OnlyReader(result[0]);
-  return reader != nullptr && reader->type == type && reader->inputs.at("X") == result ? reader : nullptr;
-}
-
 // Only an addition that cannot fail may disappear.
-bool AddsBias(const Graph& graph, const Op& conv, const Node& add) {
-  const Tensor* filter = graph.Constant(conv.inputs.at("Filter")[0]);
-  const Tensor* bias = graph.Constant(add.inputs.at("Y")[0]);
+bool AddsBias(const Node& conv, const Node& add) {
+  const Tensor* filter = conv.Input("Filter")->constant.get();
+  const Tensor* bias = add.Input("Y")->constant.get();
   const int64_t axis = add.Int("axis");
   return filter != nullptr && bias != nullptr && filter->rank() == 2 &&
          bias->shape() == Shape{filter->shape()[1]} && bias->dtype() == filter->dtype() &&
          (axis == 1 || axis == -1);
 }
 
-void TakeOver(Op& conv, Op& follower) {
-  conv.type = "private_sequence_conv";
-  conv.outputs["Out"] = follower.outputs.at("Out");
-  follower.outputs.clear();
+void FuseFollowers(Rewriter& conv) {
+  if (conv.type() != "sequence_conv" && conv.type() != "private_sequence_conv") return;
+  Value result = conv.node().result();
+  // The op of this type that alone reads the result so far, as its X.
+  const auto find_follower = [&](std::string_view type) {
+    Node* reader = OnlyReader(result);
+    return reader != nullptr && reader->type() == type && reader->Input("X") == result ? reader : nullptr;
+  };
+  Value bias;
+  if (const Node* add = find_follower("elementwise_add"); add != nullptr && AddsBias(conv.node(), *add)) {
+    bias = add->Input("Y");
+    result = add->result();
+  }
+  const Node* relu = find_follower("relu");
+  if (relu == nullptr && !bias) return;
+  conv.graph().Replace(
+      relu != nullptr ? relu->result() : result,
+      conv.CallAlike("private_sequence_conv", {{"Bias", bias}}, {{"@relu", relu != nullptr}}));
 }
+
+const PassRegistration kPass = Pass{.name = "fuse_sequence_conv",
+                                    .stage = Stage::kFuse,
+                                    .targets = kForCpu | kForInference | kForTraining,
+                                    .rule = FuseFollowers};
 
 }  // namespace
-
-bool FuseSequenceConv(Graph& graph) {
-  bool changed = false;
-  for (Op& conv : graph.nodes()) {
-    if (conv.type != "sequence_conv" && conv.type != "private_sequence_conv") continue;
-    changed = true;
-    if (Node* add = FindFollower(graph, conv, "elementwise_add");
-        add != nullptr && AddsBias(graph, conv, *add)) {
-      TakeOver(conv, *add);
-      conv.inputs["Bias"] = add->inputs.at("Y");
-    }
-    if (Op* relu = FindFollower(graph, conv, "relu")) {
-      TakeOver(conv, *relu);
-      conv.attrs.insert_or_assign("@relu", true);
-    }
-  }
-  return changed;
-}
-
 }  // namespace scull::internal

@@ -1,9 +1,8 @@
-#include <algorithm>
+// Checks the loss, which is the first fetch, and the gradients before the first optimizer runs.
 #include <cmath>
-#include <unordered_set>
+#include <map>
 
-#include "executor/passes/passes.h"
-#include "framework/dataflow.h"
+#include "executor/passes/pass.h"
 #include "framework/elements.h"
 #include "scull/kernel.h"
 #include "scull/op_schema.h"
@@ -28,32 +27,39 @@ void InferGuard(ShapeContext& ctx) {
 SCULL_REGISTER_OP(private_guard).Input("X", kList).Output("Out").InferShape(InferGuard);
 SCULL_REGISTER_KERNEL(private_guard, Device::kCpu, Guard);
 
-}  // namespace
-
-void GuardUpdates(Graph& graph) {
-  std::list<Node>& nodes = graph.nodes();
-  const std::string& loss = graph.program().fetches[0];
-  std::unordered_set<std::string> computed;
-  auto place = nodes.begin();
-  for (; place != nodes.end() && !(IsOptimizer(*place) && computed.contains(loss)); ++place)
-    ForEachVariable(place->outputs, [&](const std::string& name) { computed.insert(name); });
-
-  const auto insert = [&](const std::string& type, std::vector<std::string> inputs,
-                          const std::string& origin) {
-    std::string result = graph.NewVariable("@GUARD");
-    nodes.insert(place, {{type, {{"X", std::move(inputs)}}, {{"Out", {result}}}}, origin});
-    return result;
-  };
-  std::map<DType, std::vector<std::string>> norms;
-  for (auto node = place; node != nodes.end(); ++node) {
-    if (!IsOptimizer(*node) || !computed.contains(node->inputs.at("Grad")[0])) continue;
-    const DType dtype = graph.TypeOf(node->Input("Param")).dtype;
-    norms[dtype].push_back(insert("squared_l2_norm", node->inputs.at("Grad"), node->origin));
+void GuardUpdates(Graph& graph, const PlanOptions& /*options*/) {
+  Region& root = graph.root();
+  const Value loss = root.results()[0];
+  std::vector<bool> is_computed(graph.value_count());
+  auto place = root.nodes.begin();
+  for (; &*place != &root.yield() && !(IsOptimizer(*place) && is_computed[loss->id]); ++place) {
+    for (const Value output : place->outputs.all()) {
+      if (output) is_computed[output->id] = true;
+    }
   }
-  std::vector<std::string> numbers{loss};
-  for (const auto& [dtype, terms] : norms) numbers.push_back(insert("sum", terms, "the gradients"));
-  insert("private_guard", numbers, "the loss");
-  std::prev(place)->is_guard = true;
+
+  Rewriter builder(*place);
+  builder.PostponeErrors();
+  std::map<DType, std::vector<Value>> norms;
+  for (auto node = place; node != root.nodes.end(); ++node) {
+    if (!IsOptimizer(*node) || !is_computed[node->Input("Grad")->id]) continue;
+    builder.Blame(node->origin);
+    norms[node->Input("Param").dtype()].push_back(builder.Call("squared_l2_norm", node->Input("Grad")));
+  }
+  std::vector<Value> numbers{loss};
+  const Origin of_gradients{"the gradients"};
+  builder.Blame(of_gradients);
+  for (const auto& [dtype, terms] : norms) numbers.push_back(builder.Call("sum", {{"X", terms}}));
+  const Origin of_loss{"the loss"};
+  builder.Blame(of_loss);
+  builder.Call("private_guard", {{"X", numbers}})->producer->is_guard = true;
 }
 
+const PassRegistration kPass = Pass{.name = "guard_updates",
+                                    .stage = Stage::kGuard,
+                                    .targets = kForCpu | kForCuda | kForTraining,
+                                    .is_optimization = false,
+                                    .run = GuardUpdates};
+
+}  // namespace
 }  // namespace scull::internal

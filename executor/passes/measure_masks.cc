@@ -1,18 +1,21 @@
-#include "executor/passes/passes.h"
+// The lengths of a sequence_mask stay on the GPU. Only the largest comes to the host, if it sets the width.
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
+namespace {
 
-void MeasureMasksOnDevice(Graph& graph) {
-  for (auto mask = graph.nodes().begin(); mask != graph.nodes().end(); ++mask) {
-    if (mask->type != "sequence_mask") continue;
-    const int64_t maxlen = mask->Int("maxlen");
-    mask->type = "private_sequence_mask";
-    if (maxlen >= 0 || HasInput(*mask, "MaxLenTensor")) continue;
-    const std::vector<std::string>& lengths = mask->inputs.at("X");
-    const std::string largest = graph.NewVariable(lengths[0] + "@LARGEST");
-    graph.nodes().insert(mask, {{"private_largest", {{"X", lengths}}, {{"Out", {largest}}}}, mask->origin});
-    mask->inputs["Largest"] = {largest};
-  }
+void MeasureMask(Rewriter& op) {
+  if (op.type() != "sequence_mask") return;
+  const bool has_width = op.Int("maxlen") >= 0 || op["MaxLenTensor"];
+  op.Become("private_sequence_mask",
+            {{"Largest", has_width ? Value() : op.Call("private_largest", op["X"])}});
 }
 
+const PassRegistration kPass = Pass{.name = "measure_masks",
+                                    .stage = Stage::kPlace,
+                                    .targets = kForCuda | kForInference | kForTraining,
+                                    .is_optimization = false,
+                                    .rule = MeasureMask};
+
+}  // namespace
 }  // namespace scull::internal

@@ -1,50 +1,35 @@
-#include "executor/passes/passes.h"
+// Convolutions and products with constant float32 weights become ops that keep those only in packed form.
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
 namespace {
 
-void PackConvolution(const Graph& graph, Node& node) {
-  const Tensor* filter = graph.FloatWeights(node.Input("Filter"), 4);
-  const int64_t groups = node.Int("groups");
-  if (filter == nullptr || node.String("data_format") != "NHWC" || groups < 1 ||
-      filter->shape()[0] % groups != 0)
-    return;
-  node.type = "private_conv2d";
-  node.outputs = {{"Out", node.outputs.at("Output")}};
+void PackConvolution(Rewriter& op) {
+  const Tensor* filter = FloatWeights(op["Filter"], 4);
+  const int64_t groups = op.Int("groups");
+  if (filter != nullptr && op.String("data_format") == "NHWC" && groups >= 1 &&
+      filter->shape()[0] % groups == 0)
+    op.Become("private_conv2d");
 }
 
-void PackProduct(Graph& graph, Node& node) {
-  const Tensor* weights = graph.FloatWeights(node.Input("Y"), 2);
-  if (weights == nullptr) return;
-  Op linear{"private_linear", node.inputs, node.outputs};
-  if (node.type == "mul") {
-    if (node.Int("y_num_col_dims") != 1 || node.Int("x_num_col_dims") < 1) return;
-    linear.attrs = {{"x_num_col_dims", node.Int("x_num_col_dims")}, {"@lod_from", "X"}};
-  } else if (node.type == "matmul_v2") {
-    if (node.Bool("trans_x")) return;
-    linear.attrs = {{"@transposed", node.Bool("trans_y")}};
-  } else {
-    if (node.Bool("transpose_X") || node.Float("alpha") != 1) return;
-    linear.attrs = {{"@transposed", node.Bool("transpose_Y")}, {"@lod_from", "X"}};
+void PackProduct(Rewriter& op) {
+  if (FloatWeights(op["Y"], 2) == nullptr) return;
+  if (op.type() == "mul") {
+    if (op.Int("y_num_col_dims") == 1 && op.Int("x_num_col_dims") >= 1)
+      op.Become("private_linear", {}, {{"@lod_from", "X"}});
+  } else if (op.type() == "matmul_v2") {
+    if (!op.Bool("trans_x")) op.Become("private_linear", {}, {{"@transposed", op.Bool("trans_y")}});
+  } else if (!op.Bool("transpose_X") && op.Float("alpha") == 1) {
+    op.Become("private_linear", {}, {{"@transposed", op.Bool("transpose_Y")}, {"@lod_from", "X"}});
   }
-  node = MakeNode(std::move(linear), node.origin);
 }
+
+void PackWeights(Rewriter& op) {
+  if (op.type() == "conv2d" || op.type() == "depthwise_conv2d") PackConvolution(op);
+  if (op.type() == "mul" || op.type() == "matmul" || op.type() == "matmul_v2") PackProduct(op);
+}
+
+const PassRegistration kPass = Pass{.name = "pack_weights", .stage = Stage::kPack, .rule = PackWeights};
 
 }  // namespace
-
-bool PackWeights(Graph& graph) {
-  for (Node& node : graph.nodes()) {
-    if (node.type == "conv2d" || node.type == "depthwise_conv2d") PackConvolution(graph, node);
-    if (node.type == "mul" || node.type == "matmul" || node.type == "matmul_v2") PackProduct(graph, node);
-  }
-  return false;
-}
-
-bool AllowWinograd(Graph& graph) {
-  for (Node& node : graph.nodes()) {
-    if (node.type == "private_conv2d") node.attrs.insert_or_assign("@winograd", true);
-  }
-  return false;
-}
-
 }  // namespace scull::internal

@@ -1,36 +1,42 @@
+// For the sequence_convs that read it, a lookup fetches each distinct row once, and they share the work on
+// it.
 #include <algorithm>
 
-#include "executor/passes/passes.h"
+#include "executor/passes/pass.h"
 
 namespace scull::internal {
+namespace {
 
-bool ShareRepeatedRows(Graph& graph) {
-  bool changed = false;
-  for (auto lookup = graph.nodes().begin(); lookup != graph.nodes().end(); ++lookup) {
-    if (lookup->type != "lookup_table" && lookup->type != "lookup_table_v2") continue;
-    const std::string rows = lookup->outputs.at("Out")[0];
-    const std::vector<Node*>& readers = graph.ReadersToRewrite(rows);
-    std::vector<Node*> convs;
-    std::ranges::copy_if(readers, std::back_inserter(convs), [&](const Node* op) {
-      return op->type == "sequence_conv" && op->inputs.at("X")[0] == rows &&
-             op->inputs.at("Filter")[0] != rows && !op->Bool("paddingTrainable");
-    });
-    if (convs.empty()) continue;
-    changed = true;
-
-    // Other readers, such as the gradients, keep the plain lookup.
-    const bool has_others = convs.size() < readers.size();
-    Node& distinct = has_others ? *graph.nodes().insert(lookup, *lookup) : *lookup;
-    distinct.type = "private_" + distinct.type;
-    if (has_others) distinct.outputs["Out"] = {graph.NewVariable(rows + "@DISTINCT")};
-    distinct.outputs["Index"] = {graph.NewVariable(rows + "@INDEX")};
-    for (Op* conv : convs) {
-      conv->type = "private_sequence_conv";
-      conv->inputs["X"] = distinct.outputs["Out"];
-      conv->inputs["Index"] = distinct.outputs["Index"];
+void ShareRows(Rewriter& lookup) {
+  if (lookup.type() != "lookup_table" && lookup.type() != "lookup_table_v2") return;
+  const Value rows = lookup.node().result();
+  std::vector<Node*> convs;
+  for (const Use& use : rows->uses) {
+    const Node& reader = *use.node;
+    if (&reader == &reader.region->yield()) return;  // The rows are needed whole.
+    if (reader.type() == "sequence_conv" && reader.Input("X") == rows && reader.Input("Filter") != rows &&
+        reader.Input("PaddingData") != rows && !reader.Bool("paddingTrainable")) {
+      convs.push_back(use.node);
     }
   }
-  return changed;
+  if (convs.empty()) return;
+
+  // Other readers, such as the gradients, keep the plain lookup.
+  const std::vector<Value> distinct = lookup.CallFor({"Out", "Index"}, "private_" + lookup.type(),
+                                                     {{"W", lookup["W"]}, {"Ids", lookup["Ids"]}},
+                                                     {{"padding_idx", lookup.Int("padding_idx")}});
+  for (Node* node : convs) {
+    Rewriter conv(*node);
+    conv.PostponeErrors();
+    conv.Become("private_sequence_conv", {{"X", distinct[0]}, {"Index", distinct[1]}});
+    conv.Commit();
+  }
 }
 
+const PassRegistration kPass = Pass{.name = "share_repeated_rows",
+                                    .stage = Stage::kSimplify,
+                                    .targets = kForCpu | kForInference | kForTraining,
+                                    .rule = ShareRows};
+
+}  // namespace
 }  // namespace scull::internal

@@ -135,8 +135,9 @@ void Emitter::Override(Draft& draft, const OpInfo& info, int attr, Symbols tenso
   }
   draft.inputs[slot->name] = std::move(tensors);
   // Paddle wants some attributes even so.
-  draft.attrs.emplace(declared.name, declared.default_value.value_or(
-                                         Attribute(declared.type, Elements(is_list ? 0 : 1, int64_t{0}))));
+  draft.attrs.emplace(declared.name, declared.default_value
+                                         ? declared.default_value->attribute
+                                         : Attribute(declared.type, Elements(is_list ? 0 : 1, int64_t{0})));
 }
 
 void Emitter::ConformToSchema(Draft& draft) {

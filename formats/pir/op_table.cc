@@ -12,15 +12,15 @@ namespace {
 
 // Each field is a list of words. `a>b` is called a in PIR and b in Paddle 2.6.
 struct Row {
-  // Each has a second spelling with a final _, which overwrites the first operand unless it is the one
-  // listed.
+  // Each has a second spelling with a final _,
+  // which overwrites the first operand unless it is the one listed.
   std::string_view ops;
-  // By position: a slot, `=attribute` for one that stands for an attribute, or `-` for one that is not
-  // needed.
+  // By position: a slot, `=attribute` for one that stands for an attribute,
+  // or `-` for one that is not needed.
   // `&` in front marks another operand than the first as the one to overwrite.
   std::string_view operands;
-  // By position: a slot, or `Slot=Input` for the next value of an input. Slots that are left over get
-  // temporaries.
+  // By position: a slot, or `Slot=Input` for the next value of an input.
+  // Slots that are left over get temporaries.
   std::string_view results = "Out";
   // `-a` cannot change the result, `a=1` is added, and `a?1` is refused at any other value, as is an
   // attribute that is not listed.
@@ -86,6 +86,7 @@ constexpr Row kRows[] = {
     {"where", "Condition &X Y"},
     {"masked_fill>where", "Y Condition X", "Out", "", MaskedFill},
     {"add_n>sum", "X"},
+    {"swiglu", "X Y"},
     {"matmul>matmul_v2", "X Y", "Out", "transpose_x>trans_x transpose_y>trans_y"},
     {"linear_v2>matmul_v2", "X Y Bias", "Out", "transpose_weight>trans_y", Linear},
     {"matmul_with_flatten>mul", "X Y", "Out", "x_num_col_dims y_num_col_dims"},

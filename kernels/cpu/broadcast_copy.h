@@ -7,8 +7,8 @@ namespace scull::cpu {
 
 struct BroadcastBlock;
 
-// Writes out a block's first operand, whose elements have `size` bytes. The block is part of a copy of
-// `total_bytes`.
+// Writes out a block's first operand, whose elements have `size` bytes.
+// The block is part of a copy of `total_bytes`.
 void CopyBlock(const BroadcastBlock& block, const std::byte* elements, int64_t size, std::byte* to,
                int64_t total_bytes);
 

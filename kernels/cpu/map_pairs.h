@@ -28,7 +28,7 @@ template <typename T, auto kFunction>
 void ResultLoop(const PairStretch& stretch) {
   const auto* x = static_cast<const T*>(stretch.x);
   const auto* y = static_cast<const T*>(stretch.y);
-  auto* __restrict out = static_cast<decltype(kFunction(*x, *y))*>(stretch.out);
+  auto* out = static_cast<decltype(kFunction(*x, *y))*>(stretch.out);
   for (int64_t i = 0, count = stretch.count; i < count; ++i) out[i] = kFunction(x[i], y[i]);
 }
 

@@ -40,8 +40,8 @@ class Team {
     Meet();
   }
 
-  // Gives each thread the combination of term(i) over [0, count), whose order must not matter but for
-  // rounding.
+  // Gives each thread the combination of term(i) over [0, count),
+  // whose order must not matter but for rounding.
   template <typename Combine, typename Term>
   __device__ auto Reduce(int64_t count, const Term& term) const {
     auto result = AcrossWarp<Combine>(Fold<Combine>(rank_, count, size_, term));

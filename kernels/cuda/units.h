@@ -17,8 +17,8 @@ struct alignas(16) Quad {
 
 inline uint64_t AddressOf(const void* memory) { return reinterpret_cast<uintptr_t>(memory); }
 
-// Calls visit(Unit{}) with the widest unit that divides each of the sizes and addresses that `bits` is the OR
-// of.
+// Calls visit(Unit{}) with the widest unit that divides each of the sizes and addresses
+// that `bits` is the OR of.
 template <typename Visitor>
 void WithWidestUnit(uint64_t bits, const Visitor& visit) {
   switch (std::countr_zero(bits | sizeof(Quad))) {

@@ -1,6 +1,6 @@
-#include "framework/blocks.h"
 #include "framework/elements.h"
 #include "framework/op_info.h"
+#include "framework/open_types.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -40,14 +40,13 @@ void InferSelect(ShapeContext& ctx) {
 void DeclareBlock(OpSchema& schema) {
   schema.Output("Out", kList | kOptional | kSizedByKernel)
       .RequiredAttr("sub_block", AttrType::kBlock)
-      .IgnoredAttrs({"@reads", "@writes", "skip_eager_deletion_vars"});
+      .IgnoredAttrs({"skip_eager_deletion_vars"});
 }
 
 SCULL_REGISTER_OP(while)
     .Doc(
         "Runs sub_block as long as Condition is true, perhaps never. The block reads and assigns the "
-        "variables "
-        "around it, which X and Out list, and their shapes may change from round to round.")
+        "variables around it, which X and Out list, and their shapes may change from round to round.")
     .Input("Condition")
     .Input("X", kList | kOptional | kMayLackValue)
     .With(DeclareBlock)
@@ -69,7 +68,8 @@ SCULL_REGISTER_OP(select_input)
     .Input("Mask", kReadByShapeRule | kNoGradient)
     .Input("X", kList | kMayLackValue)
     .Output("Out")
-    .InferShape(InferSelect);
+    .InferShape(InferSelect)
+    .Is(kMovesOnly);
 
 }  // namespace
 }  // namespace scull::operators

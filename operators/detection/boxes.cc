@@ -1,4 +1,4 @@
-#include "framework/prior_boxes.h"
+#include "operators/detection/prior_boxes.h"
 #include "operators/shape_rules.h"
 
 // The ops that make boxes: priors, and what a network predicts relative to them.

@@ -68,13 +68,11 @@ void DeclareGreedy(OpSchema& schema) {
 SCULL_REGISTER_OP(multiclass_nms)
     .Doc(
         "Non-maximum suppression of BBoxes [N, M, 4] with Scores [N, C, M], or of BBoxes [M, C, 4] with "
-        "Scores "
-        "[M, C], whose LoD tells the images apart. In each class but the background, of the nms_top_k best "
-        "above score_threshold, a box is dropped if its IoU with a better one that was kept exceeds "
+        "Scores [M, C], whose LoD tells the images apart. In each class but the background, of the nms_top_k "
+        "best above score_threshold, a box is dropped if its IoU with a better one that was kept exceeds "
         "nms_threshold. While above 0.5, that shrinks by nms_eta with each box kept. An image's keep_top_k "
         "best are rows of Out, by class: label, score and box. A negative top_k is no limit. Out has a "
-        "sequence "
-        "for each image, but is [[-1]] if no image has a box. Polygons are not supported.")
+        "sequence for each image, but is [[-1]] if no image has a box. Polygons are not supported.")
     .With(DeclareGreedy)
     .InferShape(InferNms);
 

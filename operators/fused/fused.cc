@@ -1,8 +1,9 @@
 // The ops that the passes bring in for float32 on the CPU.
-#include "framework/broadcasting.h"
-#include "framework/fused_shapes.h"
-#include "framework/image_shapes.h"
 #include "framework/op_info.h"
+#include "operators/broadcasting.h"
+#include "operators/costs.h"
+#include "operators/fused/fused_shapes.h"
+#include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -68,7 +69,8 @@ SCULL_REGISTER_OP(private_conv2d)
     .Attr("groups", 1)
     .Attr("data_format", "NHWC")
     .Attr("@winograd", false)
-    .InferShape(InferConv);
+    .InferShape(InferConv)
+    .Cost(CountFilterProducts);
 
 SCULL_REGISTER_OP(private_linear)
     .Doc(
@@ -80,7 +82,8 @@ SCULL_REGISTER_OP(private_linear)
     .With(DeclareEpilogue)
     .Attr("x_num_col_dims", 0)
     .Attr("@transposed", false)
-    .InferShape(InferLinear);
+    .InferShape(InferLinear)
+    .Cost([](const OpContext& ctx, const Tensor& out) { return CountRowProducts(ctx.Inputs("Y"), out); });
 
 SCULL_REGISTER_OP(private_affine)
     .Doc("X times Scale, along the last axis.")
@@ -92,13 +95,13 @@ SCULL_REGISTER_OP(private_affine)
 SCULL_REGISTER_OP(private_shuffle)
     .Doc(
         "For the NHWC twins X and Out: the image is reshaped like Grouped, its axes 1 and 2 change places, "
-        "and it "
-        "is reshaped like Result.")
+        "and it is reshaped like Result.")
     .Input("X")
     .Input("Grouped", kNoNeedBuffer)
     .Input("Result", kNoNeedBuffer)
     .Output("Out")
-    .InferShape(InferShuffle);
+    .InferShape(InferShuffle)
+    .Is(kMovesOnly);
 
 }  // namespace
 }  // namespace scull::operators

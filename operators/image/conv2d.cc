@@ -1,4 +1,5 @@
-#include "framework/image_shapes.h"
+#include "operators/costs.h"
+#include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -52,7 +53,12 @@ void MakeSecondOrder(GradContext& ctx) {
 }
 
 void DeclareForward(OpSchema& schema) {
-  schema.With(DeclareOperands).Output("Output").InferShape(Infer).GradMaker(MakeGradFromSchema);
+  schema.With(DeclareOperands)
+      .Output("Output")
+      .InferShape(Infer)
+      .GradMaker(MakeGradFromSchema)
+      .LayoutAttr("data_format")
+      .Cost(CountFilterProducts);
 }
 
 void DeclareGrad(OpSchema& schema) {
@@ -68,19 +74,22 @@ SCULL_REGISTER_OP(conv2d)
     .Doc(
         "Slides Filter [M, C / groups, height, width] over images of C channels, to give images of M. Each "
         "group of output channels reads its own group of input channels. paddings is [vertical, horizontal] "
-        "or "
-        "[top, bottom, left, right]. padding_algorithm VALID pads nothing; SAME pads so that there is an "
-        "output "
-        "for each stride, and ignores dilations. data_format is NCHW, NHWC or AnyLayout, which means NCHW.")
+        "or [top, bottom, left, right]. padding_algorithm VALID pads nothing; SAME pads so that there is an "
+        "output for each stride, and ignores dilations. data_format is NCHW, NHWC or AnyLayout, which means "
+        "NCHW.")
     .With(DeclareForward);
 
 SCULL_REGISTER_OP(conv2d_grad).Doc("The gradient of conv2d.").With(DeclareGrad);
 
 SCULL_REGISTER_OP(depthwise_conv2d)
     .Doc("conv2d, under the name that Paddle gives it when each input channel is a group.")
-    .With(DeclareForward);
+    .With(DeclareForward)
+    .LowersTo([](Builder& b) { b.Become("conv2d"); });
 
-SCULL_REGISTER_OP(depthwise_conv2d_grad).Doc("The gradient of depthwise_conv2d.").With(DeclareGrad);
+SCULL_REGISTER_OP(depthwise_conv2d_grad)
+    .Doc("The gradient of depthwise_conv2d.")
+    .With(DeclareGrad)
+    .LowersTo([](Builder& b) { b.Become("conv2d_grad"); });
 
 }  // namespace
 }  // namespace scull::operators

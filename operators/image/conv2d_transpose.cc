@@ -1,4 +1,5 @@
-#include "framework/image_shapes.h"
+#include "operators/costs.h"
+#include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -27,7 +28,11 @@ void Declare(OpSchema& schema) {
       .FixedAttr("fuse_activation", "")
       .FixedAttr("fuse_relu", false)
       .IgnoredAttrs({"workspace_size_MB", "fuse_alpha", "fuse_beta"})
-      .InferShape(Infer);
+      .InferShape(Infer)
+      .LayoutAttr("data_format")
+      .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
+        return CountFilterProducts(ctx, ctx.Input("Input"));
+      });
 }
 
 SCULL_REGISTER_OP(conv2d_transpose)
@@ -40,7 +45,8 @@ SCULL_REGISTER_OP(conv2d_transpose)
 
 SCULL_REGISTER_OP(depthwise_conv2d_transpose)
     .Doc("conv2d_transpose, under the name that Paddle gives it when each input channel is a group.")
-    .With(Declare);
+    .With(Declare)
+    .LowersTo([](Builder& b) { b.Become("conv2d_transpose"); });
 
 }  // namespace
 }  // namespace scull::operators

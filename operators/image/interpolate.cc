@@ -1,4 +1,6 @@
-#include "framework/resize_shape.h"
+#include <cmath>
+
+#include "operators/image/resize_shape.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -17,6 +19,12 @@ void Infer(ShapeContext& ctx) {
   ctx.SetOutput("Out", {x.dtype(), resize.output, keeps_lod ? x.lod() : Lod()});
 }
 
+double CountBlendedPixels(const OpContext& ctx, const Tensor& out) {
+  const std::string& method = ctx.String("interp_method");
+  if (method == "nearest") return 0;
+  return static_cast<double>(out.size()) * std::pow(method == "bicubic" ? 4 : 2, out.rank() - 2);
+}
+
 void Declare(OpSchema& schema) {
   constexpr int kSetting = kOptional | kNoGradient | kReadByShapeRule;
   schema.Input("X")
@@ -31,25 +39,33 @@ void Declare(OpSchema& schema) {
       .Attr("out_w", 0)
       .Attr("align_corners", true)
       .Attr("align_mode", 1)
-      .Attr("centre_lone_samples", false);
+      .Attr("centre_lone_samples", false)
+      .LayoutAttr("data_layout")
+      .Cost(CountBlendedPixels);
 }
 
 void DeclareFirst(OpSchema& schema) {
   schema
       .Doc(
           "bilinear_interp_v2 with one scale for all axes, which only sets Out's size: samples lie X's side "
-          "/ "
-          "Out's side apart. A scale of 0 or less is none.")
+          "/ Out's side apart. A scale of 0 or less is none.")
       .With(Declare)
       .Attr("scale", 0.0F)
       .InferShape(Infer<InterpVersion::kFirst>);
 }
 
 void DeclareSecond(OpSchema& schema) {
-  schema.Doc("bilinear_interp_v2 under another name.")
-      .With(Declare)
-      .Attr("scale", std::vector<float>())
-      .InferShape(Infer<InterpVersion::kSecond>);
+  schema.With(Declare).Attr("scale", std::vector<float>()).InferShape(Infer<InterpVersion::kSecond>);
+}
+
+void DeclareLikeFirst(OpSchema& schema) {
+  schema.With(DeclareFirst).LowersTo([](Builder& b) { b.Become("bilinear_interp"); });
+}
+
+void DeclareLikeSecond(OpSchema& schema) {
+  schema.Doc("bilinear_interp_v2 under another name.").With(DeclareSecond).LowersTo([](Builder& b) {
+    b.Become("bilinear_interp_v2");
+  });
 }
 
 SCULL_REGISTER_OP(bilinear_interp_v2)
@@ -61,16 +77,16 @@ SCULL_REGISTER_OP(bilinear_interp_v2)
         "Otherwise samples lie 1 / scale, or X's side / Out's side, apart, and count from the pixels' "
         "centres for bicubic and for the linear methods with align_mode 0. A lone sample lies at the start "
         "of its axis, unless centre_lone_samples is set.");
-SCULL_REGISTER_OP(nearest_interp_v2).With(DeclareSecond);
-SCULL_REGISTER_OP(bicubic_interp_v2).With(DeclareSecond);
-SCULL_REGISTER_OP(linear_interp_v2).With(DeclareSecond);
-SCULL_REGISTER_OP(trilinear_interp_v2).With(DeclareSecond);
+SCULL_REGISTER_OP(nearest_interp_v2).With(DeclareLikeSecond);
+SCULL_REGISTER_OP(bicubic_interp_v2).With(DeclareLikeSecond);
+SCULL_REGISTER_OP(linear_interp_v2).With(DeclareLikeSecond);
+SCULL_REGISTER_OP(trilinear_interp_v2).With(DeclareLikeSecond);
 
 SCULL_REGISTER_OP(bilinear_interp).With(DeclareFirst);
-SCULL_REGISTER_OP(nearest_interp).With(DeclareFirst);
-SCULL_REGISTER_OP(bicubic_interp).With(DeclareFirst);
-SCULL_REGISTER_OP(linear_interp).With(DeclareFirst);
-SCULL_REGISTER_OP(trilinear_interp).With(DeclareFirst);
+SCULL_REGISTER_OP(nearest_interp).With(DeclareLikeFirst);
+SCULL_REGISTER_OP(bicubic_interp).With(DeclareLikeFirst);
+SCULL_REGISTER_OP(linear_interp).With(DeclareLikeFirst);
+SCULL_REGISTER_OP(trilinear_interp).With(DeclareLikeFirst);
 
 }  // namespace
 }  // namespace scull::operators

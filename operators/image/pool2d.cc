@@ -1,4 +1,4 @@
-#include "framework/image_shapes.h"
+#include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -38,18 +38,16 @@ void InferGrad(ShapeContext& ctx) {
 SCULL_REGISTER_OP(pool2d)
     .Doc(
         "The max or avg of each window of ksize, in each channel of the images X. Paddings and layouts are "
-        "as "
-        "for conv2d. ceil_mode adds a last window that reaches past the padding. An exclusive avg divides by "
-        "the "
-        "pixels inside the image; any other also counts padding, as much on each side as there is in front. "
-        "With adaptive, ksize is the size of Out, and the windows spread evenly. global_pooling makes ksize "
-        "the "
-        "size of the image.")
+        "as for conv2d. ceil_mode adds a last window that reaches past the padding. An exclusive avg divides "
+        "by the pixels inside the image; any other also counts padding, as much on each side as there is in "
+        "front. With adaptive, ksize is the size of Out, and the windows spread evenly. global_pooling makes "
+        "ksize the size of the image.")
     .Input("X")
     .Output("Out")
     .With(DeclareAttrs)
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .LayoutAttr("data_format");
 
 SCULL_REGISTER_OP(pool2d_grad)
     .Doc("The gradient of pool2d. That of a max goes to the window's first pixel that equals it.")

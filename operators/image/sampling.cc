@@ -1,4 +1,3 @@
-#include "framework/image_shapes.h"
 #include "operators/shape_rules.h"
 
 // Ops that read an image at places which depend on data.
@@ -35,20 +34,12 @@ void InferGridSampler(ShapeContext& ctx) {
   ctx.SetOutput("Output", {x.dtype(), x.shape().Slice(0, 2).Append(places), x.lod()});
 }
 
-void InferMaxPoolWithIndex(ShapeContext& ctx) {
-  const Shape shape = internal::PoolShape(ctx).output.shape();
-  ctx.SetOutput("Out", {ctx.Input("X").dtype(), shape});
-  ctx.SetOutput("Mask", {DType::kInt32, shape});
-}
-
 SCULL_REGISTER_OP(roi_align)
     .Doc(
         "Cuts each of ROIs, times spatial_scale, into bins, and averages bilinear samples of the NCHW images "
-        "X "
-        "in each: sampling_ratio along a side or, unless that is positive, one for each pixel. RoisNum or "
-        "the "
-        "LoD of ROIs tells the images apart. With aligned, regions move back by half a pixel; without, their "
-        "sides are at least 1.")
+        "X in each: sampling_ratio along a side or, unless that is positive, one for each pixel. RoisNum or "
+        "the LoD of ROIs tells the images apart. With aligned, regions move back by half a pixel; without, "
+        "their sides are at least 1.")
     .Input("X")
     .Input("ROIs")
     .Input("RoisNum", kOptional)
@@ -64,8 +55,7 @@ SCULL_REGISTER_OP(grid_sampler)
     .Doc(
         "Samples the NCHW or NCDHW images X at the places x, y and z on Grid's last axis. -1 and 1 are the "
         "outer pixels' centres with align_corners, and else their outer edges. mode is bilinear or nearest, "
-        "and "
-        "padding_mode is zeros, border or reflection.")
+        "and padding_mode is zeros, border or reflection.")
     .Input("X")
     .Input("Grid")
     .Output("Output")
@@ -73,22 +63,6 @@ SCULL_REGISTER_OP(grid_sampler)
     .Attr("padding_mode", "zeros")
     .Attr("align_corners", true)
     .InferShape(InferGridSampler);
-
-SCULL_REGISTER_OP(max_pool2d_with_index)
-    .Doc("The max of pool2d, and as Mask the position in its image of each window's first maximum.")
-    .Input("X")
-    .Output("Out")
-    .Output("Mask", kOptional)
-    .RequiredAttr("ksize", AttrType::kInts)
-    .Attr("strides", std::vector{1, 1})
-    .Attr("paddings", std::vector{0, 0})
-    .Attr("padding_algorithm", "EXPLICIT")
-    .Attr("global_pooling", false)
-    .Attr("adaptive", false)
-    .Attr("ceil_mode", false)
-    .Attr("data_format", "NCHW")
-    .IgnoredAttrs({"pooling_type", "exclusive"})
-    .InferShape(InferMaxPoolWithIndex);
 
 }  // namespace
 }  // namespace scull::operators

@@ -39,7 +39,8 @@ SCULL_REGISTER_OP(clip)
     .Output("Out")
     .With(DeclareBounds)
     .InferShape(InferClip)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kPointwise);
 
 SCULL_REGISTER_OP(clip_grad)
     .Doc("The gradient of clip, which is 0 on the bounds too.")

@@ -1,4 +1,4 @@
-#include "framework/broadcasting.h"
+#include "operators/broadcasting.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -25,9 +25,12 @@ void InferGrad(ShapeContext& ctx) {
 }
 
 void DeclareWithoutGradient(OpSchema& schema) {
-  schema.Input("X").Input("Y").Output("Out").With(DeclareAttrs).InferShape([](ShapeContext& ctx) {
-    ctx.SetOutput("Out", ResultType(ctx));
-  });
+  schema.Input("X")
+      .Input("Y")
+      .Output("Out")
+      .With(DeclareAttrs)
+      .Is(kBroadcasts)
+      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); });
 }
 
 void DeclareForward(OpSchema& schema) { schema.With(DeclareWithoutGradient).GradMaker(MakeGradFromSchema); }

@@ -1,4 +1,4 @@
-#include "framework/broadcasting.h"
+#include "operators/broadcasting.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -12,14 +12,20 @@ void InferPair(ShapeContext& ctx, int64_t axis, DType dtype) {
   ctx.SetOutput("Out", {dtype, shape, LodIfRowsKept(x, shape)});
 }
 
-void DeclareOne(OpSchema& schema) { schema.Input("X", kNoGradient).Output("Out", kNoGradient); }
+void DeclareOne(OpSchema& schema) {
+  schema.Input("X", kNoGradient).Output("Out", kNoGradient).Is(kPointwise);
+}
 
-void DeclareTwo(OpSchema& schema) { schema.With(DeclareOne).Input("Y", kNoGradient); }
+void DeclareTwo(OpSchema& schema) {
+  schema.Input("X", kNoGradient).Input("Y", kNoGradient).Output("Out", kNoGradient);
+}
 
 void DeclareComparison(OpSchema& schema) {
-  schema.With(DeclareTwo).Attr("axis", -1).IgnoredAttrs({"force_cpu"}).InferShape([](ShapeContext& ctx) {
-    InferPair(ctx, ctx.Int("axis"), DType::kBool);
-  });
+  schema.With(DeclareTwo)
+      .Attr("axis", -1)
+      .IgnoredAttrs({"force_cpu"})
+      .Is(kBroadcasts)
+      .InferShape([](ShapeContext& ctx) { InferPair(ctx, ctx.Int("axis"), DType::kBool); });
 }
 
 void DeclareLogical(OpSchema& schema) {

@@ -1,4 +1,4 @@
-#include "framework/product_shape.h"
+#include "operators/math/product_shape.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -17,6 +17,9 @@ template <ProductReader kRead>
 void DeclareProduct(OpSchema& schema) {
   schema.Input("X").Input("Y").Output("Out").GradMaker(MakeGradFromSchema).InferShape([](ShapeContext& ctx) {
     ctx.SetOutput("Out", ResultType<kRead>(ctx));
+  });
+  schema.Cost([](const OpContext& ctx, const Tensor& out) {
+    return static_cast<double>(out.size()) * static_cast<double>(kRead(ctx).depth);
   });
 }
 
@@ -111,8 +114,12 @@ SCULL_REGISTER_OP(matmul_grad)
 
 SCULL_REGISTER_OP(bmm)
     .Doc("The products of two equally long stacks of matrices.")
-    .With(DeclareProduct<ReadBmm>);
-SCULL_REGISTER_OP(bmm_grad).Doc("The gradient of bmm.").With(DeclareGradient<ReadBmm>);
+    .With(DeclareProduct<ReadBmm>)
+    .LowersTo([](Builder& b) { b.Become("matmul"); });
+SCULL_REGISTER_OP(bmm_grad)
+    .Doc("The gradient of bmm.")
+    .With(DeclareGradient<ReadBmm>)
+    .LowersTo([](Builder& b) { b.Become("matmul_grad"); });
 
 SCULL_REGISTER_OP(dot)
     .Doc("The inner product of two vectors, or of each row of X with that of Y.")

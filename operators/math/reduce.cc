@@ -1,4 +1,4 @@
-#include "framework/reduced_shape.h"
+#include "operators/math/reduced_shape.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -107,7 +107,9 @@ void DeclareNonlinearGrad(OpSchema& schema) {
   });
 }
 
-void DeclareExtreme(OpSchema& schema) { schema.With(DeclareForward<ExtremeType>).With(DeclareAttrs); }
+void DeclareExtreme(OpSchema& schema) {
+  schema.With(DeclareForward<ExtremeType>).With(DeclareAttrs).AxesAttr("dim");
+}
 
 void DeclareExtremeGrad(OpSchema& schema) {
   schema.With(DeclareNonlinearGrad<ExtremeType>).With(DeclareAttrs);
@@ -153,7 +155,8 @@ SCULL_REGISTER_OP(reduce_sum)
         "them in, with size 1. X is first cast to out_dtype; -1 stands for int64 if X is bool or int32, and "
         "otherwise for X's own.")
     .With(DeclareForward<SumType>)
-    .With(DeclareAttrs);
+    .With(DeclareAttrs)
+    .AxesAttr("dim");
 SCULL_REGISTER_OP(reduce_sum_grad)
     .Doc("The gradient of reduce_sum.")
     .With(DeclareGrad<SumType>)
@@ -162,14 +165,21 @@ SCULL_REGISTER_OP(reduce_sum_grad)
 SCULL_REGISTER_OP(reduce_mean)
     .Doc("The mean over the axes that reduce_sum would sum over. That of no elements is NaN.")
     .With(DeclareForward<MeanType>)
-    .With(DeclareAttrs);
+    .With(DeclareAttrs)
+    .AxesAttr("dim");
 SCULL_REGISTER_OP(reduce_mean_grad)
     .Doc("The gradient of reduce_mean.")
     .With(DeclareGrad<MeanType>)
     .With(DeclareAttrs);
 
-SCULL_REGISTER_OP(mean).Doc("The mean of all elements, with rank 0.").With(DeclareForward<ScalarType>);
-SCULL_REGISTER_OP(mean_grad).Doc("The gradient of mean.").With(DeclareGrad<ScalarType>);
+SCULL_REGISTER_OP(mean)
+    .Doc("The mean of all elements, with rank 0.")
+    .With(DeclareForward<ScalarType>)
+    .LowersTo([](Builder& b) { b.Become("reduce_mean", {}, {{"reduce_all", true}}); });
+SCULL_REGISTER_OP(mean_grad)
+    .Doc("The gradient of mean.")
+    .With(DeclareGrad<ScalarType>)
+    .LowersTo([](Builder& b) { b.Become("reduce_mean_grad", {}, {{"reduce_all", true}}); });
 
 SCULL_REGISTER_OP(reduce_max)
     .Doc("The largest element over the axes that reduce_sum would sum over. NaN wins.")
@@ -178,7 +188,10 @@ SCULL_REGISTER_OP(reduce_max_grad)
     .Doc("The gradient of reduce_max. In a tie, each element gets all of it.")
     .With(DeclareExtremeGrad);
 
-SCULL_REGISTER_OP(reduce_amax).Doc("As reduce_max, but for its gradient.").With(DeclareExtreme);
+SCULL_REGISTER_OP(reduce_amax)
+    .Doc("As reduce_max, but for its gradient.")
+    .With(DeclareExtreme)
+    .LowersTo([](Builder& b) { b.Become("reduce_max"); });
 SCULL_REGISTER_OP(reduce_amax_grad)
     .Doc("The gradient of reduce_amax. In a tie, the elements share it.")
     .With(DeclareExtremeGrad);
@@ -190,7 +203,10 @@ SCULL_REGISTER_OP(reduce_min_grad)
     .Doc("The gradient of reduce_min. In a tie, each element gets all of it.")
     .With(DeclareExtremeGrad);
 
-SCULL_REGISTER_OP(reduce_amin).Doc("As reduce_min, but for its gradient.").With(DeclareExtreme);
+SCULL_REGISTER_OP(reduce_amin)
+    .Doc("As reduce_min, but for its gradient.")
+    .With(DeclareExtreme)
+    .LowersTo([](Builder& b) { b.Become("reduce_min"); });
 SCULL_REGISTER_OP(reduce_amin_grad)
     .Doc("The gradient of reduce_amin. In a tie, the elements share it.")
     .With(DeclareExtremeGrad);

@@ -18,7 +18,8 @@ SCULL_REGISTER_OP(scale)
     .Attr("bias", 0.0F)
     .Attr("bias_after_scale", true)
     .InferShape(InferLikeX)
-    .GradMaker(MakeGrad);
+    .GradMaker(MakeGrad)
+    .Is(kPointwise);
 
 }  // namespace
 }  // namespace scull::operators

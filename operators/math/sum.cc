@@ -24,7 +24,8 @@ SCULL_REGISTER_OP(sum)
     .Input("X", kList)
     .Output("Out")
     .InferShape(Infer)
-    .GradMaker(MakeGrad);
+    .GradMaker(MakeGrad)
+    .Is(kPointwise);
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,14 +1,14 @@
 #include <cmath>
 
-#include "framework/prelu_shape.h"
 #include "operators/grad_terms.h"
+#include "operators/nn/prelu_shape.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
 namespace {
 
 void DeclareActivation(OpSchema& schema) {
-  schema.Input("X").Output("Out").InferShape(InferLikeX).GradMaker(MakeGradFromSchema);
+  schema.Input("X").Output("Out").Is(kPointwise).InferShape(InferLikeX).GradMaker(MakeGradFromSchema);
 }
 
 void DeclareGradFromOut(OpSchema& schema) {
@@ -25,9 +25,10 @@ void DeclareGradFromBoth(OpSchema& schema) {
 }
 
 void DeclareZeroGrad(OpSchema& schema) {
-  schema.Input("Out@GRAD").Output("X@GRAD").InferShape([](ShapeContext& ctx) {
-    ctx.SetOutput("X@GRAD", ctx.Input("Out@GRAD").type());
-  });
+  schema.Input("Out@GRAD")
+      .Output("X@GRAD")
+      .LowersTo([](Builder& b) { b.Become("fill_any_like", {{"X", b["Out@GRAD"]}}); })
+      .GradMaker([](GradContext& /*ctx*/) {});  // Zeros pass nothing back.
 }
 
 // Each grad op multiplies Out@GRAD by a slope, which it computes from the input in `slot`.
@@ -134,7 +135,9 @@ SCULL_REGISTER_OP(sqrt_grad)
     .With(DeclareGradFromOut)
     .GradMaker([](GradContext& ctx) { MakeSecondOrder(ctx, "Out", SqrtBend); });
 
-SCULL_REGISTER_OP(square).Doc("The square of each element.").With(DeclareActivation);
+SCULL_REGISTER_OP(square).Doc("The square of each element.").With(DeclareActivation).LowersTo([](Builder& b) {
+  b.Set("Out", b["X"] * b["X"]);
+});
 SCULL_REGISTER_OP(square_grad)
     .Doc("The gradient of square.")
     .With(DeclareGradFromX)
@@ -144,15 +147,19 @@ SCULL_REGISTER_OP(sign)
     .Doc("-1, 0 or 1, as X is negative, zero or positive. NaN stays NaN. No gradient passes.")
     .Input("X", kNoGradient)
     .Output("Out", kNoGradient)
-    .InferShape(InferLikeX);
+    .InferShape(InferLikeX)
+    .Is(kPointwise);
 
 SCULL_REGISTER_OP(prelu)
     .Doc(
         "X where it is positive, and otherwise Alpha * X. By `mode`, Alpha has one slope for all, one for "
         "each channel, or one for each element of a row of X.")
-    .With(DeclareActivation)
+    .Input("X")
     .With(DeclareSlopes)
-    .InferShape(InferPrelu);
+    .Output("Out")
+    .LayoutAttr("data_format")
+    .InferShape(InferPrelu)
+    .GradMaker(MakeGradFromSchema);
 SCULL_REGISTER_OP(prelu_grad)
     .Doc("The gradient of prelu.")
     .Input("X")
@@ -205,7 +212,9 @@ SCULL_REGISTER_FUNCTION(soft_relu, "log(1 + exp(X)), with X held within `thresho
 SCULL_REGISTER_FUNCTION(mish, "X * tanh(softplus(X)), with this `threshold`.", DeclareGradFromX,
                         .Attr("threshold", 20.0F));
 SCULL_REGISTER_FUNCTION(softsign, "X / (1 + abs(X)).", DeclareGradFromX);
-SCULL_REGISTER_FUNCTION(tanh_shrink, "X - tanh(X).", DeclareGradFromX);
+SCULL_REGISTER_FUNCTION(tanh_shrink, "X - tanh(X).", DeclareGradFromX).LowersTo([](Builder& b) {
+  b.Set("Out", b["X"] - b.Call("tanh", b["X"]));
+});
 SCULL_REGISTER_FUNCTION(stanh, "scale_b * tanh(scale_a * X).", DeclareGradFromX,
                         .Attr("scale_a", 0.67F).Attr("scale_b", 1.7159F));
 SCULL_REGISTER_FUNCTION(logit, "log(X / (1 - X)). Unless eps is 0, X is first held between eps and 1 - eps.",

@@ -57,7 +57,8 @@ SCULL_REGISTER_OP(dropout)
     .With(DeclareAttrs)
     .OverriddenBy("Seed")
     .InferShape(Infer)
-    .GradMaker(MakeGrad);
+    .GradMaker(MakeGrad)
+    .Is(kRandom | kHasTrainingMode);
 
 SCULL_REGISTER_OP(dropout_grad)
     .Doc("The gradient of dropout.")

@@ -37,6 +37,7 @@ void DeclareLookup(OpSchema& schema) {
       .Input("Ids", kNoGradient)
       .Output("Out")
       .With(DeclareAttrs)
+      .Is(kMovesOnly)
       .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType<kWidth>(ctx)); })
       .GradMaker(MakeGradFromSchema);
 }

@@ -40,7 +40,8 @@ SCULL_REGISTER_OP(softmax)
     .Output("Out")
     .With(DeclareAttrs)
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .AxesAttr("axis");
 
 SCULL_REGISTER_OP(softmax_grad)
     .Doc("The gradient of softmax.")
@@ -57,7 +58,8 @@ SCULL_REGISTER_OP(log_softmax)
     .Output("Out")
     .With(DeclareAttrs)
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .AxesAttr("axis");
 
 SCULL_REGISTER_OP(log_softmax_grad)
     .Doc("The gradient of log_softmax.")

@@ -1,4 +1,4 @@
-#include "framework/image_shapes.h"
+#include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
 // Ops that rescale channels by stored statistics, or by their neighbours.
@@ -54,7 +54,8 @@ SCULL_REGISTER_OP(affine_channel)
     .Input("Bias")
     .Output("Out")
     .Attr("data_layout", "AnyLayout")
-    .InferShape(InferAffineChannel);
+    .InferShape(InferAffineChannel)
+    .LayoutAttr("data_layout");
 
 SCULL_REGISTER_OP(data_norm)
     .Doc(

@@ -1,4 +1,4 @@
-#include "framework/image_shapes.h"
+#include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
 // layer_norm, and the other ops that take their statistics within one example.
@@ -78,10 +78,8 @@ void DeclareOperands(OpSchema& schema) {
 SCULL_REGISTER_OP(layer_norm)
     .Doc(
         "(X - mean) / sqrt(variance + epsilon) * Scale + Bias, with the mean and the biased variance over "
-        "the "
-        "axes from begin_norm_axis on. Scale and Bias are flat, and have an element for each position on "
-        "those "
-        "axes.")
+        "the axes from begin_norm_axis on. Scale and Bias are flat, and have an element for each position on "
+        "those axes.")
     .With(DeclareOperands)
     .Output("Y")
     .Output("Mean", kOptional | kNoGradient)

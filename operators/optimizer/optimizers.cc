@@ -157,19 +157,16 @@ SCULL_REGISTER_OP(adadelta)
     .Doc(
         "Param moves against LearningRate * d, where d = Grad * sqrt((AvgSquaredUpdate + epsilon) / "
         "(AvgSquaredGradOut + epsilon)). The two averages follow d² and Grad², and decay by rho. Old "
-        "programs "
-        "have no LearningRate, which then is 1.")
+        "programs have no LearningRate, which then is 1.")
     .With(DeclareDense<Adadelta>);
 
 SCULL_REGISTER_OP(adam)
     .Doc(
         "The moments follow Grad and Grad², and decay by beta1 and beta2. With each divided by 1 - its "
-        "BetaPow, "
-        "Param moves against LearningRate * Moment1 / (sqrt(Moment2) + epsilon). The powers then advance, "
-        "unless "
-        "use_global_beta_pow is set. SkipUpdate leaves all as it is. With lazy_mode, a sparse gradient "
-        "leaves "
-        "alone the rows that it lacks; it must then come straight from one lookup, on the CPU.")
+        "BetaPow, Param moves against LearningRate * Moment1 / (sqrt(Moment2) + epsilon). The powers then "
+        "advance, unless use_global_beta_pow is set. SkipUpdate leaves all as it is. With lazy_mode, a "
+        "sparse gradient leaves alone the rows that it lacks; it must then come straight from one lookup, on "
+        "the CPU.")
     .With(DeclareDense<Adam>);
 
 SCULL_REGISTER_OP(adamw)

@@ -157,9 +157,8 @@ void DeclareLinear(OpSchema& schema) {
 
 SCULL_REGISTER_OP(fake_quantize_abs_max)
     .Doc(
-        "The level round(X / OutScale * top), where OutScale is the largest magnitude in X and top is "
-        "2 ^ (bit_length - 1) - 1. round_type 0 rounds halves to even, to levels from -top - 1 to top; 1 "
-        "rounds "
+        "The level round(X / OutScale * top), where OutScale is the largest magnitude in X and top is 2 ^ "
+        "(bit_length - 1) - 1. round_type 0 rounds halves to even, to levels from -top - 1 to top; 1 rounds "
         "them away from 0, to levels from -top to top.")
     .With(DeclareQuantizer)
     .InferShape(InferAbsMax);
@@ -219,8 +218,7 @@ SCULL_REGISTER_OP(fake_dequantize_max_abs)
 SCULL_REGISTER_OP(fake_channel_wise_dequantize_max_abs)
     .Doc(
         "X times each of Scales, and divided by 2 ^ (its quant_bits - 1) - 1. The first has an element for "
-        "each "
-        "position on quant_axis or, if there is a second of one element, on the axis x_num_col_dims.")
+        "each position on quant_axis or, if there is a second of one element, on the axis x_num_col_dims.")
     .Input("X")
     .Input("Scales", kList)
     .Output("Out")
@@ -232,9 +230,8 @@ SCULL_REGISTER_OP(fake_channel_wise_dequantize_max_abs)
 SCULL_REGISTER_OP(quantize_linear)
     .Doc(
         "fake_quantize_abs_max with a Scale for each position on quant_axis, or with one if that is "
-        "negative. "
-        "Without is_test, the scales are X's largest magnitudes, or the one is a moving average. With "
-        "only_observer, Y is X. As in Paddle, ZeroPoint is not read.")
+        "negative. Without is_test, the scales are X's largest magnitudes, or the one is a moving average. "
+        "With only_observer, Y is X. As in Paddle, ZeroPoint is not read.")
     .With(DeclareLinear)
     .InferShape(InferLinear<true>);
 

@@ -1,3 +1,4 @@
+#include "operators/costs.h"
 #include "operators/sequence/sequence_rules.h"
 
 namespace scull::operators {
@@ -51,6 +52,10 @@ void InferGru(ShapeContext& ctx) {
   ctx.SetOutput("BatchGate", {hidden.dtype, {0}});
   ctx.SetOutput("BatchResetHiddenPrev", {hidden.dtype, {0}});
   ctx.SetOutput("BatchHidden", {hidden.dtype, {0}});
+}
+
+double CountStateProducts(const OpContext& ctx, const Tensor& hidden) {
+  return CountRowProducts(ctx.Inputs("Weight"), hidden);
 }
 
 int64_t CountGates(const std::string& mode) {
@@ -114,12 +119,10 @@ void InferRnn(ShapeContext& ctx) {
 SCULL_REGISTER_OP(rnn)
     .Doc(
         "Runs layers of LSTM, GRU, RNN_TANH or RNN_RELU cells along Input, which is [steps, sequences, "
-        "width]. "
-        "WeightList has each layer's and direction's matrices for the input and for the state, and then "
-        "their "
-        "biases in the same order. PreState and State hold the hidden state and, for LSTM, the cell state. "
-        "Past a sequence's SequenceLength, Out is zero and the state stays. Unless is_test is set, dropout "
-        "acts between the layers, from the session's seed. DropoutState and Reserve are empty.")
+        "width]. WeightList has each layer's and direction's matrices for the input and for the state, and "
+        "then their biases in the same order. PreState and State hold the hidden state and, for LSTM, the "
+        "cell state. Past a sequence's SequenceLength, Out is zero and the state stays. Unless is_test is "
+        "set, dropout acts between the layers, from the session's seed. DropoutState and Reserve are empty.")
     .Input("Input")
     .Input("PreState", kList)
     .Input("WeightList", kList)
@@ -135,14 +138,18 @@ SCULL_REGISTER_OP(rnn)
     .Attr("dropout_prob", 0.0F)
     .Attr("is_test", false)
     .IgnoredAttrs({"input_size", "seed"})
-    .InferShape(InferRnn);
+    .InferShape(InferRnn)
+    .Is(kRandom)
+    .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
+      return CountRowProducts(ctx.Inputs("WeightList"), ctx.Input("Input"));
+    });
 
 SCULL_REGISTER_OP(lstm)
     .Doc(
         "Runs an LSTM along each sequence of Input, whose rows are already projected onto the candidate and "
         "the input, forget and output gates. With use_peepholes, Bias ends with the weights through which "
-        "the three gates see the cell state. As in Paddle, sigmoid stops rising at 13. The Batch "
-        "outputs are empty.")
+        "the three gates see the cell state. As in Paddle, sigmoid stops rising at 13. The Batch outputs are "
+        "empty.")
     .Input("Input")
     .Input("H0", kOptional)
     .Input("C0", kOptional)
@@ -157,7 +164,8 @@ SCULL_REGISTER_OP(lstm)
     .Attr("gate_activation", "sigmoid")
     .Attr("cell_activation", "tanh")
     .Attr("candidate_activation", "tanh")
-    .InferShape(InferLstm);
+    .InferShape(InferLstm)
+    .Cost(CountStateProducts);
 
 SCULL_REGISTER_OP(gru)
     .Doc(
@@ -177,7 +185,8 @@ SCULL_REGISTER_OP(gru)
     .Attr("gate_activation", "sigmoid")
     .Attr("is_reverse", false)
     .Attr("origin_mode", false)
-    .InferShape(InferGru);
+    .InferShape(InferGru)
+    .Cost(CountStateProducts);
 
 }  // namespace
 }  // namespace scull::operators

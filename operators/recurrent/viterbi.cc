@@ -62,11 +62,9 @@ void InferViterbiDecode(ShapeContext& ctx) {
 SCULL_REGISTER_OP(crf_decoding)
     .Doc(
         "The tags with the best total score along each sequence of Emission, which has a LoD or, with "
-        "Length, "
-        "is padded to [sequences, steps, tags]. The first two rows of Transition score the first and the "
-        "last "
-        "tag, and the others each step from one tag to the next. With Label, the result is 1 where the best "
-        "tag is that one, and 0 elsewhere. Padding gives 0.")
+        "Length, is padded to [sequences, steps, tags]. The first two rows of Transition score the first and "
+        "the last tag, and the others each step from one tag to the next. With Label, the result is 1 where "
+        "the best tag is that one, and 0 elsewhere. Padding gives 0.")
     .Input("Emission")
     .Input("Transition")
     .Input("Label", kOptional)

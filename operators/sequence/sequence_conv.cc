@@ -1,3 +1,4 @@
+#include "operators/costs.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -22,8 +23,8 @@ void CheckPadding(const ShapeContext& ctx, int64_t length, int64_t width) {
 }
 
 TensorType ResultType(const ShapeContext& ctx) {
-  constexpr int64_t kFarthest = int64_t{1}
-                                << 60;  // Sums of a start, a length and a row then cannot overflow.
+  // Sums of a start, a length and a row then cannot overflow.
+  constexpr int64_t kFarthest = int64_t{1} << 60;
   const int64_t length = ctx.Int("contextLength");
   const int64_t start = ctx.Int("contextStart");
   SCULL_CHECK(length >= 1 && length <= kFarthest, "contextLength must be from 1 to 2^60, but is {}", length);
@@ -49,6 +50,10 @@ TensorType ResultType(const ShapeContext& ctx) {
 }
 
 void Infer(ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); }
+
+double CountWindowProducts(const OpContext& ctx, const Tensor& out) {
+  return CountRowProducts(ctx.Inputs("Filter"), out);
+}
 
 void InferGrad(ShapeContext& ctx) {
   CheckType(ctx, "Out@GRAD", ResultType(ctx));
@@ -116,7 +121,8 @@ SCULL_REGISTER_OP(sequence_conv)
     .With(DeclareOperands)
     .Output("Out")
     .InferShape(Infer)
-    .GradMaker(MakeGrad);
+    .GradMaker(MakeGrad)
+    .Cost(CountWindowProducts);
 
 SCULL_REGISTER_OP(private_sequence_conv)
     .Doc("sequence_conv, plus Bias, then relu if asked. With Index, X and Index come from a private lookup.")
@@ -125,7 +131,8 @@ SCULL_REGISTER_OP(private_sequence_conv)
     .Input("Bias", kOptional)
     .Attr("@relu", false)
     .Output("Out")
-    .InferShape(Infer);
+    .InferShape(Infer)
+    .Cost(CountWindowProducts);
 
 SCULL_REGISTER_OP(sequence_conv_grad)
     .Doc("The gradient of sequence_conv. Rows that no window reads get zero.")

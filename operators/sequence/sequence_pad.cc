@@ -59,7 +59,8 @@ SCULL_REGISTER_OP(sequence_pad)
     .Output("Length", kOptional | kNoGradient)
     .Attr("padded_length", -1)
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(sequence_pad_grad)
     .Doc("The gradient of sequence_pad.")

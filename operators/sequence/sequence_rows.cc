@@ -166,13 +166,13 @@ void DeclareGrad(OpSchema& schema) { schema.Input("X", kNoNeedBuffer).Input("Out
 SCULL_REGISTER_OP(sequence_unpad)
     .Doc(
         "The first Length rows of each sequence of X, which is [sequences, steps, ...], as sequences of a "
-        "LoD. "
-        "An X of rank 2 gives rows of one element.")
+        "LoD. An X of rank 2 gives rows of one element.")
     .Input("X")
     .Input("Length", kNoGradient)
     .Output("Out", kSizedByKernel)
     .InferShape(Infer<Unpadded>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(sequence_unpad_grad)
     .Doc("The gradient of sequence_unpad. The LoD of Out@GRAD tells the lengths.")
     .With(DeclareGrad)
@@ -187,7 +187,8 @@ SCULL_REGISTER_OP(sequence_expand)
     .Output("Out")
     .Attr("ref_level", -1)
     .InferShape(Infer<Expanded>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(sequence_expand_grad)
     .Doc("The gradient of sequence_expand.")
     .With(DeclareGrad)
@@ -201,7 +202,8 @@ SCULL_REGISTER_OP(sequence_expand_as)
     .Input("Y", kNoGradient | kNoNeedBuffer)
     .Output("Out")
     .InferShape(Infer<ExpandedAs>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(sequence_expand_as_grad)
     .Doc("The gradient of sequence_expand_as.")
     .With(DeclareGrad)
@@ -213,7 +215,8 @@ SCULL_REGISTER_OP(sequence_concat)
     .Input("X", kList)
     .Output("Out")
     .InferShape(Infer<Concatenated>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(sequence_concat_grad)
     .Doc("The gradient of sequence_concat.")
     .Input("X", kList | kNoNeedBuffer)
@@ -226,7 +229,8 @@ SCULL_REGISTER_OP(sequence_reverse)
     .Input("X")
     .Output("Y")
     .InferShape(InferReverse)
-    .GradMaker(MakeReverseGrad);
+    .GradMaker(MakeReverseGrad)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(sequence_reshape)
     .Doc("Cuts the elements of each sequence into rows of new_dim.")
@@ -234,12 +238,14 @@ SCULL_REGISTER_OP(sequence_reshape)
     .Output("Out")
     .RequiredAttr("new_dim", AttrType::kInt)
     .InferShape(Infer<Reshaped>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kView);
 SCULL_REGISTER_OP(sequence_reshape_grad)
     .Doc("The gradient of sequence_reshape.")
     .With(DeclareGrad)
     .RequiredAttr("new_dim", AttrType::kInt)
-    .InferShape(InferGrad<Reshaped>);
+    .InferShape(InferGrad<Reshaped>)
+    .LowersTo([](Builder& b) { b.Become("reshape_grad"); });
 
 SCULL_REGISTER_OP(sequence_slice)
     .Doc("Of each sequence, the Length rows that start at Offset.")
@@ -248,7 +254,8 @@ SCULL_REGISTER_OP(sequence_slice)
     .Input("Length", kNoGradient)
     .Output("Out", kSizedByKernel)
     .InferShape(Infer<Sliced>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(sequence_slice_grad)
     .Doc("The gradient of sequence_slice.")
     .With(DeclareGrad)
@@ -266,11 +273,13 @@ SCULL_REGISTER_OP(lod_reset)
     .Attr("target_lod", std::vector<int32_t>())
     .Attr("append", false)
     .InferShape(Infer<WithNewLod>)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(lod_reset_grad)
     .Doc("The gradient of lod_reset.")
     .With(DeclareGrad)
-    .InferShape(InferGrad<LikeX>);
+    .InferShape(InferGrad<LikeX>)
+    .LowersTo([](Builder& b) { b.Become("reshape_grad"); });
 
 }  // namespace
 }  // namespace scull::operators

@@ -5,8 +5,8 @@
 // Pieces of the shape rules of ops that read sequences.
 namespace scull::operators {
 
-// Declared levels are often wrong, so before a run this only checks that there are rows, and gives
-// kUnknownSize.
+// Declared levels are often wrong,
+// so before a run this only checks that there are rows, and gives kUnknownSize.
 inline int64_t CountSequences(const ShapeContext& ctx, const Tensor& tensor, const char* name) {
   SCULL_CHECK(tensor.rank() >= 1, "{} must have rows, but has rank 0", name);
   if (!ctx.is_run_time()) return kUnknownSize;

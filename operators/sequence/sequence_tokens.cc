@@ -60,8 +60,7 @@ SCULL_REGISTER_OP(ctc_align)
     .Doc(
         "Merges each sequence's runs of one token, if merge_repeated is set, and then removes the blanks. "
         "Input has a LoD or, with InputLength, is padded to [sequences, steps]; Output is then filled up "
-        "with "
-        "padding_value. OutputLength tells how many tokens remain.")
+        "with padding_value. OutputLength tells how many tokens remain.")
     .Input("Input")
     .Input("InputLength", kOptional)
     .Output("Output", kSizedByKernel)

@@ -3,25 +3,16 @@
 namespace scull::operators {
 namespace {
 
-using AxisReader = int64_t (*)(const ShapeContext&);
-
-int64_t LastAxis(const ShapeContext& /*ctx*/) { return -1; }
-
-int64_t GivenAxis(const ShapeContext& ctx) {
-  CheckLaneAxis(ctx, "X");
-  return ctx.Int("axis");
-}
-
 // X's shape, with lanes of k elements.
 Shape Shortened(Shape shape, int64_t axis, int64_t k) {
   if (shape.rank() > 0) shape[shape.ResolveAxis(axis)] = k;
   return shape;
 }
 
-template <AxisReader kAxis>
 void Infer(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
-  const int64_t axis = kAxis(ctx);
+  CheckLaneAxis(ctx, "X");
+  const int64_t axis = ctx.Int("axis");
   const int64_t length = x.rank() == 0 ? 1 : x.shape()[x.shape().ResolveAxis(axis)];
   const int64_t k = ctx.IsKnown("k") ? ctx.Int("k") : kUnknownSize;
   SCULL_CHECK(!ctx.IsKnown("k") || (k >= 1 && (k <= length || length == kUnknownSize)),
@@ -31,10 +22,10 @@ void Infer(ShapeContext& ctx) {
   ctx.SetOutput("Indices", {DType::kInt64, shape, LodIfRowsKept(x, shape)});
 }
 
-template <AxisReader kAxis>
 void InferGrad(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
-  CheckType(ctx, "Indices", {DType::kInt64, Shortened(x.shape(), kAxis(ctx), kUnknownSize)});
+  CheckLaneAxis(ctx, "X");
+  CheckType(ctx, "Indices", {DType::kInt64, Shortened(x.shape(), ctx.Int("axis"), kUnknownSize)});
   CheckType(ctx, "Out@GRAD", {x.dtype(), ctx.Input("Indices").shape()});
   ctx.SetOutput("X@GRAD", x.type());
 }
@@ -59,21 +50,23 @@ SCULL_REGISTER_OP(top_k_v2)
         "They are in argsort's order, whatever `sorted` says.")
     .With(DeclareForward)
     .With(DeclareOrder)
-    .InferShape(Infer<GivenAxis>);
+    .InferShape(Infer);
 
 SCULL_REGISTER_OP(top_k_v2_grad)
     .Doc("The gradient of top_k_v2.")
     .With(DeclareGrad)
     .With(DeclareOrder)
-    .InferShape(InferGrad<GivenAxis>);
+    .InferShape(InferGrad);
 
 SCULL_REGISTER_OP(top_k)
     .Doc("top_k_v2, for the largest along the last axis.")
     .With(DeclareForward)
     .With(DeclareK)
-    .InferShape(Infer<LastAxis>);
+    .LowersTo([](Builder& b) { b.Become("top_k_v2"); });
 
-SCULL_REGISTER_OP(top_k_grad).Doc("The gradient of top_k.").With(DeclareGrad).InferShape(InferGrad<LastAxis>);
+SCULL_REGISTER_OP(top_k_grad).Doc("The gradient of top_k.").With(DeclareGrad).LowersTo([](Builder& b) {
+  b.Become("top_k_v2_grad");
+});
 
 }  // namespace
 }  // namespace scull::operators

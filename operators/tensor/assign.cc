@@ -3,27 +3,12 @@
 namespace scull::operators {
 namespace {
 
-void InferCast(ShapeContext& ctx) {
-  TensorType result = ctx.Input("X").type();
-  result.dtype = ReadDType(ctx, "out_dtype");
-  ctx.SetOutput("Out", std::move(result));
-}
-
-void MakeCastGrad(GradContext& ctx) {
-  const auto is_float = [&](const char* name) {
-    return IsFloat(DTypeFromCode(std::get<int64_t>(ctx.Attr(name).elements()[0])));
-  };
-  if (!is_float("in_dtype") || !is_float("out_dtype")) return;
-  ctx.Append("cast", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}},
-             {{"in_dtype", ctx.Attr("out_dtype")}, {"out_dtype", ctx.Attr("in_dtype")}});
-}
-
 void MakeCopyGrad(GradContext& ctx) {
   ctx.Append("assign", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
 }
 
 void DeclareCopy(OpSchema& schema) {
-  schema.Input("X").Output("Out").InferShape(InferLikeX).GradMaker(MakeCopyGrad);
+  schema.Input("X").Output("Out").Is(kView | kPointwise).InferShape(InferLikeX).GradMaker(MakeCopyGrad);
 }
 
 SCULL_REGISTER_OP(assign).Doc("A copy of X.").With(DeclareCopy);
@@ -34,26 +19,18 @@ SCULL_REGISTER_OP(share_data)
     .Output("Out", kNoGradient)
     .InferShape([](ShapeContext& ctx) {
       ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()});
-    });
+    })
+    .Is(kView | kPointwise);
 
 SCULL_REGISTER_OP(merge_selected_rows)
     .Doc("A copy of X, since a sparse gradient is kept as the dense tensor that it stands for.")
-    .With(DeclareCopy);
+    .With(DeclareCopy)
+    .LowersTo([](Builder& b) { b.Become("assign"); });
 
 SCULL_REGISTER_OP(get_tensor_from_selected_rows)
     .Doc("A copy of X. It has the rows of zeros too, which Paddle leaves out.")
-    .With(DeclareCopy);
-
-SCULL_REGISTER_OP(cast)
-    .Doc(
-        "X in the dtype whose code is out_dtype. Floats lose their fractions on the way to integers, and "
-        "integers wrap around. Only the gradient reads in_dtype, X's code; it passes between floats alone.")
-    .Input("X")
-    .Output("Out")
-    .RequiredAttr("in_dtype", AttrType::kInt)
-    .RequiredAttr("out_dtype", AttrType::kInt)
-    .InferShape(InferCast)
-    .GradMaker(MakeCastGrad);
+    .With(DeclareCopy)
+    .LowersTo([](Builder& b) { b.Become("assign"); });
 
 }  // namespace
 }  // namespace scull::operators

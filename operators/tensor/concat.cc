@@ -1,5 +1,5 @@
-#include "framework/slicing.h"
 #include "operators/tensor/moves.h"
+#include "operators/tensor/slicing.h"
 
 namespace scull::operators {
 namespace {
@@ -92,7 +92,9 @@ SCULL_REGISTER_OP(concat)
     .With(DeclareAxis)
     .IgnoredAttrs({"num", "sections"})  // The gradient of split passes them on.
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly)
+    .AxesAttr("axis");
 
 SCULL_REGISTER_OP(concat_grad)
     .Doc("The gradient of concat: cuts Out@GRAD into one slice for each input. @EMPTY@ skips a slice.")
@@ -101,7 +103,8 @@ SCULL_REGISTER_OP(concat_grad)
     .Output("X@GRAD", kList | kOptional)
     .With(DeclareAxis)
     .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
+    .GradMaker(MakeSecondOrder)
+    .Is(kMovesOnly);
 
 void CheckSections(const ShapeContext& ctx, int64_t total) {
   const std::span<const int64_t> sections = ctx.Ints("sections");
@@ -158,7 +161,9 @@ SCULL_REGISTER_OP(split)
     .InferShape(InferSplit)
     .GradMaker([](GradContext& ctx) {
       ctx.Append("concat", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
-    });
+    })
+    .Is(kMovesOnly)
+    .AxesAttr("axis");
 
 }  // namespace
 }  // namespace scull::operators

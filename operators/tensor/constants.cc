@@ -1,6 +1,6 @@
-#include "framework/constants.h"
 #include "operators/created_type.h"
 #include "operators/shape_rules.h"
+#include "operators/tensor/attribute_values.h"
 
 namespace scull::operators {
 namespace {
@@ -52,13 +52,13 @@ SCULL_REGISTER_OP(fill_constant)
     .Attr("value", 0.0F)
     .Attr("str_value", "")
     .IgnoredAttrs({"force_cpu", "place_type"})
-    .InferShape(InferFill);
+    .InferShape(InferFill)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(fill_constant_batch_size_like)
     .Doc(
         "As fill_constant, but axis output_dim_idx has the size of Input's axis input_dim_idx. If Input has "
-        "a "
-        "LoD, its axis 0 counts the innermost sequences.")
+        "a LoD, its axis 0 counts the innermost sequences.")
     .Input("Input", kNoNeedBuffer | kNoGradient)
     .Output("Out", kNoGradient)
     .RequiredAttr("shape", AttrType::kInts)
@@ -68,7 +68,8 @@ SCULL_REGISTER_OP(fill_constant_batch_size_like)
     .Attr("value", 0.0F)
     .Attr("str_value", "")
     .IgnoredAttrs({"force_cpu"})
-    .InferShape(InferFillForBatch);
+    .InferShape(InferFillForBatch)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(assign_value)
     .Doc("A tensor whose elements are listed in `values`, or else in the attribute for its `dtype`.")
@@ -81,7 +82,8 @@ SCULL_REGISTER_OP(assign_value)
     .Attr("fp32_values", std::vector<float>())
     .Attr("fp64_values", std::vector<double>())
     .Attr("values", Attribute(AttrType::kScalars, {}))
-    .InferShape(InferAssignValue);
+    .InferShape(InferAssignValue)
+    .Is(kMovesOnly);
 
 }  // namespace
 }  // namespace scull::operators

@@ -72,7 +72,8 @@ SCULL_REGISTER_OP(expand_v2)
     .Output("Out")
     .With(DeclareTarget)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); })
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(expand_v2_grad)
     .Doc("The gradient of expand_v2: sums Out@GRAD over the axes that were expanded.")

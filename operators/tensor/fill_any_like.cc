@@ -18,13 +18,15 @@ SCULL_REGISTER_OP(fill_any_like)
     .Attr("value", 0.0F)
     .OverriddenBy("@value")
     .Attr("dtype", -1)
-    .InferShape(Infer);
+    .InferShape(Infer)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(fill_zeros_like)
     .Doc("Zeros with X's dtype, shape and LoD.")
     .Input("X", kNoNeedBuffer)
     .Output("Out", kNoGradient)
-    .InferShape(InferLikeX);
+    .Is(kMovesOnly)
+    .LowersTo([](Builder& b) { b.Become("fill_any_like"); });
 
 }  // namespace
 }  // namespace scull::operators

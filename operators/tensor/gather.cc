@@ -1,4 +1,4 @@
-#include "framework/broadcasting.h"
+#include "operators/broadcasting.h"
 #include "operators/tensor/moves.h"
 
 namespace scull::operators {
@@ -110,8 +110,8 @@ void DeclareTake(OpSchema& schema) { schema.With(DeclareIndex).RequiredAttr("Axi
 
 SCULL_REGISTER_OP(take_along_axis)
     .Doc(
-        "For each element of Index, the element of Input at the same place, except that along Axis the "
-        "index tells the place. Negative indices count from the end.")
+        "For each element of Index, the element of Input at the same place, except that along Axis the index "
+        "tells the place. Negative indices count from the end.")
     .With(DeclareMove<TakenAlongAxis, kToResult>)
     .With(DeclareTake);
 SCULL_REGISTER_OP(take_along_axis_grad)
@@ -154,7 +154,8 @@ SCULL_REGISTER_OP(masked_select)
     .Input("Mask", kNoGradient)
     .Output("Y", kSizedByKernel)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", Masked(ctx)); })
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 SCULL_REGISTER_OP(masked_select_grad)
     .Doc("The gradient of masked_select.")
     .With(DeclareMoveGrad<Masked, kToY>)

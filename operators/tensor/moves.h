@@ -40,6 +40,7 @@ template <ResultTypeRule kResult, const MoveSlots& kSlots = kFromX>
 void DeclareMove(OpSchema& schema) {
   schema.Input(kSlots.input.text())
       .Output(kSlots.output.text())
+      .Is(kMovesOnly)
       .InferShape([](ShapeContext& ctx) { ctx.SetOutput(kSlots.output, kResult(ctx)); })
       .GradMaker(MakeGradFromSchema);
 }
@@ -61,6 +62,7 @@ template <ResultTypeRule kInputType>
 void DeclareInverseMove(OpSchema& schema) {
   schema.Input("Out@GRAD")
       .Output("X@GRAD")
+      .Is(kMovesOnly)
       .InferShape([](ShapeContext& ctx) { ctx.SetOutput("X@GRAD", kInputType(ctx)); })
       .GradMaker(MakeMoveSecondOrder<>);
 }

@@ -1,5 +1,5 @@
-#include "framework/padding.h"
 #include "operators/tensor/moves.h"
+#include "operators/tensor/padding.h"
 
 namespace scull::operators {
 namespace {
@@ -85,7 +85,8 @@ SCULL_REGISTER_OP(pad2d)
         "Pads images at the top, bottom, left and right; a negative entry crops. `mode` is constant, "
         "reflect, edge or circular.")
     .With(DeclareMove<PaddedImage<4>>)
-    .With(DeclarePad2d);
+    .With(DeclarePad2d)
+    .LayoutAttr("data_format");
 SCULL_REGISTER_OP(pad2d_grad)
     .Doc("The gradient of pad2d.")
     .With(DeclareMoveGrad<PaddedImage<4>>)
@@ -103,28 +104,6 @@ SCULL_REGISTER_OP(pad3d_grad)
     .With(DeclareMoveGrad<PaddedImage<5>>)
     .With(DeclarePad3d)
     .GradMaker(MakeSecondOrder);
-
-TensorType MatricesIn(const ShapeContext& ctx, Name slot) {
-  const Tensor& x = ctx.Input(slot);
-  SCULL_CHECK(x.rank() >= 2, "{} must have rank 2 or more, but has shape {}", slot.text(), x.shape());
-  return x.type();
-}
-
-TensorType Triangle(const ShapeContext& ctx) { return MatricesIn(ctx, "X"); }
-TensorType TriangleGrad(const ShapeContext& ctx) { return MatricesIn(ctx, "Out@GRAD"); }
-
-void DeclareDiagonal(OpSchema& schema) { schema.Attr("diagonal", 0).Attr("lower", false); }
-
-SCULL_REGISTER_OP(tril_triu)
-    .Doc(
-        "X's matrices with zeros above a diagonal if `lower`, or else below it. `diagonal` counts upwards "
-        "from the main one.")
-    .With(DeclareMove<Triangle>)
-    .With(DeclareDiagonal);
-SCULL_REGISTER_OP(tril_triu_grad)
-    .Doc("The gradient of tril_triu.")
-    .With(DeclareInverseMove<TriangleGrad>)
-    .With(DeclareDiagonal);
 
 }  // namespace
 }  // namespace scull::operators

@@ -5,7 +5,10 @@ namespace scull::operators {
 namespace {
 
 void DeclareRandom(OpSchema& schema) {
-  schema.Output("Out", kNoGradient).Attr("dtype", static_cast<int>(DType::kFloat32)).Attr("seed", 0);
+  schema.Output("Out", kNoGradient)
+      .Attr("dtype", static_cast<int>(DType::kFloat32))
+      .Attr("seed", 0)
+      .Is(kRandom);
 }
 
 void DeclareNormal(OpSchema& schema) { schema.With(DeclareRandom).Attr("mean", 0.0F).Attr("std", 1.0F); }

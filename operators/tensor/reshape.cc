@@ -100,7 +100,8 @@ template <ResultRule kResult>
 void Infer(ShapeContext& ctx) {
   InferOut<kResult>(ctx);
   const Tensor& x = ctx.Input("X");
-  ctx.SetOutput("XShape", {x.dtype(), Shape{0}.Append(x.shape()), x.lod()});
+  if (ctx.CountOutputs("XShape") > 0)
+    ctx.SetOutput("XShape", {x.dtype(), Shape{0}.Append(x.shape()), x.lod()});
 }
 
 void InferGrad(ShapeContext& ctx) {
@@ -127,6 +128,7 @@ void DeclareForward(OpSchema& schema) {
   schema.Input("X")
       .Output("Out")
       .Output("XShape", kOptional | kNoGradient)
+      .Is(kView)
       .InferShape(Infer<kResult>)
       .GradMaker(MakeGradFromSchema);
 }
@@ -135,8 +137,13 @@ void DeclareGrad(OpSchema& schema) {
   schema.Input("Out@GRAD")
       .Input("XShape", kNoNeedBuffer)
       .Output("X@GRAD")
+      .Is(kView)
       .InferShape(InferGrad)
       .GradMaker(MakeSecondOrder);
+}
+
+void DeclareLikeReshapeGrad(OpSchema& schema) {
+  schema.With(DeclareGrad).LowersTo([](Builder& b) { b.Become("reshape2_grad"); });
 }
 
 void InferGradLikeX(ShapeContext& ctx) {
@@ -158,6 +165,7 @@ void DeclareWithoutXShape(OpSchema& schema) {
   schema.Input("X")
       .Output("Out")
       .IgnoredAttrs({"inplace"})
+      .Is(kView)
       .InferShape(InferOut<kResult>)
       .GradMaker([](GradContext& ctx) { AppendReshapeBack(ctx, "X", "Out"); });
 }
@@ -197,13 +205,19 @@ SCULL_REGISTER_OP(squeeze2)
         "are as in reshape2.")
     .With(DeclareForward<Squeezed>)
     .With(DeclareSqueezedAxes);
-SCULL_REGISTER_OP(squeeze2_grad).Doc("The gradient of squeeze2.").With(DeclareGrad).With(DeclareSqueezedAxes);
+SCULL_REGISTER_OP(squeeze2_grad)
+    .Doc("The gradient of squeeze2.")
+    .With(DeclareLikeReshapeGrad)
+    .With(DeclareSqueezedAxes);
 
 SCULL_REGISTER_OP(unsqueeze2)
     .Doc("Inserts axes of size 1, one after the other. The LoD and XShape are as in reshape2.")
     .With(DeclareForward<Unsqueezed>)
     .With(DeclareNewAxes);
-SCULL_REGISTER_OP(unsqueeze2_grad).Doc("The gradient of unsqueeze2.").With(DeclareGrad).With(DeclareNewAxes);
+SCULL_REGISTER_OP(unsqueeze2_grad)
+    .Doc("The gradient of unsqueeze2.")
+    .With(DeclareLikeReshapeGrad)
+    .With(DeclareNewAxes);
 
 SCULL_REGISTER_OP(flatten_contiguous_range)
     .Doc(
@@ -213,31 +227,38 @@ SCULL_REGISTER_OP(flatten_contiguous_range)
     .With(DeclareMergedAxes);
 SCULL_REGISTER_OP(flatten_contiguous_range_grad)
     .Doc("The gradient of flatten_contiguous_range.")
-    .With(DeclareGrad)
+    .With(DeclareLikeReshapeGrad)
     .With(DeclareMergedAxes);
 
 SCULL_REGISTER_OP(flatten2)
     .Doc("A matrix whose rows are X's axes in front of `axis`. The LoD and XShape are as in reshape2.")
     .With(DeclareForward<AsMatrix>)
     .Attr("axis", 1);
-SCULL_REGISTER_OP(flatten2_grad).Doc("The gradient of flatten2.").With(DeclareGrad).Attr("axis", 1);
+SCULL_REGISTER_OP(flatten2_grad)
+    .Doc("The gradient of flatten2.")
+    .With(DeclareLikeReshapeGrad)
+    .Attr("axis", 1);
 
 SCULL_REGISTER_OP(reshape)
     .Doc("reshape2 without XShape.")
     .With(DeclareWithoutXShape<Reshaped>)
-    .With(DeclareTarget);
+    .With(DeclareTarget)
+    .LowersTo([](Builder& b) { b.Become("reshape2"); });
 SCULL_REGISTER_OP(squeeze)
     .Doc("squeeze2 without XShape.")
     .With(DeclareWithoutXShape<Squeezed>)
-    .With(DeclareSqueezedAxes);
+    .With(DeclareSqueezedAxes)
+    .LowersTo([](Builder& b) { b.Become("squeeze2"); });
 SCULL_REGISTER_OP(unsqueeze)
     .Doc("unsqueeze2 without XShape.")
     .With(DeclareWithoutXShape<Unsqueezed>)
-    .With(DeclareNewAxes);
+    .With(DeclareNewAxes)
+    .LowersTo([](Builder& b) { b.Become("unsqueeze2"); });
 SCULL_REGISTER_OP(flatten)
     .Doc("flatten2 without XShape.")
     .With(DeclareWithoutXShape<AsMatrix>)
-    .Attr("axis", 1);
+    .Attr("axis", 1)
+    .LowersTo([](Builder& b) { b.Become("flatten2"); });
 
 SCULL_REGISTER_OP(reshape_grad)
     .Doc("The gradient of reshape, squeeze, unsqueeze and flatten: Out@GRAD in the shape of X.")
@@ -248,7 +269,8 @@ SCULL_REGISTER_OP(reshape_grad)
     .With(DeclareTarget)
     .IgnoredAttrs({"inplace"})
     .InferShape(InferGradLikeX)
-    .GradMaker([](GradContext& ctx) { AppendReshapeBack(ctx, "Out@GRAD", "X@GRAD"); });
+    .GradMaker([](GradContext& ctx) { AppendReshapeBack(ctx, "Out@GRAD", "X@GRAD"); })
+    .Is(kMovesOnly);
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,5 +1,5 @@
-#include "framework/slicing.h"
 #include "operators/tensor/moves.h"
+#include "operators/tensor/slicing.h"
 
 namespace scull::operators {
 namespace {
@@ -76,11 +76,13 @@ SCULL_REGISTER_OP(slice)
         "all are clipped. The axes in decrease_axis, which must then have size 1, are dropped. Out shares "
         "the LoD if the rows stay and the first listed axis is not 0.")
     .With(DeclareMove<Sliced, kFromInput>)
-    .With(DeclareBounds);
+    .With(DeclareBounds)
+    .AxesAttr("axes");
 SCULL_REGISTER_OP(slice_grad)
     .Doc("The gradient of slice.")
     .With(DeclareMoveGrad<Sliced, kFromInput>)
-    .With(DeclareBounds);
+    .With(DeclareBounds)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(strided_slice)
     .Doc(
@@ -92,7 +94,8 @@ SCULL_REGISTER_OP(strided_slice)
 SCULL_REGISTER_OP(strided_slice_grad)
     .Doc("The gradient of strided_slice.")
     .With(DeclareMoveGrad<SlicedWithStrides, kFromInput>)
-    .With(DeclareStridedBounds);
+    .With(DeclareStridedBounds)
+    .Is(kMovesOnly);
 
 void CheckValueFits(const ShapeContext& ctx, const Shape& x, const Shape& value) {
   const Shape slice = SliceShape(Slicing::OfSetValue(ctx), x, HasKnownBounds(ctx) && ctx.IsKnown("steps"));
@@ -166,7 +169,8 @@ SCULL_REGISTER_OP(set_value)
     .Attr("fp32_values", std::vector<float>())
     .Attr("fp64_values", std::vector<double>())
     .InferShape(InferSetValue)
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(set_value_grad)
     .Doc("The gradient of set_value.")

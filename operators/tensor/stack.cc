@@ -3,19 +3,19 @@
 namespace scull::operators {
 namespace {
 
-TensorType Stacked(const ShapeContext& ctx, Name slot) {
-  const auto parts = ctx.Inputs(slot);
+TensorType Stacked(const ShapeContext& ctx) {
+  const auto parts = ctx.Inputs("X");
   for (size_t i = 1; i < parts.size(); ++i) {
     SCULL_CHECK(parts[i]->dtype() == parts[0]->dtype() && Agree(parts[i]->shape(), parts[0]->shape()),
-                "the inputs must have one dtype and shape, but {}[0] is {} and {}[{}] is {}", slot.text(),
-                parts[0]->type(), slot.text(), i, parts[i]->type());
+                "the inputs must have one dtype and shape, but X[0] is {} and X[{}] is {}", parts[0]->type(),
+                i, parts[i]->type());
   }
   const Shape shape = WithNewAxis(parts[0]->shape(), ctx.Int("axis"), std::ssize(parts));
   return {parts[0]->dtype(), shape, shape.ResolveAxis(ctx.Int("axis")) == 0 ? Lod() : parts[0]->lod()};
 }
 
 void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Y@GRAD", Stacked(ctx, "X"));
+  CheckType(ctx, "Y@GRAD", Stacked(ctx));
   const auto parts = ctx.Inputs("X");
   const size_t grads = ctx.CountOutputs("X@GRAD");
   SCULL_CHECK(grads == parts.size(), "X@GRAD must have an entry for each of the {} inputs, but has {}",
@@ -34,8 +34,9 @@ SCULL_REGISTER_OP(stack)
     .Input("X", kList)
     .Output("Y")
     .Attr("axis", 0)
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", Stacked(ctx, "X")); })
-    .GradMaker(MakeGradFromSchema);
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", Stacked(ctx)); })
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(stack_grad)
     .Doc("The gradient of stack.")
@@ -44,7 +45,8 @@ SCULL_REGISTER_OP(stack_grad)
     .Output("X@GRAD", kList | kOptional)
     .Attr("axis", 0)
     .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
+    .GradMaker(MakeSecondOrder)
+    .Is(kMovesOnly);
 
 void SetSlices(ShapeContext& ctx, Name slot, bool shares_lod) {
   const Tensor& x = ctx.Input("X");
@@ -62,7 +64,8 @@ SCULL_REGISTER_OP(unstack)
     .Attr("axis", 0)
     .Attr("num", 0)
     .InferShape([](ShapeContext& ctx) { SetSlices(ctx, "Y", /*shares_lod=*/false); })
-    .GradMaker(MakeGradFromSchema);
+    .GradMaker(MakeGradFromSchema)
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(unstack_grad)
     .Doc("The gradient of unstack.")
@@ -70,10 +73,8 @@ SCULL_REGISTER_OP(unstack_grad)
     .Output("X@GRAD")
     .Attr("axis", 0)
     .Attr("num", 0)
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("X@GRAD", Stacked(ctx, "Y@GRAD")); })
-    .GradMaker([](GradContext& ctx) {
-      ctx.Append("unstack", {{"X", ctx.OutputGrad("X@GRAD")}}, {{"Y", ctx.InputGrad("Y@GRAD")}});
-    });
+    .Is(kMovesOnly)
+    .LowersTo([](Builder& b) { b.Become("stack", {{"X", b.Inputs("Y@GRAD")}}); });
 
 SCULL_REGISTER_OP(unbind)
     .Doc("As unstack. Unless the axis is 0, the slices share X's LoD.")
@@ -83,7 +84,8 @@ SCULL_REGISTER_OP(unbind)
     .InferShape([](ShapeContext& ctx) { SetSlices(ctx, "Out", /*shares_lod=*/true); })
     .GradMaker([](GradContext& ctx) {
       ctx.Append("stack", {{"X", ctx.OutputGrad("Out")}}, {{"Y", ctx.InputGrad("X")}});
-    });
+    })
+    .Is(kMovesOnly);
 
 }  // namespace
 }  // namespace scull::operators

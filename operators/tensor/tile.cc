@@ -1,4 +1,4 @@
-#include "framework/broadcasting.h"
+#include "operators/broadcasting.h"
 #include "operators/tensor/moves.h"
 
 namespace scull::operators {
@@ -56,6 +56,12 @@ void DeclareExpandTimes(OpSchema& schema) {
       .OverriddenBy("expand_times_tensor", kList);
 }
 
+void BecomeTile(Builder& b, std::string_view type) {
+  b.Become(type,
+           {{"RepeatTimes", b["ExpandTimes"]}, {"repeat_times_tensor", b.Inputs("expand_times_tensor")}},
+           {{"repeat_times", b.Attr("expand_times")}});
+}
+
 SCULL_REGISTER_OP(tile)
     .Doc(
         "Repeats X along each axis. X's shape and repeat_times are aligned to the right. Out shares X's LoD "
@@ -70,11 +76,13 @@ SCULL_REGISTER_OP(tile_grad)
 SCULL_REGISTER_OP(expand)
     .Doc("tile with one entry for each axis of X.")
     .With(DeclareMove<Expanded>)
-    .With(DeclareExpandTimes);
+    .With(DeclareExpandTimes)
+    .LowersTo([](Builder& b) { BecomeTile(b, "tile"); });
 SCULL_REGISTER_OP(expand_grad)
     .Doc("The gradient of expand.")
     .With(DeclareMoveGrad<Expanded>)
-    .With(DeclareExpandTimes);
+    .With(DeclareExpandTimes)
+    .LowersTo([](Builder& b) { BecomeTile(b, "tile_grad"); });
 
 void CheckBroadcasts(const Shape& x, const Shape& target) {
   SCULL_CHECK(x.rank() <= target.rank(), "X {} has more axes than the target {}", x, target);
@@ -159,7 +167,8 @@ SCULL_REGISTER_OP(meshgrid)
     .GradMaker([](GradContext& ctx) {
       ctx.Append("meshgrid_grad", {{"X", ctx.Input("X")}, {"outputs@GRAD", ctx.OutputGrad("Out")}},
                  {{"X@GRAD", ctx.InputGrad("X")}});
-    });
+    })
+    .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(meshgrid_grad)
     .Doc("The gradient of meshgrid.")

@@ -112,6 +112,14 @@ def test_a_loop_carries_thousands_of_variables():
     assert_same(result, {"y": np.full((2, 1), total, np.float32)})
 
 
+def test_profile_sees_inside_a_loop():
+    steps = report("profile", write_wide_loop(3), "--feed", "x.npy", "--seconds", "0.01")["steps"]
+    calls = {
+        step["op"].partition("(while): ")[2]: step["calls"] for step in steps if "(while): " in step["op"]
+    }
+    assert calls == {"op 3 (mean)": 2, "op 4 (less_equal)": 2}
+
+
 def test_a_timeout_ends_graphviz_too(monkeypatch):
     """A `dot` that lived on would hold standard error open, and the harness would give up."""
     Path("dot").write_text("#!/bin/sh\nexec sleep 200\n")
@@ -260,8 +268,8 @@ def test_nested_blocks():
 
 def test_a_fault_in_deep_blocks_is_not_tried_for_ever():
     faulty = op("softmax", "y", 'name: "axis" type: INT i: 7', X="x")
-    assert_mentions(refusal("run", write_nested(11, faulty)), "softmax", "axis 7")
-    assert_mentions(refusal("run", write_nested(32, faulty)), "nested blocks", "limit of 2560 rounds")
+    for depth in (11, 32):
+        assert_mentions(refusal("run", write_nested(depth, faulty)), "softmax", "axis 7")
 
 
 def test_blocks_that_run_each_other():

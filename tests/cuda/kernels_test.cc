@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "framework/device_stream.h"
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "kernels/cuda/divisor.h"
 #include "tests/support/op_cases.h"
@@ -17,7 +18,7 @@ void ExpectCudaMatchesCpu(const OpCase& op_case, Draw& draw) {
   SCOPED_TRACE(ToString(op_case));
   Trial trial = MakeTrial(
       op_case, draw.Flip() ? std::vector<std::string>{"Filter", "Y", "W"} : std::vector<std::string>{});
-  if (!trial.differentiable.empty()) trial = WithGradients(trial, {"out"}, draw);
+  if (!trial.differentiable.empty()) trial = WithGradients(trial, trial.differentiated, draw);
   const TensorMap want = RunOnce(trial.model, trial.feeds, {.reference_kernels = true});
   const Plan plan(trial.model, {.device = Device::kCuda});
   const TensorMap got = Session(plan).Run(trial.feeds);
@@ -34,7 +35,8 @@ class CudaKernels : public ::testing::TestWithParam<std::string> {};
 // An op that has no CUDA kernel still shows whether the copies around it are right.
 TEST_P(CudaKernels, MatchTheCpuOnRandomCases) {
   internal::LoadCudaBackend();
-  const int cases = internal::FindKernels(GetParam(), Device::kCuda).empty() ? 4 : 48;
+  const std::vector<Device> devices = FindSupport(internal::GetOp(GetParam())).devices;
+  const int cases = std::ranges::count(devices, Device::kCuda) > 0 ? 48 : 4;
   for (int seed = 1; seed <= cases; ++seed) {
     Draw draw(seed);
     const CaseSize size{draw.OneOf({kFloat32, kFloat64}), seed % 12 == 0 ? 30'000 : 1'000, true};

@@ -155,6 +155,33 @@ TEST(CudaSession, TellsABadElementBeforeALoopFromOneInside) {
   }
 }
 
+TEST(CudaSession, SelectsTheBranchThatHasRun) {
+  ProgramBuilder builder;
+  builder.Feed("x", DType::kFloat32, {1});
+  builder.Call("logical_not", {{"X", {builder.Feed("is_second", DType::kBool, {1})}}}, {}, "is_first");
+  builder.Feed("mask", DType::kInt32, {1});
+  Model model = builder.Build();
+  for (const auto& [condition, factor] : {std::pair{"is_first", 2.0F}, {"is_second", 3.0F}}) {
+    const Attribute block(AttrType::kBlock, {std::ssize(model.program.blocks)});
+    model.program.blocks.push_back(
+        {0, {}, {{"scale", {{"X", {"x"}}}, {{"Out", {Format("if_{}", condition)}}}, {{"scale", factor}}}}});
+    model.program.blocks[0].ops.push_back({"conditional_block",
+                                           {{"Cond", {condition}}},
+                                           {},
+                                           {{"sub_block", block}, {"is_scalar_condition", true}}});
+  }
+  model.program.blocks[0].ops.push_back(
+      {"select_input", {{"X", {"if_is_first", "if_is_second"}}, {"Mask", {"mask"}}}, {{"Out", {"y"}}}});
+  model.program.fetches = {"y"};
+  Session session(Plan(model, kOnCuda));
+  for (const int32_t mask : {0, 1, 0}) {
+    const TensorMap feeds{{"x", Tensor::From<float>({1}, {1})},
+                          {"is_second", Tensor::From<bool>({mask == 1}, {1})},
+                          {"mask", Tensor::From<int32_t>({mask}, {1})}};
+    EXPECT_EQ(session.Run(feeds).at("y").ToVector<float>(), Floats{mask == 1 ? 3.0F : 2.0F});
+  }
+}
+
 TEST(CudaSession, RefusesBadElementsAsTheCpuDoes) {
   const Tensor three = Tensor::From<float>({1, 2, 3}, {3, 1}, {{0, 3}});
   const Tensor one = Tensor::From<float>({1}, {1, 1});

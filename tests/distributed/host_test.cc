@@ -76,8 +76,8 @@ TEST(Collectives, StartWhileTheBackwardPassGoesOn) {
       internal::Compile(program.model, {.fetches = {"loss"}}, {.states = step.states, .first_pass = insert});
   std::string order;
   for (const internal::Step& op : plan->steps) {
-    if (op.op.info->type == "mul_grad") order += "gradient ";
-    if (op.op.info->type == "private_start_bucket") order += "bucket ";
+    if (op.type() == "mul_grad") order += "gradient ";
+    if (op.type() == "private_start_bucket") order += "bucket ";
   }
   EXPECT_EQ(order, "gradient gradient bucket gradient gradient bucket gradient bucket ");
 }

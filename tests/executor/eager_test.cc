@@ -26,10 +26,10 @@ TEST_P(EagerCalls, GiveAProgramsResultsAndGradients) {
     const TensorMap want = RunOnce(trial.model, trial.feeds);
 
     Tape tape;
-    const std::string slot =
-        op_case.outputs.empty() ? internal::GetOp(op_case.type).outputs[0].name : op_case.outputs[0];
+    std::vector<std::string> slots = op_case.outputs;
+    if (slots.empty()) slots = {internal::GetOp(op_case.type).outputs[0].name};
     const TensorSlots inputs(op_case.inputs.begin(), op_case.inputs.end());
-    const Tensor out = tape.CallFor({slot}, op_case.type, inputs, op_case.attrs)[0];
+    const Tensor out = tape.CallFor(slots, op_case.type, inputs, op_case.attrs)[0];
     EXPECT_TRUE(Matches(out, want.at("out"), 1e-12));
     for (const std::string& name : sources) {
       const Tensor gradient = tape.Gradients({out}, {trial.feeds.at(name)}, {trial.feeds.at("out@GRAD")})[0];

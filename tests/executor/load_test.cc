@@ -2,7 +2,7 @@
 #include <numeric>
 #include <thread>
 
-#include "executor/block_runner.h"
+#include "executor/compiled_plan.h"
 #include "scull/eager.h"
 #include "tests/support/draw.h"
 #include "tests/support/tensors.h"
@@ -90,8 +90,8 @@ TEST(ConstantFolding, HasOneRoomForAllBlocks) {
          {{"sub_block", Attribute(AttrType::kBlock, {block})}, {"is_scalar_condition", true}}});
   }
   const auto plan = internal::Compile(model, {});
-  const auto is_folded = [](const internal::Step& step) { return step.block->plan->steps.empty(); };
-  EXPECT_EQ(std::ranges::count_if(plan->steps, is_folded), 18);  // Of 4 MiB each, in 64 + 8 MiB.
+  const auto unfolded = std::ranges::count(plan->steps, "concat", &internal::Step::type);
+  EXPECT_EQ(std::ssize(model.program.blocks) - 1 - unfolded, 18);  // Of 4 MiB each, in 64 + 8 MiB.
 }
 
 TEST(TensorLimit, HoldsWithoutACap) {

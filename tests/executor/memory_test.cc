@@ -91,6 +91,26 @@ TEST(Memory, StaysFlatWhileShapesChange) {
   EXPECT_EQ(run(8'000), 0);
 }
 
+TEST(Memory, ThatOneHugeInputNeededIsGivenBack) {
+  ProgramBuilder builder;
+  builder.Fetch(builder.Call(
+      "mean", {{"X", {builder.Call("exp", {{"X", {builder.Feed("x", DType::kFloat32, {-1})}}})}}}));
+  Session session{Plan(builder.Build())};
+  std::vector<Tensor> results;
+  const auto allocated_for = [&](int64_t elements) {
+    const Tensor x = Tensor::Zeros({DType::kFloat32, {elements}});
+    const size_t before = allocated_bytes;
+    session.Run({&x, 1}, results);
+    return allocated_bytes - before;
+  };
+  constexpr int64_t kHuge = 4 << 20;
+  allocated_for(kHuge);
+  allocated_for(100);
+  EXPECT_EQ(allocated_for(kHuge), 0);
+  for (int run = 0; run < 8; ++run) allocated_for(100);
+  EXPECT_GE(allocated_for(kHuge), kHuge * sizeof(float));
+}
+
 constexpr int64_t kElements = 100'000;
 constexpr size_t kBytes = kElements * sizeof(float);
 

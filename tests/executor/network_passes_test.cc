@@ -121,7 +121,7 @@ TEST_F(NetworkPasses, FuseEpilogues) {
   EXPECT_EQ(Steps({out}, {"fuse_epilogues"}).size(), 6);
   EXPECT_EQ(Steps({out}, {"pack_weights"}), (Names{"transpose2", "conv2d", "private_affine", "transpose2"}));
   EXPECT_EQ(Steps({out, normalized}),
-            (Names{"transpose2", "private_conv2d", "elementwise_add", "relu", "transpose2", "transpose2"}));
+            (Names{"transpose2", "private_conv2d", "transpose2", "elementwise_add", "relu", "transpose2"}));
 }
 
 TEST_F(NetworkPasses, NameTheUsersOpWhenAFusedOneFails) {

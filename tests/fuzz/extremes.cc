@@ -65,7 +65,9 @@ void ChangeAttribute(Op& op, Choices& choices) {
   const internal::AttrInfo& attr = choices.From(attrs);
   if (attr.type == AttrType::kString || attr.type == AttrType::kStrings) return;
   const auto given = op.attrs.find(attr.name);
-  const std::optional<Attribute> old = given == op.attrs.end() ? attr.default_value : given->second;
+  std::optional<Attribute> old;
+  if (attr.default_value) old = attr.default_value->attribute;
+  if (given != op.attrs.end()) old = given->second;
   std::vector<Attribute::Element> elements;
   if (old) elements.assign(old->elements().begin(), old->elements().end());
   if (IsList(attr.type) && choices.Below(4) == 0) elements.resize(choices.Below(12), int64_t{1});

@@ -1,19 +1,21 @@
 // Every tuned kernel against its reference, forward and backward, on each instruction set.
 #include <cmath>
 
+#include "framework/registry.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/tensors.h"
 
 namespace scull::testing {
 namespace {
 
-void ExpectTunedMatchesReference(const OpCase& op_case, Draw& draw) {
+// The default kernels, on each instruction set and with one or more threads, against one run of another plan.
+void ExpectSameAs(const PlanOptions& other, const OpCase& op_case, Draw& draw) {
   SCOPED_TRACE(ToString(op_case));
   // Stored weights are packed when the plan is made, and fed ones on each run.
   Trial trial =
       MakeTrial(op_case, draw.Flip() ? std::vector<std::string>{"Filter", "Y"} : std::vector<std::string>{});
-  if (!trial.differentiable.empty()) trial = WithGradients(trial, {"out"}, draw);
-  const TensorMap want = RunOnce(trial.model, trial.feeds, {.reference_kernels = true});
+  if (!trial.differentiable.empty()) trial = WithGradients(trial, trial.differentiated, draw);
+  const TensorMap want = RunOnce(trial.model, trial.feeds, other);
   ForEachInstructionSet([&] {
     const TensorMap got = RunOnce(trial.model, trial.feeds, {}, draw.OneOf({1, 3}));
     for (const auto& [name, tensor] : want) {
@@ -25,18 +27,48 @@ void ExpectTunedMatchesReference(const OpCase& op_case, Draw& draw) {
   });
 }
 
-class TunedKernels : public ::testing::TestWithParam<std::string> {};
+void ExpectTunedMatchesReference(const OpCase& op_case, Draw& draw) {
+  ExpectSameAs({.reference_kernels = true}, op_case, draw);
+}
 
-TEST_P(TunedKernels, MatchTheReferenceOnRandomCases) {
+void ExpectRandomCasesSameAs(const PlanOptions& other, const std::string& type) {
   for (int seed = 0; seed < 48; ++seed) {
     Draw draw(seed);
     const CaseSize size{draw.OneOf({DType::kFloat32, DType::kFloat64}), seed % 8 == 0 ? 100'000 : 2'000,
                         true};
-    ExpectTunedMatchesReference(DrawCase(GetParam(), draw, size), draw);
+    ExpectSameAs(other, DrawCase(type, draw, size), draw);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Ops, TunedKernels, ::testing::ValuesIn(OpsWithCases()),
+// An op that others define may end up with their tuned kernels.
+bool MayRunTuned(const std::string& type) {
+  const auto is_tuned = [](const internal::KernelInfo* kernel) { return kernel->priority > kReference; };
+  return internal::GetOp(type).lower != nullptr ||
+         std::ranges::any_of(internal::FindKernels(type, Device::kCpu), is_tuned) ||
+         std::ranges::any_of(internal::FindKernels(type + "_grad", Device::kCpu), is_tuned);
+}
+
+std::vector<std::string> ListOps(bool tuned) {
+  std::vector<std::string> types = OpsWithCases();
+  std::erase_if(types, [&](const std::string& type) { return MayRunTuned(type) != tuned; });
+  return types;
+}
+
+class TunedKernels : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(TunedKernels, MatchTheReferenceOnRandomCases) {
+  ExpectRandomCasesSameAs({.reference_kernels = true}, GetParam());
+}
+
+INSTANTIATE_TEST_SUITE_P(Ops, TunedKernels, ::testing::ValuesIn(ListOps(/*tuned=*/true)),
+                         [](const auto& test) { return test.param; });
+
+// These have no reference but Paddle, in tests/oracle.
+class OnlyKernels : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(OnlyKernels, GiveTheSameOnAnyThreadsAndInstructionSet) { ExpectRandomCasesSameAs({}, GetParam()); }
+
+INSTANTIATE_TEST_SUITE_P(Ops, OnlyKernels, ::testing::ValuesIn(ListOps(/*tuned=*/false)),
                          [](const auto& test) { return test.param; });
 
 // Sizes past the limits at which kernels cut their work into blocks, or share it in another way.

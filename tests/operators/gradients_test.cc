@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "scull/program_builder.h"
 #include "tests/support/op_cases.h"
@@ -61,7 +62,7 @@ std::string GradType(const OpCase& op_case) {
 
 bool HasSecondOrder(const OpCase& op_case) {
   const internal::OpInfo* grad_op = internal::FindOp(GradType(op_case));
-  return op_case.has_second_order && (grad_op == nullptr || grad_op->make_grad != nullptr);
+  return op_case.has_second_order && (grad_op == nullptr || FindSupport(*grad_op).has_gradient);
 }
 
 class Gradients : public ::testing::TestWithParam<std::string> {};
@@ -72,22 +73,28 @@ TEST_P(Gradients, MatchFiniteDifferences) {
     const OpCase op_case = DrawCase(GetParam(), draw, {DType::kFloat64, 60});
     SCOPED_TRACE(ToString(op_case));
     const Trial trial = MakeTrial(op_case);
-    const Trial first_order = ExpectGradientsMatchSlopes(trial, {"out"}, draw);
+    const Trial first_order = ExpectGradientsMatchSlopes(trial, trial.differentiated, draw);
+    // The gradients that arrive at the others then count as zeros.
+    if (const Names& outputs = trial.differentiated; outputs.size() > 1)
+      ExpectGradientsMatchSlopes(trial, {outputs[seed % outputs.size()]}, draw);
     if (HasSecondOrder(op_case)) {
       ExpectGradientsMatchSlopes(first_order, GradNames(trial.differentiable), draw);
       // The gradients of the others then count as zeros.
       ExpectGradientsMatchSlopes(first_order,
                                  GradNames({trial.differentiable[seed % trial.differentiable.size()]}), draw);
     } else {
+      // What a lowering lacks is the gradient of one of its parts.
+      const bool is_lowered = internal::FindKernels(GradType(op_case), Device::kCpu).empty();
       EXPECT_ERROR(WithGradients(first_order, GradNames(trial.differentiable), draw),
-                   "gradient of " + GradType(op_case) + " is not implemented");
+                   (is_lowered ? "_grad" : "gradient of " + GradType(op_case)) + " is not implemented");
     }
   }
 }
 
 Names DifferentiableOps() {
   Names types = OpsWithCases();
-  std::erase_if(types, [](const std::string& type) { return internal::GetOp(type).make_grad == nullptr; });
+  std::erase_if(types,
+                [](const std::string& type) { return !FindSupport(internal::GetOp(type)).has_gradient; });
   return types;
 }
 

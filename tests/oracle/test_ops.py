@@ -33,6 +33,7 @@ def test_every_op_is_drawn():
     drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
     drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
+    drawn.add("swiglu")  # Only Paddle 3 has it; see tests/pir.
     assert set(report("ops")) - drawn == {"feed", "fetch", "while", "conditional_block", "select_input"}
 
 

@@ -56,6 +56,12 @@ def activations(g):
 
 
 @draws
+def swiglu_beyond_paddle2(g):
+    shape = [g.int(1, 4), 2 * g.int(1, 4)]
+    yield functional.swiglu(g.floats(shape, -8, 8)), functional.swiglu(g.floats(shape), g.floats(shape))
+
+
+@draws
 def binary(g):
     shape = g.shape(g.int(0, 3))
     other = [g.pick(size, 1) for size in shape[g.int(0, len(shape)) :]]

@@ -27,6 +27,13 @@ OpCase Lookup(CaseDraw& draw) {
 
 OpCase Sqrt(CaseDraw& draw) { return {"", {{"X", {draw.PositiveInput(draw.ShapeOfRank(0, 3))}}}}; }
 
+OpCase Swiglu(CaseDraw& draw) {
+  const Shape shape = draw.ShapeOfRank(0, 2).Append(2 * draw.Between(0, 4));
+  OpCase swiglu{.type = "", .inputs = {{"X", {draw.Input(shape)}}}, .has_second_order = false};
+  if (draw.Flip()) swiglu.inputs["Y"] = {draw.Input(shape)};
+  return swiglu;
+}
+
 const CaseRegistration kCases{
     {"dropout", Dropout},
     {"lookup_table", Lookup<true>},
@@ -38,6 +45,7 @@ const CaseRegistration kCases{
     {"sign", Unary},
     {"sqrt", Sqrt},
     {"square", Unary},
+    {"swiglu", Swiglu},
 };
 
 }  // namespace

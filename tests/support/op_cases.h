@@ -10,11 +10,11 @@ struct OpCase {
   std::string type;
   std::map<std::string, std::vector<Tensor>> inputs;
   AttributeMap attrs{};
-  // The slots to compute, if not all in the schema's order. The first is the one that is differentiated.
+  // The slots to compute, if not all in the schema's order. Name a list once for each of its tensors.
   std::vector<std::string> outputs{};
   // Slots that get no gradient in this case, though the schema lets one through.
   std::vector<std::string> constant_inputs{};
-  // False if the grad op has a grad maker, which refuses this case.
+  // False if the grad op has a grad maker which refuses this case, or a part of a lowering has none.
   bool has_second_order = true;
   // Whether the rank of a result follows from the ranks of the inputs.
   bool rank_is_foreseeable = true;
@@ -29,14 +29,19 @@ struct CaseSize {
 std::vector<std::string> OpsWithCases();
 OpCase DrawCase(const std::string& type, Draw& draw, CaseSize size);
 
+// Variables are named after their slots, as the input "X0" and the output "Indices". The first output is
+// "out".
+Op MakeOp(const OpCase& op_case);
+
 struct Trial {
-  Model model;  // Fetches the case's outputs; the first is "out".
+  Model model;  // Fetches the case's outputs.
   TensorMap feeds;
   std::vector<std::string> differentiable;
+  std::vector<std::string> differentiated{};  // The outputs that a gradient may flow back from.
 };
 
-// Inputs in `parameter_slots` are stored with the model. The rest are feeds, whose sizes are declared
-// unknown.
+// Inputs in `parameter_slots` are stored with the model.
+// The rest are feeds, whose sizes are declared unknown.
 Trial MakeTrial(const OpCase& op_case, const std::vector<std::string>& parameter_slots = {});
 
 // Extends the trial by the gradients of `of`, with random gradients flowing in.

@@ -126,22 +126,30 @@ OpCase SetValue(CaseDraw& draw) {
   return set;
 }
 
-// A case has one variable for each output. rearranging_test.cc has more.
-OpCase OneSlice(CaseDraw& draw) {
+OpCase Slices(CaseDraw& draw, const char* slot) {
   Shape shape = draw.ShapeOfRank(1, 3);
   const int axis = AnyAxis(draw, shape);
-  shape[axis] = 1;
-  return {"", {{"X", {AnyInput(draw, shape)}}}, {{"axis", axis}}};
+  const int count = draw.Between(1, 3);
+  shape[axis] = count;
+  return {"", {{"X", {AnyInput(draw, shape)}}}, {{"axis", axis}}, std::vector<std::string>(count, slot)};
 }
 
 OpCase Split(CaseDraw& draw) {
   const Shape shape = draw.ShapeOfRank(1, 3);
-  OpCase split{"", {{"X", {AnyInput(draw, shape)}}}, {{"axis", AnyAxis(draw, shape)}}};
-  SetList(draw, split, {-1}, "sections", "SectionsTensorList");
+  const int axis = AnyAxis(draw, shape);
+  OpCase split{"", {{"X", {AnyInput(draw, shape)}}}, {{"axis", axis}}, {"Out", "Out"}};
+  SetList(draw, split, {-1, draw.Between(0, shape[axis])}, "sections", "SectionsTensorList");
   return split;
 }
 
-OpCase Meshgrid(CaseDraw& draw) { return {"", {{"X", {draw.Input(draw.ShapeOfRank(0, 1))}}}}; }
+OpCase Meshgrid(CaseDraw& draw) {
+  OpCase grid{"", {}};
+  for (int count = draw.Between(1, 3); count > 0; --count) {
+    grid.inputs["X"].push_back(draw.Input(draw.Sizes(draw.Between(0, 1), 6)));
+    grid.outputs.emplace_back("Out");
+  }
+  return grid;
+}
 
 OpCase With(OpCase op_case, AttributeMap attrs) {
   op_case.attrs = std::move(attrs);
@@ -340,9 +348,9 @@ const CaseRegistration kCases{
     {"transpose", Transpose},
     {"transpose2", Transpose},
     {"tril_triu", Triangle},
-    {"unbind", OneSlice},
+    {"unbind", [](CaseDraw& draw) { return Slices(draw, "Out"); }},
     {"unsqueeze", Unsqueeze},
-    {"unstack", OneSlice},
+    {"unstack", [](CaseDraw& draw) { return Slices(draw, "Y"); }},
     {"where_index", WhereIndex},
 };
 

@@ -48,8 +48,7 @@ std::shared_ptr<const internal::CompiledPlan> StepPlan(const TrainerOptions& opt
 
 std::vector<std::string> TypesOf(const internal::CompiledPlan& plan) {
   std::vector<std::string> types(plan.steps.size());
-  std::ranges::transform(plan.steps, types.begin(),
-                         [](const internal::Step& step) { return step.op.info->type; });
+  std::ranges::transform(plan.steps, types.begin(), [](const internal::Step& step) { return step.type(); });
   return types;
 }
 
@@ -71,8 +70,8 @@ TEST_P(Optimizers, UpdateEveryWeightInPlace) {
   const auto plan = StepPlan(OptionsFor(GetParam()));
   size_t in_place = 0;
   for (const internal::Step& step : plan->steps)
-    if (!step.is_view)
-      in_place += std::ranges::count(step.homes, internal::Home::Kind::kSameAs, &internal::Home::kind);
+    if (step.runs_kernel())
+      in_place += std::ranges::count(step.storage, internal::Storage::Kind::kAlias, &internal::Storage::kind);
   EXPECT_GE(in_place, TextModel().parameters.size());
   EXPECT_EQ(in_place, plan->states.size());
 }
@@ -197,7 +196,14 @@ Model Wasteful(bool wastes_between_updates) {
   ProgramBuilder builder;
   const auto one = [&](const char* name) { return builder.Parameter(name, Tensor::From<float>({1}, {1})); };
   const auto waste = [&](const std::string& x) {
-    const auto wide = builder.Call("expand_v2", {{"X", {x}}}, {{"shape", std::vector<int32_t>{1 << 20, 1}}});
+    // Its size follows from the data, so its memory cannot be set aside before the updates.
+    const auto is_nan = builder.Call(
+        "cast", {{"X", {builder.Call("isnan_v2", {{"X", {builder.Call("mean", {{"X", {x}}})}}})}}},
+        {{"in_dtype", static_cast<int>(DType::kBool)}, {"out_dtype", static_cast<int>(DType::kInt32)}});
+    const auto rows = builder.Call("scale", {{"X", {is_nan}}}, {{"bias", 0x1p20F}});
+    const auto columns = builder.Parameter("columns", Tensor::From<int32_t>({1}, {1}));
+    const auto wide = builder.Call("expand_v2", {{"X", {x}}, {"expand_shapes_tensor", {rows, columns}}},
+                                   {{"shape", std::vector{-1, 1}}});
     return builder.Call("reduce_mean", {{"X", {wide}}}, {{"dim", std::vector<int32_t>{0}}});
   };
   const auto x = builder.Feed("x", DType::kFloat32, {-1});

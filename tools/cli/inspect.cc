@@ -5,6 +5,7 @@
 #include "formats/parameter_file.h"
 #include "framework/dataflow.h"
 #include "framework/device_stream.h"
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 #include "scull/model_io.h"
@@ -31,7 +32,9 @@ struct Totals {
 
 bool IsLeftToCpu(const Op& op, const Block& block) {
   const internal::OpInfo* info = internal::FindOp(op.type);
-  if (info == nullptr) return false;
+  if (info == nullptr || info->runs_block()) return false;
+  if (info->lower != nullptr)
+    return std::ranges::count(internal::FindSupport(*info).devices, ChosenDevice()) == 0;
   const auto key = info->has_key_input() ? op.inputs.find(info->inputs[0].name) : op.inputs.end();
   const auto var =
       key == op.inputs.end() || key->second.empty() ? block.vars.end() : block.vars.find(key->second[0]);

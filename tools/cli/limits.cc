@@ -6,7 +6,7 @@
 #include <mutex>
 #include <system_error>
 
-#include "formats/draft.h"
+#include "formats/temporary_file.h"
 #include "tools/cli/drawing.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
@@ -22,7 +22,7 @@ void Watch(const std::stop_token& command_ended) {
   if (std::condition_variable_any().wait_for(lock, command_ended, limit,
                                              [&] { return command_ended.stop_requested(); }))
     return;
-  internal::AbandonDrafts();
+  internal::AbandonTemporaryFiles();
   Complain(Format("gave up after the {} seconds of --timeout", FLAGS_timeout));
   AbandonDrawing();
   std::_Exit(kBadInput);

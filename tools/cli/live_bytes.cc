@@ -1,37 +1,36 @@
 #include "tools/cli/live_bytes.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 namespace scull::cli {
 
 int64_t MeasureLiveBytes(LoadedModel& model, const std::vector<Tensor>& feeds) {
-  using internal::Home;
+  using internal::Storage;
   const internal::CompiledPlan& plan = model.plan();
-  std::vector<int64_t> changes(plan.steps.size() + 1);  // As each step begins.
+  std::vector<int64_t> changes(plan.steps.size() + 2);  // As each step begins.
   for (const Tensor& feed : feeds) changes[0] += static_cast<int64_t>(feed.byte_size());
 
-  std::map<internal::ValueId, int64_t> bytes_of;
+  std::vector<int64_t> bytes_of(plan.values.size());  // In a loop, the most of any round.
   model.Observe([&](size_t index, const internal::BoundOp& op) {
-    const internal::Step& step = plan.steps[index];
-    for (size_t slot = 0; slot < op.outputs().size(); ++slot) {
-      for (size_t i = 0; const Tensor* planned : step.bound.outputs()[slot].tensors) {
-        const Tensor* output = op.outputs()[slot].tensors[i++];
-        if (output != nullptr) bytes_of[plan.IdOf(planned)] = static_cast<int64_t>(output->byte_size());
-      }
-    }
-    for (const Home& home : step.homes) {
-      if (home.kind == Home::Kind::kSameAs) continue;
-      const int64_t bytes = bytes_of[home.value];
-      const bool overwrites_input = home.donor && bytes_of[*home.donor] == bytes;
-      changes[overwrites_input ? index + 1 : index] += bytes;
-      if (home.kind == Home::Kind::kPooled) changes[home.index + 1] -= bytes;
+    for (size_t i = 0; const internal::ValueId value : plan.steps[index].outputs.all()) {
+      if (const Tensor* output = op.outputs.all()[i++])
+        bytes_of[value] = std::max(bytes_of[value], static_cast<int64_t>(output->byte_size()));
     }
   });
   std::vector<Tensor> fetches;
   model.Run(feeds, fetches);
   model.Observe(nullptr);
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    for (const Storage& storage : plan.steps[index].storage) {
+      if (storage.kind == Storage::Kind::kAlias) continue;
+      const int64_t bytes = bytes_of[storage.value];
+      const bool overwrites_input =
+          storage.overwrites != internal::kNoValue && bytes_of[storage.overwrites] == bytes;
+      changes[overwrites_input ? index + 1 : index] += bytes;
+      changes[storage.last_step + 1] -= bytes;
+    }
+  }
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   return std::ranges::max(changes);
 }

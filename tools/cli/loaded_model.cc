@@ -25,9 +25,9 @@ internal::Tuning ChosenTuning() {
   if (!IsGiven("show-passes")) return tuning;
   const std::filesystem::path folder = ValuesOf("show-passes").back();
   internal::MakeFolder(folder);
-  tuning.on_pass = [folder, number = 0](std::string_view pass, const std::string& graph) mutable {
+  tuning.on_pass = [folder, number = 0](std::string_view pass, const internal::Graph& graph) mutable {
     internal::WriteFile(folder / fmt::format("{:02}_{}.txt", number++, pass),
-                        [&](std::ostream& out) { out << Printable(graph); });
+                        [&](std::ostream& out) { out << Printable(ToString(graph)); });
   };
   return tuning;
 }

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/device_stream.h"
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 #include "tools/cli/flags.h"
@@ -22,8 +23,6 @@ Json DescribeSlots(const std::vector<SlotInfo>& slots) {
   return described;
 }
 
-Json Spell(const std::optional<Attribute>& value) { return value ? Json(ToString(*value)) : Json(); }
-
 Json DescribeAttrs(const OpInfo& op) {
   Json described = Json::array();
   for (int index = 0; const internal::AttrInfo& attr : op.attrs) {
@@ -32,23 +31,23 @@ Json DescribeAttrs(const OpInfo& op) {
       if (slot.overridden_attr == index)
         overrides.push_back(slot.name.starts_with('@') ? "a VAR attribute" : slot.name);
     }
-    described.push_back({{"name", attr.name},
-                         {"type", ToString(attr.type)},
-                         {"default", Spell(attr.default_value)},
-                         {"overridden_by", overrides}});
+    described.push_back(
+        {{"name", attr.name},
+         {"type", ToString(attr.type)},
+         {"default", attr.default_value ? Json(ToString(attr.default_value->attribute)) : Json()},
+         {"overridden_by", overrides}});
     ++index;
   }
   return described;
 }
 
 Json DescribeOp(const OpInfo& op) {
+  const internal::Support support = internal::FindSupport(op);
   Names devices;
-  for (const Device device : {Device::kCpu, Device::kCuda}) {
-    if (!internal::FindKernels(op.type, device).empty()) devices.push_back(ToString(device));
-  }
+  for (const Device device : support.devices) devices.push_back(ToString(device));
   return {{"devices", devices},
-          {"dtypes", internal::ListDTypes(internal::FindKernels(op.type, Device::kCpu))},
-          {"gradient", op.make_grad != nullptr},
+          {"dtypes", support.dtypes},
+          {"gradient", support.has_gradient},
           {"doc", op.doc},
           {"inputs", DescribeSlots(op.inputs)},
           {"outputs", DescribeSlots(op.outputs)},
@@ -61,7 +60,7 @@ Json DescribeColumnOp(const std::string& type) {
   op.doc = Format("Makes a variable {} number `col` of the program.", type);
   op.inputs = {{"X"}};
   op.outputs = {{"Out"}};
-  op.attrs = {{"col", AttrType::kInt, 0}};
+  op.attrs = {{"col", AttrType::kInt, std::make_shared<internal::AttrValue>(0, AttrType::kInt)}};
   Json described = DescribeOp(op);
   described.update({{"devices", Names{"cpu"}}, {"dtypes", Names{"any"}}});
   return described;

@@ -22,79 +22,97 @@ struct Entry {
   std::string shapes;
   internal::Cost cost;
   double fastest_us = INFINITY;
+  int64_t calls = 1;  // In a loop, the cost and the time are those of all its rounds.
 
   double gflops() const { return cost.flops / fastest_us / 1e3; }
   double gb_per_s() const { return cost.bytes / fastest_us / 1e3; }
 };
 
+struct Call {
+  size_t entry;
+  double end_us = 0;
+};
+
 struct Profile {
-  std::vector<Entry> entries;
-  std::vector<double> ends_us;  // Of each step, in the fastest run.
+  std::vector<Entry> entries;  // Of the steps that ran.
+  std::vector<Call> calls;     // In the fastest run.
   int64_t runs = 0;
   int64_t live_bytes = 0;
 };
 
-std::string SpellShapes(const std::vector<internal::BoundSlot>& slots, size_t most) {
+std::string SpellShapes(std::span<Tensor* const> tensors, size_t most) {
   std::vector<std::string> shapes;
-  for (const internal::BoundSlot& slot : slots) {
-    for (const Tensor* tensor : slot.tensors) {
-      if (tensor != nullptr && shapes.size() < most) shapes.push_back(ToString(tensor->shape()));
-    }
+  for (const Tensor* tensor : tensors) {
+    if (tensor != nullptr && shapes.size() < most) shapes.push_back(ToString(tensor->shape()));
   }
   return Join(shapes, " ");
 }
 
 Entry Describe(const internal::Step& step, internal::BoundOp& op) {
-  const bool works = step.runs_kernel && !step.is_view;
-  return {step.name, op.info().type,
-          Format("{} to {}", SpellShapes(op.inputs(), 2), SpellShapes(op.outputs(), 1)),
+  const bool works = step.work == internal::Step::Work::kKernel;
+  return {step.origin.text, op.type(),
+          Format("{} to {}", SpellShapes(op.inputs.all(), 2), SpellShapes(op.outputs.all(), 1)),
           works ? internal::EstimateCost(op).value_or(internal::Cost()) : internal::Cost()};
 }
 
 Profile Measure(LoadedModel& model, const std::vector<Tensor>& feeds) {
+  constexpr size_t kNoEntry = SIZE_MAX;
   Profile profile;
   profile.live_bytes = MeasureLiveBytes(model, feeds);
   std::vector<Tensor> fetches;
+  std::vector<size_t> entry_of(model.plan().steps.size(), kNoEntry);
   model.Observe([&](size_t step, internal::BoundOp& op) {
-    profile.entries.push_back(Describe(model.plan().steps[step], op));
+    Entry described = Describe(model.plan().steps[step], op);
+    if (entry_of[step] == kNoEntry) {
+      entry_of[step] = profile.entries.size();
+      return profile.entries.push_back(std::move(described));
+    }
+    Entry& entry = profile.entries[entry_of[step]];
+    entry.cost = {entry.cost.flops + described.cost.flops, entry.cost.bytes + described.cost.bytes};
+    ++entry.calls;
   });
   model.Run(feeds, fetches);
 
-  std::vector<double> ends(profile.entries.size());
+  std::vector<Call> calls;
   Stopwatch watch;
-  model.Observe([&](size_t step, const internal::BoundOp& /*op*/) { ends[step] = watch.microseconds(); });
+  model.Observe([&](size_t step, const internal::BoundOp& /*op*/) {
+    if (entry_of[step] != kNoEntry) calls.push_back({entry_of[step], watch.microseconds()});
+  });
   for (const Stopwatch total; profile.runs < 2 || total.microseconds() < FLAGS_seconds * 1e6;
        ++profile.runs) {
+    calls.clear();
     watch = {};
     model.Run(feeds, fetches);
-    for (size_t step = 0; step < ends.size(); ++step) {
-      double& fastest = profile.entries[step].fastest_us;
-      fastest = std::min(fastest, ends[step] - (step == 0 ? 0 : ends[step - 1]));
-    }
-    if (profile.ends_us.empty() || ends.back() < profile.ends_us.back()) profile.ends_us = ends;
+    std::vector<double> spent(profile.entries.size());
+    for (double start = 0; const Call& call : calls)
+      spent[call.entry] += call.end_us - std::exchange(start, call.end_us);
+    for (size_t i = 0; i < spent.size(); ++i)
+      profile.entries[i].fastest_us = std::min(profile.entries[i].fastest_us, spent[i]);
+    if (profile.calls.empty() || (!calls.empty() && calls.back().end_us < profile.calls.back().end_us))
+      profile.calls = calls;
   }
   model.Observe(nullptr);
   return profile;
 }
 
 Json AsJson(const Entry& entry) {
-  return {{"op", entry.origin},       {"type", entry.type},          {"shapes", entry.shapes},
-          {"us", entry.fastest_us},   {"flops", entry.cost.flops},   {"bytes", entry.cost.bytes},
-          {"gflops", entry.gflops()}, {"gb_per_s", entry.gb_per_s()}};
+  return {{"op", entry.origin},       {"type", entry.type},           {"shapes", entry.shapes},
+          {"us", entry.fastest_us},   {"flops", entry.cost.flops},    {"bytes", entry.cost.bytes},
+          {"gflops", entry.gflops()}, {"gb_per_s", entry.gb_per_s()}, {"calls", entry.calls}};
 }
 
 // Chrome's trace events, which Perfetto reads.
 void WriteTrace(const Profile& profile, const std::string& path) {
   Json events = Json::array();
-  for (size_t step = 0; step < profile.entries.size(); ++step) {
-    const double start = step == 0 ? 0 : profile.ends_us[step - 1];
-    events.push_back({{"name", profile.entries[step].type},
+  for (double start = 0; const Call& call : profile.calls) {
+    events.push_back({{"name", profile.entries[call.entry].type},
                       {"ph", "X"},
                       {"pid", 1},
                       {"tid", 1},
                       {"ts", start},
-                      {"dur", profile.ends_us[step] - start},
-                      {"args", AsJson(profile.entries[step])}});
+                      {"dur", call.end_us - start},
+                      {"args", AsJson(profile.entries[call.entry])}});
+    start = call.end_us;
   }
   internal::WriteFile(path, [&](std::ostream& out) { out << SpellJson({{"traceEvents", events}}); });
 }

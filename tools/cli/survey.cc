@@ -6,14 +6,18 @@
 #include "framework/blocks.h"
 #include "framework/cost.h"
 #include "framework/dataflow.h"
+#include "framework/graph/import.h"
+#include "framework/graph/infer_types.h"
+#include "framework/graph/program_types.h"
+#include "framework/graph/rewriter.h"
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "framework/text.h"
-#include "framework/typed_op.h"
 
 namespace scull::cli {
 namespace {
 
-using internal::NameOp;
+using internal::Graph, internal::NameOp, internal::Node;
 
 std::vector<size_t> AllPositions(const Program& program) {
   std::vector<size_t> positions(program.blocks[0].ops.size());
@@ -47,30 +51,46 @@ void CheckOps(Survey& survey) {
   }
 }
 
-// Goes on behind a failure. Returns the failures of the ops that the fetches need, by position.
-std::map<size_t, std::string> InferTypes(Program& program, const std::vector<Survey::Entry>& entries) {
-  const std::vector<size_t> needed = NeededPositions(program);
-  std::map<size_t, std::string> failures;
-  Block& block = program.blocks[0];
-  for (size_t position = 0; position < block.ops.size(); ++position) {
-    const Op& op = block.ops[position];
-    if (entries[position].is_faulty || !internal::FindUnsupportedTypes(program, {position}).empty()) continue;
-    try {
-      internal::RunsBlock(op) ? internal::DeclareBlockOutputs(op, program)
-                              : internal::DeclareOutputs(op, block);
-    } catch (const Error& error) {
-      if (std::ranges::binary_search(needed, position)) failures[position] = error.what();
-      internal::ForEachVariable(op.outputs, [&](const std::string& name) { block.vars[name].type = {}; });
-    }
+// Whether the op, or one in its blocks, is unsupported or does not fit its schema.
+bool IsUnreadable(const Program& program, const Op& op) {
+  try {
+    if (!IsSupported(op)) return true;
+    internal::CheckOp(op);
+  } catch (const Error&) {
+    return true;
   }
+  return internal::RunsBlock(op) &&
+         std::ranges::any_of(program.blocks[internal::SubBlocks(op)[0]].ops,
+                             [&](const Op& inner) { return IsUnreadable(program, inner); });
+}
+
+// Goes on behind a failure. Returns the failures of the ops that the fetches need, by position.
+std::map<size_t, std::string> InferTypes(Graph& graph, const std::vector<size_t>& needed) {
+  std::map<size_t, std::string> failures;
+  internal::InferTypes(graph, [&](const Node& node, const Error& error) {
+    const auto position = static_cast<size_t>(node.origin.position);
+    if (std::ranges::binary_search(needed, position)) failures[position] = error.what();
+  });
   return failures;
+}
+
+template <typename Visitor>
+void ForEachSoundNode(Graph& graph, Survey& survey, const Visitor& visit) {
+  for (Node& node : graph.root().nodes) {
+    if (&node == &graph.root().yield() || node.body || IsOpaque(node)) continue;
+    if (Survey::Entry& entry = survey.entries[node.origin.position]; !entry.is_faulty) visit(node, entry);
+  }
 }
 
 // Why `run` would refuse the program, if it would. Feeds stand in for the weights.
 std::optional<std::string> FindRefusal(Program program) {
   try {
     if (program.feeds.empty()) program.feeds = internal::FindImpliedFeeds(program);
-    internal::BindBlocks(program);
+    for (const Block& block : program.blocks) {
+      for (const auto& [name, var] : block.vars) {
+        if (var.is_parameter) program.blocks[0].vars.try_emplace(name, var);
+      }
+    }
     const std::set<std::string> feeds(program.feeds.begin(), program.feeds.end());
     for (const auto& [name, var] : program.blocks[0].vars) {
       if (var.is_parameter && !feeds.contains(name)) program.feeds.push_back(name);
@@ -82,52 +102,60 @@ std::optional<std::string> FindRefusal(Program program) {
   }
 }
 
-// Reports each op type that lacks a kernel for a dtype once. `declared` are the variables before inference.
-void CheckDTypes(Survey& survey, const Block& declared, bool is_plan_refused) {
-  const Block& block = survey.program.blocks[0];
+// Reports each op type that lacks a kernel for a dtype once.
+void CheckDTypes(Graph& graph, Survey& survey, const std::vector<size_t>& needed, bool is_plan_refused) {
+  const auto& declared = survey.program.blocks[0].vars;
   std::set<std::pair<std::string, DType>> reported;
-  for (const size_t position : NeededPositions(survey.program)) {
-    const Op& op = block.ops[position];
-    if (survey.entries[position].is_faulty) continue;
-    const internal::CheckedOp checked = internal::CheckOp(op);
-    const std::string* key = checked.key_input();
-    if (key == nullptr) continue;
-    DType dtype = block.vars.at(*key).type.dtype;
-    if (dtype != DType::kUnknown && !is_plan_refused) continue;
+  ForEachSoundNode(graph, survey, [&](const Node& node, Survey::Entry& entry) {
+    const Value key = node.info->has_key_input() ? node.inputs.First(0) : Value();
+    if (!key || !std::ranges::binary_search(needed, static_cast<size_t>(node.origin.position))) return;
+    DType dtype = key.dtype();
+    if (dtype != DType::kUnknown && !is_plan_refused) return;
     if (dtype == DType::kUnknown) {
       // Only a run tells, so the file's word counts, unless it is the float32 that Paddle declares by
       // default.
-      dtype = declared.vars.at(*key).type.dtype;
-      if (dtype == DType::kUnknown || dtype == DType::kFloat32) continue;
+      dtype = declared.contains(key->variable) ? declared.at(key->variable).type.dtype : dtype;
+      if (dtype == DType::kUnknown || dtype == DType::kFloat32) return;
     }
-    const auto kernels = internal::FindKernels(op.type, Device::kCpu);
-    if (std::ranges::any_of(kernels, [&](const auto* kernel) { return kernel->FunctionFor(dtype); }))
-      continue;
-    survey.entries[position].is_faulty = true;
-    if (!reported.emplace(op.type, dtype).second) continue;
-    survey.problems.push_back(Format("{}: {} is not supported; the dtype must be one of {}",
-                                     NameOp(position, op.type), dtype, Join(internal::ListDTypes(kernels))));
-  }
+    const std::vector<std::string> dtypes = internal::FindSupport(*node.info).dtypes;
+    if (std::ranges::count(dtypes, "any") + std::ranges::count(dtypes, ToString(dtype)) > 0) return;
+    entry.is_faulty = true;
+    if (reported.emplace(node.type(), dtype).second)
+      survey.problems.push_back(Format("{}: {} is not supported; the dtype must be one of {}",
+                                       node.origin.text, dtype, Join(dtypes)));
+  });
 }
 
-void CountFlops(Survey& survey) {
-  Program program = survey.program;
-  Block& block = program.blocks[0];
-  for (const std::string& name : program.feeds) {
-    Shape& shape = block.vars.at(name).type.shape;
-    if (shape.rank() > 0 && shape[0] == kUnknownSize) shape[0] = 1;
-  }
-  InferTypes(program, survey.entries);
-  for (size_t position = 0; position < block.ops.size(); ++position) {
-    if (survey.entries[position].is_faulty || internal::RunsBlock(block.ops[position])) continue;
-    try {
-      internal::TypedOp op(block.ops[position], block);
-      const auto cost = op.bound().InferAtBuildTime() ? internal::EstimateCost(op.bound()) : std::nullopt;
-      if (cost) survey.entries[position].flops = cost->flops;
-    } catch (const Error&) {
-      survey.entries[position].flops.reset();  // The program takes no batch of one.
+// A lowered op costs what its parts do.
+std::optional<double> CountFlops(Node& node) {
+  if (node.info->lower != nullptr && !internal::HasKernel(node.type(), Device::kCpu, DType::kUnknown)) {
+    internal::Rewriter rewriter(node);
+    rewriter.Lower();
+    std::optional<double> flops = 0;
+    for (Node* part : rewriter.added()) {
+      const std::optional<double> more = CountFlops(*part);
+      flops = flops && more ? std::optional(*flops + *more) : std::nullopt;
     }
+    rewriter.Discard();
+    return flops;
   }
+  internal::TypedOp op(node);
+  const auto cost = op.bound().InferAtBuildTime() ? internal::EstimateCost(op.bound()) : std::nullopt;
+  return cost ? std::optional(cost->flops) : std::nullopt;
+}
+
+void CountFlops(Graph& graph, Survey& survey) {
+  for (const Value feed : graph.root().parameters) {
+    if (feed.rank() > 0 && feed.shape()[0] == kUnknownSize) feed->type.shape[0] = 1;
+  }
+  InferTypes(graph, std::vector<size_t>());
+  ForEachSoundNode(graph, survey, [&](Node& node, Survey::Entry& entry) {
+    try {
+      entry.flops = CountFlops(node);
+    } catch (const Error&) {
+      entry.flops.reset();  // The program takes no batch of one.
+    }
+  });
 }
 
 void CountParameters(Survey& survey) {
@@ -159,33 +187,34 @@ Survey SurveyProgram(Program program, const std::map<std::string, Shape>& shapes
     survey.problems.clear();
   }
   if (surveyed.feeds.empty()) surveyed.feeds = internal::FindImpliedFeeds(surveyed);
-  internal::AssignOnce(surveyed);
   for (const auto& [name, shape] : shapes) {
     SCULL_CHECK(std::ranges::count(surveyed.feeds, name) > 0, "the model has no feed '{}'; it takes {}", name,
                 Join(surveyed.feeds));
-    surveyed.blocks[0].vars.at(name).type.shape = shape;
+    surveyed.blocks[0].vars[name].type.shape = shape;
   }
+  Graph graph;
+  internal::Import(surveyed, AllPositions(surveyed), graph, {.is_opaque = [&](size_t position) {
+                     return IsUnreadable(surveyed, surveyed.blocks[0].ops[position]);
+                   }});
   try {
-    const Block declared{.vars = surveyed.blocks[0].vars};
-    auto failures = InferTypes(surveyed, survey.entries);
+    const std::vector<size_t> needed = NeededPositions(surveyed);
+    auto failures = InferTypes(graph, needed);
     if (!failures.empty() && shapes.empty()) {  // Paddle declares some sizes wrongly.
-      Program open = surveyed;
-      internal::ForgetSizes(open.feeds, open.blocks[0]);
-      failures = InferTypes(open, survey.entries);
-      for (const std::string& name : open.feeds)
-        open.blocks[0].vars.at(name) = surveyed.blocks[0].vars.at(name);
-      surveyed = std::move(open);
+      internal::ForgetSizes(graph.root().parameters);
+      failures = InferTypes(graph, needed);
+      for (const Value feed : graph.root().parameters)
+        feed->type = surveyed.blocks[0].vars[feed->variable].type;
     }
     for (const auto& [position, message] : failures) {
       survey.entries[position].is_faulty = true;
-      survey.problems.push_back(
-          Format("{}: {}", NameOp(position, surveyed.blocks[0].ops[position].type), message));
+      survey.problems.push_back(message);
     }
-    CountFlops(survey);
-    CheckDTypes(survey, declared, !is_taken);
+    CheckDTypes(graph, survey, needed, !is_taken);
   } catch (const Error& error) {
     survey.problems.emplace_back(error.what());
   }
+  internal::DeclareValues(graph, surveyed);
+  CountFlops(graph, survey);
   if (refusal && survey.problems.empty() && survey.unsupported.empty()) survey.problems.push_back(*refusal);
   CountParameters(survey);
   return survey;

@@ -13,8 +13,8 @@
 #include "tools/cli/ranks.h"
 #include "tools/cli/step_log.h"
 #include "training/checkpoint.h"
+#include "training/checkpointer.h"
 #include "training/optimizer.h"
-#include "training/safekeeper.h"
 
 namespace scull::cli {
 namespace {

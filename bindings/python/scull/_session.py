@@ -108,6 +108,6 @@ class Session:
         return {name: from_core(results[name]) for name in self._plan.fetches}
 
     def trim(self) -> None:
-        """Frees the buffers, which otherwise only grow."""
+        """Frees the buffers, which otherwise stay until several runs have needed far less."""
         with self._lock:
             self._native.trim()

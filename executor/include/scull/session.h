@@ -53,7 +53,7 @@ class Session {
   // holds no earlier results but the ones in `fetches`, this allocates nothing.
   void Run(std::span<const Tensor> feeds, std::vector<Tensor>& fetches, const RunOptions& options = {});
 
-  // Buffers only grow. This frees them.
+  // Frees the buffers, which otherwise stay until several runs have needed far less.
   void Trim();
 
  private:

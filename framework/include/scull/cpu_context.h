@@ -12,7 +12,7 @@ class CpuContext;
 
 namespace internal {
 class Buffer;
-class Crew;
+class ParallelParts;
 }  // namespace internal
 
 // One thread's share of a parallel loop: the items [begin, end).
@@ -80,7 +80,7 @@ class CpuContext {
   int threads_;
   size_t scratch_taken_ = 0;
   std::vector<internal::Buffer> scratch_;
-  std::unique_ptr<internal::Crew> crew_;  // Started by the first loop that is worth sharing.
+  std::unique_ptr<internal::ParallelParts> parts_;  // Started by the first loop that is worth sharing.
 };
 
 }  // namespace scull

@@ -4,25 +4,30 @@
 #include <string_view>
 #include <vector>
 
+#include "scull/builder.h"
 #include "scull/program.h"
 
 namespace scull {
 
 namespace internal {
-class GradientLedger;
+class Gradients;
 }  // namespace internal
 
 // What a grad maker sees: one forward op, and a program to add the ops of its gradient to.
 // A maker is only called if some output has a gradient and some input wants one.
-class GradContext {
+class GradContext : public Builder {
  public:
+  GradContext(internal::Gradients& gradients, internal::Node& forward);
+
+  // The forward op's output. If the program left it out, the op now writes it.
+  Value Result(std::string_view slot);
+  // The gradient that arrives at an output, or zeros if none does.
+  Value Grad(std::string_view slot);
+  // Adds a term to an input's gradient. Ops that no wanted gradient needs are left out of the program.
+  void AddGrad(std::string_view slot, Value term);
+
+  // The rest is for grad ops with several outputs, and knows variables by their names.
   using Names = std::vector<std::string>;
-
-  GradContext(internal::GradientLedger& ledger, Op& forward);
-
-  const std::string& type() const { return forward_.type; }
-  const Attribute& Attr(std::string_view name) const;
-  bool Bool(std::string_view name) const { return Attr(name) == Attribute(true); }
 
   Names Input(std::string_view slot) const;
   // If the program left this output out, the forward op now writes it.
@@ -45,9 +50,7 @@ class GradContext {
   void Append(const std::string& type, SlotMap inputs, SlotMap outputs, AttributeMap attrs = {});
 
  private:
-  internal::GradientLedger& ledger_;
-  Op& forward_;
-  AttributeMap attrs_;
+  internal::Gradients& gradients_;
 };
 
 // The maker for most ops: appends TYPE_grad, and fills the slots of its schema by their names. "X" and "Out"

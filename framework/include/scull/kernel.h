@@ -36,6 +36,9 @@ class Kernel {
 
   Kernel& Priority(int priority);
   Kernel& Prepare(PrepareFunction prepare);
+  // The first output may have this input's memory, if the two are equally large: the kernel reads each of
+  // that input's elements before it writes the one in the same place.
+  Kernel& MayOverwrite(std::string_view slot);
 
  private:
   friend class KernelRegistration;

@@ -79,8 +79,8 @@ class ShapeContext : public OpContext {
 };
 
 // What a kernel sees: inputs that the shape rule accepted, and outputs that are sized but not initialized.
-// No output overlaps an input unless the schema allows it, and a kernel is not called if all its outputs are
-// empty.
+// No output overlaps an input unless Updates or MayOverwrite allows it, and a kernel is not called if all its
+// outputs are empty.
 class KernelContext : public OpContext {
  public:
   KernelContext(internal::BoundOp& op, const void* prepared, CpuContext& cpu, CudaContext* cuda,

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "scull/attribute.h"
+#include "scull/builder.h"
 #include "scull/grad_context.h"
 #include "scull/op_context.h"
 
@@ -25,8 +26,23 @@ enum SlotTraits : uint8_t {
   kSizedByKernel = 32,    // This output's size depends on the data. See KernelContext::SizeOutput.
 };
 
+// What is true of an op, which lets the planner treat it like its kind. Combine with |.
+enum OpTraits : uint8_t {
+  // The first input, or each of a list, has the first output's shape. An element of the result depends only
+  // on those in the same place, and not on where that is.
+  kPointwise = 1,
+  kBroadcasts = 2,  // The same for the inputs X and Y, once they are broadcast as elementwise_add's are.
+  kView = 4,        // The first output holds the first input's bytes, in the same order.
+  kMovesOnly = 8,   // It copies elements or fills them in, and does no arithmetic. Every view does.
+  kRandom = 16,     // It may draw random numbers.
+  kHasTrainingMode = 32,  // Its attribute is_test changes its result.
+};
+
 using ShapeRule = void (*)(ShapeContext&);
 using GradMakerFunction = void (*)(GradContext&);
+using Lowering = void (*)(Builder&);
+// How many products of two numbers an op adds up, given its first output.
+using CostRule = double (*)(const OpContext&, const Tensor& result);
 
 // An op's contract. See SCULL_REGISTER_OP.
 class OpSchema {
@@ -54,8 +70,19 @@ class OpSchema {
   // Applies declarations that several ops share, such as the attributes of an op and of its gradient.
   OpSchema& With(void (*declare)(OpSchema&));
 
+  OpSchema& Is(int traits);
+  // The first input and the first output are images, and this attribute says "NCHW" or "NHWC".
+  OpSchema& LayoutAttr(std::string_view name);
+  // This attribute names the axes that the op works along. It treats the first input's other axes alike.
+  OpSchema& AxesAttr(std::string_view name);
+  // For a product. Other ops count as one operation for each element.
+  OpSchema& Cost(CostRule rule);
+
   OpSchema& InferShape(ShapeRule rule);
   OpSchema& GradMaker(GradMakerFunction maker);
+  // Defines the op by others. They run wherever it has no kernel for the device and the dtype, and give it
+  // its types if it has no shape rule, and its gradient if it has no grad maker.
+  OpSchema& LowersTo(Lowering lowering);
 
  private:
   friend class OpRegistration;

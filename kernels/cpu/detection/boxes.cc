@@ -1,11 +1,11 @@
 #include <cmath>
 
-#include "framework/prior_boxes.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/integers.h"
 #include "kernels/cpu/optional_data.h"
 #include "kernels/cpu/scratch_memory.h"
 #include "kernels/cpu/simd/copies.h"
+#include "operators/detection/prior_boxes.h"
 #include "scull/kernel.h"
 
 // A box is left, top, right and bottom, so box[axis] and box[axis + 2] are the ends along x or y.

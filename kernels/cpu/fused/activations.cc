@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "framework/activation_ops.h"
 #include "kernels/cpu/map_elements.h"
 #include "kernels/cpu/simd/activate.h"
+#include "operators/fused/activation_ops.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -18,7 +18,8 @@ auto RegisterAll(std::index_sequence<kIndex...> /*indices*/) {
   return std::array<KernelRegistration, sizeof...(kIndex)>{
       Kernel(kActivationOps[kIndex].type, Device::kCpu, __FILE__, __LINE__)
           .For(DType::kFloat32, [](KernelContext& ctx) { Apply(ctx, kActivationOps[kIndex].read(ctx)); })
-          .Priority(kTuned)...};
+          .Priority(kTuned)
+          .MayOverwrite("X")...};
 }
 
 const auto kRegistrations = RegisterAll(std::make_index_sequence<kActivationOps.size()>());

@@ -19,7 +19,7 @@ void Affine(KernelContext& ctx) {
   result.Complete();
 }
 
-SCULL_REGISTER_KERNEL(private_affine, Device::kCpu, Affine);
+SCULL_REGISTER_KERNEL(private_affine, Device::kCpu, Affine).MayOverwrite("X");
 
 }  // namespace
 }  // namespace scull::cpu

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/product/product.h"
+#include "operators/image/image_shapes.h"
 
 namespace scull::cpu {
 

@@ -101,7 +101,7 @@ std::shared_ptr<const void> PackFilter(const PrepareContext& ctx) {
                                         scale == nullptr ? nullptr : scale->data<float>());
 }
 
-SCULL_REGISTER_KERNEL(private_conv2d, Device::kCpu, Conv).Prepare(PackFilter);
+SCULL_REGISTER_KERNEL(private_conv2d, Device::kCpu, Conv).Prepare(PackFilter).MayOverwrite("Residual");
 
 }  // namespace
 }  // namespace scull::cpu

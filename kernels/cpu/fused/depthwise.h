@@ -1,7 +1,7 @@
 #pragma once
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/product/microkernel.h"
+#include "operators/image/image_shapes.h"
 
 namespace scull::cpu {
 

@@ -1,9 +1,9 @@
 #include "kernels/cpu/fused/fused_result.h"
 
-#include "framework/activation_ops.h"
-#include "framework/broadcasting.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/activate.h"
+#include "operators/broadcasting.h"
+#include "operators/fused/activation_ops.h"
 
 namespace scull::cpu {
 

@@ -1,7 +1,7 @@
-#include "framework/fused_shapes.h"
 #include "kernels/cpu/fused/fused_result.h"
 #include "kernels/cpu/product/finish.h"
 #include "kernels/cpu/product/product.h"
+#include "operators/fused/fused_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -33,7 +33,7 @@ std::shared_ptr<const void> PackWeights(const PrepareContext& ctx) {
       });
 }
 
-SCULL_REGISTER_KERNEL(private_linear, Device::kCpu, Linear).Prepare(PackWeights);
+SCULL_REGISTER_KERNEL(private_linear, Device::kCpu, Linear).Prepare(PackWeights).MayOverwrite("Residual");
 
 }  // namespace
 }  // namespace scull::cpu

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/product/product.h"
+#include "operators/image/image_shapes.h"
 
 namespace scull::cpu {
 
 // The patches of a convolution without dilation, for channels-last images with so few channels that a pixel
-// would be too short a piece. A piece is a whole row of a window. Those that reach into the padding are
-// copies.
+// would be too short a piece. A piece is a whole row of a window.
+// Those that reach into the padding are copies.
 class WindowRows final : public GatheredMatrix<float> {
  public:
   WindowRows(CpuContext& cpu, const internal::ConvShape& conv, const float* pixels);

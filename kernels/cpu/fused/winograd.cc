@@ -221,8 +221,8 @@ class Convolution {
     }
   }
 
-  // Each point prefetches a quarter of a tap of the weights that come next, in this panel or the one behind
-  // it.
+  // Each point prefetches a quarter of a tap of the weights that come next,
+  // in this panel or the one behind it.
   Prefetch NextWeights(const Panel& panel, int64_t channel, int64_t depth, int point) const {
     const int64_t tap_size = channels_ * panel.stride;
     const int64_t quarter = depth * panel.stride / 4;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/fused/packed_filter.h"
+#include "operators/image/image_shapes.h"
 
 namespace scull::cpu {
 

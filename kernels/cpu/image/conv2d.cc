@@ -64,8 +64,8 @@ class GroupOfChannels {
   int64_t first_;
 };
 
-// A group's weights, which Filter holds as [outputs, inputs, taps], as a matrix [outputs, inputs] for each
-// tap.
+// A group's weights, which Filter holds as [outputs, inputs, taps],
+// as a matrix [outputs, inputs] for each tap.
 template <typename T>
 MatrixView<T> FirstOfTaps(CpuContext& cpu, const ConvShape& conv, const T* filter, int64_t group) {
   const int64_t pairs = conv.group_outputs() * conv.group_inputs();

@@ -1,7 +1,7 @@
 #include "kernels/cpu/image/conv2d_reference.h"
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/grain.h"
+#include "operators/image/image_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -105,7 +105,5 @@ template void ReferenceConvGrad<double>(KernelContext&);
 
 SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, ReferenceConv, float, double);
 SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, ReferenceConvGrad, float, double);
-SCULL_REGISTER_TYPED_KERNEL(depthwise_conv2d, Device::kCpu, ReferenceConv, float, double);
-SCULL_REGISTER_TYPED_KERNEL(depthwise_conv2d_grad, Device::kCpu, ReferenceConvGrad, float, double);
 
 }  // namespace scull::cpu

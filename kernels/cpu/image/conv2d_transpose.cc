@@ -215,11 +215,7 @@ void ConvTranspose(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose, Device::kCpu, ReferenceConvTranspose, float, double);
-SCULL_REGISTER_TYPED_KERNEL(depthwise_conv2d_transpose, Device::kCpu, ReferenceConvTranspose, float, double);
 SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose, Device::kCpu, ConvTranspose, float)
-    .Prepare(PackFilter)
-    .Priority(kTuned);
-SCULL_REGISTER_TYPED_KERNEL(depthwise_conv2d_transpose, Device::kCpu, ConvTranspose, float)
     .Prepare(PackFilter)
     .Priority(kTuned);
 

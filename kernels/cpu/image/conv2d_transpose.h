@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/product/panels.h"
+#include "operators/image/image_shapes.h"
 
 namespace scull::cpu {
 

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "framework/resize_shape.h"
 #include "kernels/cpu/copy_tensor.h"
+#include "operators/image/resize_shape.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -192,16 +192,8 @@ void Resize(KernelContext& ctx, const ResizeShape& resize) {
 void Interpolate(KernelContext& ctx) { Resize(ctx, ResizeShape(ctx, InterpVersion::kFirst)); }
 void InterpolateV2(KernelContext& ctx) { Resize(ctx, ResizeShape(ctx, InterpVersion::kSecond)); }
 
-SCULL_REGISTER_KERNEL(nearest_interp, Device::kCpu, Interpolate);
-SCULL_REGISTER_KERNEL(linear_interp, Device::kCpu, Interpolate);
 SCULL_REGISTER_KERNEL(bilinear_interp, Device::kCpu, Interpolate);
-SCULL_REGISTER_KERNEL(trilinear_interp, Device::kCpu, Interpolate);
-SCULL_REGISTER_KERNEL(bicubic_interp, Device::kCpu, Interpolate);
-SCULL_REGISTER_KERNEL(nearest_interp_v2, Device::kCpu, InterpolateV2);
-SCULL_REGISTER_KERNEL(linear_interp_v2, Device::kCpu, InterpolateV2);
 SCULL_REGISTER_KERNEL(bilinear_interp_v2, Device::kCpu, InterpolateV2);
-SCULL_REGISTER_KERNEL(trilinear_interp_v2, Device::kCpu, InterpolateV2);
-SCULL_REGISTER_KERNEL(bicubic_interp_v2, Device::kCpu, InterpolateV2);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -1,9 +1,9 @@
 #include <limits>
 
-#include "framework/image_shapes.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/image/pool_line.h"
 #include "kernels/cpu/simd/sums.h"
+#include "operators/image/image_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

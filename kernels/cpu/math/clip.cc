@@ -76,9 +76,9 @@ void SquaredL2NormGrad(KernelContext& ctx) {
                  [factor = 2 * *ctx.Input("Out@GRAD").data<T>()](T value) { return value * factor; });
 }
 
-SCULL_REGISTER_TYPED_KERNEL(clip, Device::kCpu, Clip, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(clip, Device::kCpu, Clip, float, double, int32_t, int64_t).MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(clip_grad, Device::kCpu, ClipGrad, float, double);
-SCULL_REGISTER_TYPED_KERNEL(clip_by_norm, Device::kCpu, ClipByNorm, float, double);
+SCULL_REGISTER_TYPED_KERNEL(clip_by_norm, Device::kCpu, ClipByNorm, float, double).MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(squared_l2_norm, Device::kCpu, SquaredL2Norm, float, double);
 SCULL_REGISTER_TYPED_KERNEL(squared_l2_norm_grad, Device::kCpu, SquaredL2NormGrad, float, double);
 

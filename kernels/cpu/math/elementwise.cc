@@ -54,9 +54,11 @@ void AddGrad(KernelContext& ctx) {
   SumBack(ctx, SumToShape<T>);
 }
 
-SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCpu, ReferenceAdd, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCpu, ReferenceAdd, float, double, int32_t, int64_t)
+    .MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCpu, Add, float, double, int32_t, int64_t)
-    .Priority(kTuned);
+    .Priority(kTuned)
+    .MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(elementwise_add_grad, Device::kCpu, ReferenceAddGrad, float, double, int32_t,
                             int64_t);
 SCULL_REGISTER_TYPED_KERNEL(elementwise_add_grad, Device::kCpu, AddGrad, float, double, int32_t, int64_t)

@@ -1,9 +1,9 @@
-#include "framework/prelu_shape.h"
 #include "kernels/binary_functions.h"
 #include "kernels/cpu/map_pairs.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/simd/pair_blocks.h"
 #include "kernels/operand_shapes.h"
+#include "operators/nn/prelu_shape.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -63,7 +63,7 @@ void SubGrad(KernelContext& ctx) {
 }
 
 #define SCULL_REGISTER_MEMBER(op, forward) \
-  SCULL_REGISTER_TYPED_KERNEL(op, Device::kCpu, forward, float, double, int32_t, int64_t)
+  SCULL_REGISTER_TYPED_KERNEL(op, Device::kCpu, forward, float, double, int32_t, int64_t).MayOverwrite("X")
 #define SCULL_REGISTER_MEMBER_AND_GRAD(op, function)    \
   SCULL_REGISTER_MEMBER(op, Member<function>::Forward); \
   SCULL_REGISTER_TYPED_KERNEL(op##_grad, Device::kCpu, Member<function>::Grad, float, double)
@@ -82,17 +82,22 @@ SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_fmax, binary::Fmax);
 SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_fmin, binary::Fmin);
 
 SCULL_REGISTER_TYPED_KERNEL(elementwise_sub, Device::kCpu, Tuned<&PairBlocks::subtract>::Forward, float)
-    .Priority(kTuned);
+    .Priority(kTuned)
+    .MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(elementwise_mul, Device::kCpu, Tuned<&PairBlocks::multiply>::Forward, float)
-    .Priority(kTuned);
+    .Priority(kTuned)
+    .MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(elementwise_div, Device::kCpu, Tuned<&PairBlocks::divide>::Forward, float)
-    .Priority(kTuned);
+    .Priority(kTuned)
+    .MayOverwrite("X");
 
 using PlainPrelu = Member<binary::Prelu, ReadXAndAlpha>;
 using TunedPrelu = Tuned<&PairBlocks::prelu, ReadXAndAlpha>;
 
-SCULL_REGISTER_TYPED_KERNEL(prelu, Device::kCpu, PlainPrelu::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(prelu, Device::kCpu, TunedPrelu::Forward, float).Priority(kTuned);
+SCULL_REGISTER_TYPED_KERNEL(prelu, Device::kCpu, PlainPrelu::Forward, float, double).MayOverwrite("X");
+SCULL_REGISTER_TYPED_KERNEL(prelu, Device::kCpu, TunedPrelu::Forward, float)
+    .Priority(kTuned)
+    .MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(prelu_grad, Device::kCpu, PlainPrelu::Grad, float, double);
 
 }  // namespace

@@ -1,8 +1,8 @@
-#include "framework/product_shape.h"
 #include "kernels/cpu/broadcast_loop.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/product/product.h"
 #include "kernels/cpu/product/reference_product.h"
+#include "operators/math/product_shape.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -155,16 +155,6 @@ SCULL_REGISTER_TYPED_KERNEL(matmul, Device::kCpu, TunedOldMatmul::Forward, float
 SCULL_REGISTER_TYPED_KERNEL(matmul_grad, Device::kCpu, PlainOldMatmul::Backward, float, double);
 SCULL_REGISTER_TYPED_KERNEL(matmul_grad, Device::kCpu, TunedOldMatmul::Backward, float, double)
     .Priority(kTuned);
-
-using PlainBmm = Kernels<ReadBmm, kReference>;
-using TunedBmm = Kernels<ReadBmm, kTuned>;
-
-SCULL_REGISTER_TYPED_KERNEL(bmm, Device::kCpu, PlainBmm::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(bmm, Device::kCpu, TunedBmm::Forward, float, double)
-    .Priority(kTuned)
-    .Prepare(TunedBmm::PackY);
-SCULL_REGISTER_TYPED_KERNEL(bmm_grad, Device::kCpu, PlainBmm::Backward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(bmm_grad, Device::kCpu, TunedBmm::Backward, float, double).Priority(kTuned);
 
 // A product of one row and one column gains nothing from packing.
 using PlainDot = Kernels<ReadDot, kReference>;

@@ -1,7 +1,7 @@
-#include "framework/reduced_shape.h"
 #include "kernels/cpu/broadcast_copy.h"
 #include "kernels/cpu/cast_tensor.h"
 #include "kernels/cpu/reduction.h"
+#include "operators/math/reduced_shape.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -33,32 +33,27 @@ void Divide(const Tensor& sums, int64_t terms, T* means) {
                  [divisor = static_cast<T>(terms)](T sum) { return sum / divisor; });
 }
 
-template <ReductionReader kRead>
-struct Mean {
-  template <typename T>
-  static void Forward(KernelContext& ctx) {
-    const ReducedShape reduced = kRead(ctx);
-    Tensor& out = ctx.Output("Out");
-    SumToShape<T>(ctx.cpu(), ctx.Input("X"), reduced.kept, out);
-    Divide(out, reduced.terms, out.data<T>());
-  }
+template <typename T>
+void Mean(KernelContext& ctx) {
+  const ReducedShape reduced = ReadReduction(ctx);
+  Tensor& out = ctx.Output("Out");
+  SumToShape<T>(ctx.cpu(), ctx.Input("X"), reduced.kept, out);
+  Divide(out, reduced.terms, out.data<T>());
+}
 
-  template <typename T>
-  static void Grad(KernelContext& ctx) {
-    const ReducedShape reduced = kRead(ctx);
-    const Tensor& out_grad = ctx.Input("Out@GRAD");
-    T* shares = ctx.cpu().Scratch<T>(out_grad.size());
-    Divide(out_grad, reduced.terms, shares);
-    BroadcastCopy(ctx.cpu(), reinterpret_cast<const std::byte*>(shares), reduced.kept, ctx.Output("X@GRAD"));
-  }
-};
+template <typename T>
+void MeanGrad(KernelContext& ctx) {
+  const ReducedShape reduced = ReadReduction(ctx);
+  const Tensor& out_grad = ctx.Input("Out@GRAD");
+  T* shares = ctx.cpu().Scratch<T>(out_grad.size());
+  Divide(out_grad, reduced.terms, shares);
+  BroadcastCopy(ctx.cpu(), reinterpret_cast<const std::byte*>(shares), reduced.kept, ctx.Output("X@GRAD"));
+}
 
 SCULL_REGISTER_KERNEL(reduce_sum, Device::kCpu, Sum);
 SCULL_REGISTER_TYPED_KERNEL(reduce_sum_grad, Device::kCpu, SumGrad, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(reduce_mean, Device::kCpu, Mean<ReadReduction>::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(reduce_mean_grad, Device::kCpu, Mean<ReadReduction>::Grad, float, double);
-SCULL_REGISTER_TYPED_KERNEL(mean, Device::kCpu, Mean<ReadFullReduction>::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(mean_grad, Device::kCpu, Mean<ReadFullReduction>::Grad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(reduce_mean, Device::kCpu, Mean, float, double);
+SCULL_REGISTER_TYPED_KERNEL(reduce_mean_grad, Device::kCpu, MeanGrad, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

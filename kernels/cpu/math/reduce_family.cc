@@ -1,12 +1,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "framework/reduced_shape.h"
 #include "kernels/cpu/broadcast_copy.h"
 #include "kernels/cpu/cast_tensor.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/simd/sums.h"
 #include "kernels/wrapping.h"
+#include "operators/math/reduced_shape.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -242,9 +242,7 @@ SCULL_REGISTER_TYPED_KERNEL(reduce_max, Device::kCpu, Max, float, double, int32_
 SCULL_REGISTER_TYPED_KERNEL(reduce_max_grad, Device::kCpu, ExtremeGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(reduce_min, Device::kCpu, Min, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_min_grad, Device::kCpu, ExtremeGrad, float, double);
-SCULL_REGISTER_TYPED_KERNEL(reduce_amax, Device::kCpu, Max, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_amax_grad, Device::kCpu, SharedExtremeGrad, float, double);
-SCULL_REGISTER_TYPED_KERNEL(reduce_amin, Device::kCpu, Min, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_amin_grad, Device::kCpu, SharedExtremeGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(reduce_prod, Device::kCpu, Prod, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_prod_grad, Device::kCpu, ProdGrad, float, double);

@@ -20,8 +20,9 @@ void Scale(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_TYPED_KERNEL(scale, Device::kCpu, ReferenceScale, float, double, bool, uint8_t, int8_t,
-                            int16_t, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(scale, Device::kCpu, Scale, float, double).Priority(kTuned);
+                            int16_t, int32_t, int64_t)
+    .MayOverwrite("X");
+SCULL_REGISTER_TYPED_KERNEL(scale, Device::kCpu, Scale, float, double).Priority(kTuned).MayOverwrite("X");
 
 }  // namespace
 }  // namespace scull::cpu

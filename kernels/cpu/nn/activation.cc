@@ -1,5 +1,4 @@
 #include "kernels/cpu/cast_tensor.h"
-#include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/map_elements.h"
 #include "kernels/cpu/nn/unary_functions.h"
 #include "scull/kernel.h"
@@ -9,8 +8,7 @@ namespace {
 
 // Only these loops are compiled for each function. `grads` is null in the forward pass.
 template <typename T>
-using Loop = void (*)(const OpContext& ctx, const T* values, const T* grads, int64_t count,
-                      T* __restrict out);
+using Loop = void (*)(const OpContext& ctx, const T* values, const T* grads, int64_t count, T* out);
 
 template <typename T>
 [[gnu::noinline]] void RunLoop(const KernelContext& ctx, Loop<T> loop, Name input, bool is_gradient) {
@@ -54,8 +52,7 @@ class Kernels {
   }
 
   template <typename T>
-  static void MapValues(const OpContext& ctx, const T* x, const T* /*grads*/, int64_t count,
-                        T* __restrict out) {
+  static void MapValues(const OpContext& ctx, const T* x, const T* /*grads*/, int64_t count, T* out) {
     const Function<T> function = Read<T>(ctx);
     for (int64_t i = 0; i < count; ++i) out[i] = function.Of(x[i]);
   }
@@ -74,22 +71,18 @@ class Kernels {
   }
 };
 
-void ZeroGrad(KernelContext& ctx) { FillTensor(ctx.cpu(), 0, ctx.Output("X@GRAD")); }
-
-#define SCULL_REGISTER_FUNCTION(op, function, ...)                                               \
-  SCULL_REGISTER_TYPED_KERNEL(op, Device::kCpu, Kernels<unary::function>::Forward, __VA_ARGS__); \
+#define SCULL_REGISTER_FORWARD(op, function, ...)                                               \
+  SCULL_REGISTER_TYPED_KERNEL(op, Device::kCpu, Kernels<unary::function>::Forward, __VA_ARGS__) \
+      .MayOverwrite("X")
+#define SCULL_REGISTER_FUNCTION(op, function, ...)   \
+  SCULL_REGISTER_FORWARD(op, function, __VA_ARGS__); \
   SCULL_REGISTER_TYPED_KERNEL(op##_grad, Device::kCpu, Kernels<unary::function>::Grad, float, double)
-#define SCULL_REGISTER_ROUNDING(op, function, ...)                                               \
-  SCULL_REGISTER_TYPED_KERNEL(op, Device::kCpu, Kernels<unary::function>::Forward, __VA_ARGS__); \
-  SCULL_REGISTER_KERNEL(op##_grad, Device::kCpu, ZeroGrad)
 
 SCULL_REGISTER_FUNCTION(relu, Relu, float, double);
 SCULL_REGISTER_FUNCTION(sigmoid, Sigmoid, float, double);
 SCULL_REGISTER_FUNCTION(tanh, Tanh, float, double);
 SCULL_REGISTER_FUNCTION(sqrt, Sqrt, float, double);
 SCULL_REGISTER_FUNCTION(square, Square, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(sign, Device::kCpu, Kernels<unary::Sign>::Forward, float, double, int32_t,
-                            int64_t);
 SCULL_REGISTER_FUNCTION(relu6, Relu6, float, double);
 SCULL_REGISTER_FUNCTION(brelu, Brelu, float, double);
 SCULL_REGISTER_FUNCTION(leaky_relu, LeakyRelu, float, double);
@@ -140,10 +133,11 @@ SCULL_REGISTER_FUNCTION(cosh, Cosh, float, double);
 SCULL_REGISTER_FUNCTION(asinh, Asinh, float, double);
 SCULL_REGISTER_FUNCTION(acosh, Acosh, float, double);
 SCULL_REGISTER_FUNCTION(atanh, Atanh, float, double);
-SCULL_REGISTER_ROUNDING(ceil, Ceil, float, double);
-SCULL_REGISTER_ROUNDING(floor, Floor, float, double);
-SCULL_REGISTER_ROUNDING(round, Round, float, double);
-SCULL_REGISTER_ROUNDING(trunc, Trunc, float, double, int32_t, int64_t);
+SCULL_REGISTER_FORWARD(sign, Sign, float, double, int32_t, int64_t);
+SCULL_REGISTER_FORWARD(ceil, Ceil, float, double);
+SCULL_REGISTER_FORWARD(floor, Floor, float, double);
+SCULL_REGISTER_FORWARD(round, Round, float, double);
+SCULL_REGISTER_FORWARD(trunc, Trunc, float, double, int32_t, int64_t);
 
 }  // namespace
 }  // namespace scull::cpu

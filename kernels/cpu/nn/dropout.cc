@@ -38,7 +38,7 @@ void DropoutGrad(KernelContext& ctx) {
                  });
 }
 
-SCULL_REGISTER_TYPED_KERNEL(dropout, Device::kCpu, Dropout, float, double);
+SCULL_REGISTER_TYPED_KERNEL(dropout, Device::kCpu, Dropout, float, double).MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(dropout_grad, Device::kCpu, DropoutGrad, float, double);
 
 }  // namespace

@@ -56,8 +56,8 @@ void LookUpDistinctRows(KernelContext& ctx) {
   const TableRows rows(ctx);
   auto* index = ctx.Output("Index").data<int64_t>();
   auto* distinct = ctx.cpu().Scratch<int64_t>(rows.size() + 1);
-  // A hash table of places in `distinct`, at most half full. It is sized by the ids, as the vocabulary may be
-  // huge.
+  // A hash table of places in `distinct`, at most half full.
+  // It is sized by the ids, as the vocabulary may be huge.
   constexpr int64_t kVacant = -1;
   const int bits = static_cast<int>(std::bit_width<uint64_t>(2 * rows.size() + 1));
   const std::span places(ctx.cpu().Scratch<int64_t>(int64_t{1} << bits), size_t{1} << bits);

@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "framework/image_shapes.h"
 #include "kernels/axis_split.h"
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/optional_data.h"
+#include "operators/image/image_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

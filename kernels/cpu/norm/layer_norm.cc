@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "framework/image_shapes.h"
 #include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/optional_data.h"
 #include "kernels/cpu/simd/normalize.h"
+#include "operators/image/image_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

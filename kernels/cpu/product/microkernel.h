@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "framework/activation.h"
+#include "operators/fused/activation.h"
 
 namespace scull::cpu {
 

@@ -9,8 +9,8 @@
 namespace scull::cpu {
 namespace {
 
-// Rows of the left operand that are located at once, and that pass over a piece of a panel while it is
-// cached.
+// Rows of the left operand that are located at once,
+// and that pass over a piece of a panel while it is cached.
 constexpr int64_t kBlockRows = 8 * kRowUnit;
 // The length of that piece. At its widest it takes 96 KB, which any second-level cache holds.
 constexpr int64_t kBlockDepth = 384;

@@ -2,8 +2,8 @@
 
 #include "kernels/cpu/product/panels.h"
 
-// The tuned products, for float and double. Each element's terms are added in one order whatever the thread
-// count.
+// The tuned products, for float and double.
+// Each element's terms are added in one order whatever the thread count.
 namespace scull::cpu {
 
 // Which way a convolution runs: from its input to its output, or from gradient to gradient.

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "framework/activation.h"
+#include "operators/fused/activation.h"
 
 namespace scull::cpu {
 

@@ -1,7 +1,7 @@
 #include "framework/elements.h"
-#include "framework/image_shapes.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/sequence/sequences.h"
+#include "operators/image/image_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

@@ -207,7 +207,6 @@ void LodReset(KernelContext& ctx) {
 }
 
 void CopyX(KernelContext& ctx) { CopyTensor(ctx.cpu(), ctx.Input("X"), ctx.Output("Out")); }
-void CopyGradient(KernelContext& ctx) { CopyTensor(ctx.cpu(), ctx.Input("Out@GRAD"), ctx.Output("X@GRAD")); }
 
 SCULL_REGISTER_KERNEL(sequence_unpad, Device::kCpu, SequenceUnpad);
 SCULL_REGISTER_KERNEL(sequence_unpad_grad, Device::kCpu, SequenceUnpadGrad);
@@ -219,11 +218,9 @@ SCULL_REGISTER_KERNEL(sequence_concat, Device::kCpu, SequenceConcat);
 SCULL_REGISTER_KERNEL(sequence_concat_grad, Device::kCpu, SequenceConcatGrad);
 SCULL_REGISTER_KERNEL(sequence_reverse, Device::kCpu, SequenceReverse);
 SCULL_REGISTER_KERNEL(sequence_reshape, Device::kCpu, CopyX);
-SCULL_REGISTER_KERNEL(sequence_reshape_grad, Device::kCpu, CopyGradient);
 SCULL_REGISTER_KERNEL(sequence_slice, Device::kCpu, SequenceSlice);
 SCULL_REGISTER_KERNEL(sequence_slice_grad, Device::kCpu, SequenceSliceGrad);
 SCULL_REGISTER_KERNEL(lod_reset, Device::kCpu, LodReset);
-SCULL_REGISTER_KERNEL(lod_reset_grad, Device::kCpu, CopyGradient);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -4,8 +4,8 @@
 namespace scull::cpu {
 namespace {
 
-// Calls keep(begin, end, to) on each innermost sequence, which copies some of its tokens and returns their
-// end.
+// Calls keep(begin, end, to) on each innermost sequence,
+// which copies some of its tokens and returns their end.
 template <typename T, typename Keep>
 const Tensor& FilterSequences(const KernelContext& ctx, const Tensor& input, Name slot, const Keep& keep) {
   const Lod& lod = input.lod();

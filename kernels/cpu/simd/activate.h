@@ -1,7 +1,7 @@
 #pragma once
 
-#include "framework/activation.h"
 #include "kernels/cpu/simd/sums.h"
+#include "operators/fused/activation.h"
 
 namespace scull::cpu {
 

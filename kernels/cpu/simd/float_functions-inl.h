@@ -9,8 +9,8 @@
 
 #include <numbers>
 
-#include "framework/activation.h"
 #include "kernels/cpu/simd/vectors-inl.h"
+#include "operators/fused/activation.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {

@@ -8,8 +8,8 @@
 #include <vector>
 
 // Highway compiles each kernel once for every instruction set, and these choose between them. Highway's own
-// choice would need its shared library, which spends 4 to 6 ms of every process's start on calibrating a
-// timer.
+// choice would need its shared library,
+// which spends 4 to 6 ms of every process's start on calibrating a timer.
 namespace scull::cpu {
 
 enum class InstructionSet : uint8_t { kBaseline, kSse4, kAvx2, kAvx512 };

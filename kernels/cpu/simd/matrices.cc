@@ -89,8 +89,8 @@ void Deinterleave(const MatrixView<float> from, float* to, int64_t to_stride) {
   }
 }
 
-// Square tiles would leave most of a vector empty for the 3 channels of an image, or a few groups of
-// channels.
+// Square tiles would leave most of a vector empty for the 3 channels of an image,
+// or a few groups of channels.
 template <typename T>
 void TransposeAnyShape(const MatrixView<T>& from, T* to, int64_t to_stride) {
   if constexpr (std::is_same_v<T, float>) {

@@ -61,8 +61,8 @@ void ScatterRows(const T* values, const int64_t* indices, int64_t rows, int64_t 
   }
 }
 
-// Scatters `width` adjacent lanes into a dense tile. In the tensor itself, their rows would evict one
-// another.
+// Scatters `width` adjacent lanes into a dense tile.
+// In the tensor itself, their rows would evict one another.
 template <typename T>
 void ScatterColumns(const T* values, const int64_t* indices, const AxisSplit& split, int64_t width, T* tile,
                     T* target) {

@@ -19,8 +19,8 @@ constexpr int PositionBits(int length) {
   return static_cast<int>(std::bit_width(static_cast<unsigned>(length - 1)));
 }
 
-// Makes a word of each digit of a [rows, length] matrix, at most kMaxWords in all, and sorts each row's
-// words.
+// Makes a word of each digit of a [rows, length] matrix, at most kMaxWords in all,
+// and sorts each row's words.
 void SortDigits(const uint32_t* digits, int rows, int length, uint32_t* words);
 
 struct Run {

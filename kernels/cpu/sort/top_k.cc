@@ -10,7 +10,9 @@ namespace {
 using Candidate = std::pair<int64_t, int64_t>;
 
 template <typename T>
-void SelectFromLanes(KernelContext& ctx, int64_t axis, bool largest) {
+void TopK(KernelContext& ctx) {
+  const int64_t axis = ctx.Int("axis");
+  const bool largest = ctx.Bool("largest");
   const T* x = ctx.Input("X").data<T>();
   T* out = ctx.Output("Out").data<T>();
   auto* indices = ctx.Output("Indices").data<int64_t>();
@@ -32,7 +34,8 @@ void SelectFromLanes(KernelContext& ctx, int64_t axis, bool largest) {
 }
 
 template <typename T>
-void ScatterToLanes(KernelContext& ctx, int64_t axis) {
+void TopKGrad(KernelContext& ctx) {
+  const int64_t axis = ctx.Int("axis");
   const T* out_grad = ctx.Input("Out@GRAD").data<T>();
   const auto* indices = ctx.Input("Indices").data<int64_t>();
   T* x_grad = ctx.Output("X@GRAD").data<T>();
@@ -49,30 +52,8 @@ void ScatterToLanes(KernelContext& ctx, int64_t axis) {
   }
 }
 
-template <typename T>
-void TopKV2(KernelContext& ctx) {
-  SelectFromLanes<T>(ctx, ctx.Int("axis"), ctx.Bool("largest"));
-}
-
-template <typename T>
-void TopKV2Grad(KernelContext& ctx) {
-  ScatterToLanes<T>(ctx, ctx.Int("axis"));
-}
-
-template <typename T>
-void TopK(KernelContext& ctx) {
-  SelectFromLanes<T>(ctx, -1, /*largest=*/true);
-}
-
-template <typename T>
-void TopKGrad(KernelContext& ctx) {
-  ScatterToLanes<T>(ctx, -1);
-}
-
-SCULL_REGISTER_TYPED_KERNEL(top_k_v2, Device::kCpu, TopKV2, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(top_k_v2_grad, Device::kCpu, TopKV2Grad, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(top_k, Device::kCpu, TopK, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(top_k_grad, Device::kCpu, TopKGrad, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k_v2, Device::kCpu, TopK, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k_v2_grad, Device::kCpu, TopKGrad, float, double, int32_t, int64_t);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -1,7 +1,5 @@
 #include <cstring>
 
-#include "framework/slicing.h"
-#include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/copies.h"
 #include "kernels/joined_layout.h"
@@ -11,22 +9,6 @@ namespace scull::cpu {
 namespace {
 
 std::byte* BytesOf(const Tensor& tensor) { return const_cast<std::byte*>(tensor.bytes()); }
-
-using LayoutReader = JoinedLayout (*)(const KernelContext&, std::byte* (*bytes_of)(const Tensor&));
-
-JoinedLayout ReadSplitLayout(const KernelContext& ctx, std::byte* (*bytes_of)(const Tensor&)) {
-  const Tensor& x = ctx.Input("X");
-  const auto outputs = ctx.Outputs("Out");
-  const auto [rows, total, inner] = SplitAt(x.shape(), ctx.Int("axis"));
-  const int64_t step = inner * static_cast<int64_t>(SizeOf(x.dtype()));
-  const std::span pieces(ctx.cpu().Scratch<Piece>(std::ssize(outputs)), outputs.size());
-  int64_t width = 0;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    pieces[i] = {outputs[i] ? bytes_of(*outputs[i]) : nullptr, width, SizeOfSection(ctx, i, total) * step};
-    width += pieces[i].width;
-  }
-  return {bytes_of(x), rows, width, pieces};
-}
 
 template <Way kWay, LayoutReader kRead = ReadJoinedLayout<kWay>>
 void ReferenceMove(KernelContext& ctx) {

@@ -1,5 +1,5 @@
-#include "framework/constants.h"
 #include "kernels/cpu/fill_tensor.h"
+#include "operators/tensor/attribute_values.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

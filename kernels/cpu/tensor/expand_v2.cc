@@ -1,9 +1,9 @@
 #include <cstring>
 
-#include "framework/broadcasting.h"
 #include "kernels/cpu/broadcast_copy.h"
 #include "kernels/cpu/broadcast_loop.h"
 #include "kernels/cpu/reduction.h"
+#include "operators/broadcasting.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

@@ -1,9 +1,9 @@
-#include "framework/broadcasting.h"
 #include "kernels/cpu/broadcast_loop.h"
 #include "kernels/cpu/cast_tensor.h"
 #include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/integers.h"
 #include "kernels/cpu/picked_rows.h"
+#include "operators/broadcasting.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

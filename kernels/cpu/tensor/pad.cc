@@ -1,7 +1,7 @@
-#include "framework/padding.h"
 #include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/picked_rows.h"
 #include "kernels/cpu/strided_copy.h"
+#include "operators/tensor/padding.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -79,31 +79,12 @@ void PadImageGrad(KernelContext& ctx) {
   AddToRows<T>(out_grad, PickPixels(ctx.cpu(), padding, x_grad.shape(), out_grad.shape()), x_grad);
 }
 
-void KeepTriangle(KernelContext& ctx, const Tensor& from, Tensor& to) {
-  const auto size = static_cast<int64_t>(SizeOf(to.dtype()));
-  const int64_t rows = to.shape()[to.rank() - 2];
-  const int64_t columns = to.shape().back();
-  const int64_t diagonal = std::clamp(ctx.Int("diagonal"), -rows, columns);
-  const bool is_lower = ctx.Bool("lower");
-  CopyTensor(ctx.cpu(), from, to);
-  for (int64_t line = 0; line < to.size() / columns; ++line) {
-    const int64_t edge = std::clamp<int64_t>(line % rows + diagonal + (is_lower ? 1 : 0), 0, columns);
-    std::memset(to.bytes() + (line * columns + (is_lower ? edge : 0)) * size, 0,
-                (is_lower ? columns - edge : edge) * size);
-  }
-}
-
-void Triangle(KernelContext& ctx) { KeepTriangle(ctx, ctx.Input("X"), ctx.Output("Out")); }
-void TriangleGrad(KernelContext& ctx) { KeepTriangle(ctx, ctx.Input("Out@GRAD"), ctx.Output("X@GRAD")); }
-
 SCULL_REGISTER_KERNEL(pad, Device::kCpu, Pad);
 SCULL_REGISTER_KERNEL(pad_grad, Device::kCpu, PadGrad);
 SCULL_REGISTER_KERNEL(pad2d, Device::kCpu, Pad2d);
 SCULL_REGISTER_TYPED_KERNEL(pad2d_grad, Device::kCpu, PadImageGrad, float, double);
 SCULL_REGISTER_KERNEL(pad3d, Device::kCpu, Pad3d);
 SCULL_REGISTER_TYPED_KERNEL(pad3d_grad, Device::kCpu, PadImageGrad, float, double);
-SCULL_REGISTER_KERNEL(tril_triu, Device::kCpu, Triangle);
-SCULL_REGISTER_KERNEL(tril_triu_grad, Device::kCpu, TriangleGrad);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -9,20 +9,12 @@ void Reshape(KernelContext& ctx) { CopyTensor(ctx.cpu(), ctx.Input("X"), ctx.Out
 void ReshapeGrad(KernelContext& ctx) { CopyTensor(ctx.cpu(), ctx.Input("Out@GRAD"), ctx.Output("X@GRAD")); }
 
 SCULL_REGISTER_KERNEL(flatten_contiguous_range, Device::kCpu, Reshape);
-SCULL_REGISTER_KERNEL(flatten_contiguous_range_grad, Device::kCpu, ReshapeGrad);
 SCULL_REGISTER_KERNEL(reshape2, Device::kCpu, Reshape);
 SCULL_REGISTER_KERNEL(reshape2_grad, Device::kCpu, ReshapeGrad);
 SCULL_REGISTER_KERNEL(squeeze2, Device::kCpu, Reshape);
-SCULL_REGISTER_KERNEL(squeeze2_grad, Device::kCpu, ReshapeGrad);
 SCULL_REGISTER_KERNEL(unsqueeze2, Device::kCpu, Reshape);
-SCULL_REGISTER_KERNEL(unsqueeze2_grad, Device::kCpu, ReshapeGrad);
 SCULL_REGISTER_KERNEL(flatten2, Device::kCpu, Reshape);
-SCULL_REGISTER_KERNEL(flatten2_grad, Device::kCpu, ReshapeGrad);
-SCULL_REGISTER_KERNEL(flatten, Device::kCpu, Reshape);
-SCULL_REGISTER_KERNEL(reshape, Device::kCpu, Reshape);
 SCULL_REGISTER_KERNEL(reshape_grad, Device::kCpu, ReshapeGrad);
-SCULL_REGISTER_KERNEL(squeeze, Device::kCpu, Reshape);
-SCULL_REGISTER_KERNEL(unsqueeze, Device::kCpu, Reshape);
 
 }  // namespace
 }  // namespace scull::cpu

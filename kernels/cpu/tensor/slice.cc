@@ -1,7 +1,7 @@
-#include "framework/slicing.h"
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/strided_copy.h"
+#include "operators/tensor/slicing.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

@@ -12,12 +12,11 @@ AxisSplit SplitBytes(const Tensor& stacked, int64_t axis) {
   return split;
 }
 
-void Join(KernelContext& ctx, Name from, Name to) {
-  Tensor& stacked = ctx.Output(to);
+void Stack(KernelContext& ctx) {
+  Tensor& stacked = ctx.Output("Y");
   const auto [rows, parts, width] = SplitBytes(stacked, ctx.Int("axis"));
   for (int64_t i = 0; i < parts; ++i)
-    CopyRows({ctx.Inputs(from)[i]->bytes(), width}, {stacked.bytes() + i * width, parts * width}, rows,
-             width);
+    CopyRows({ctx.Inputs("X")[i]->bytes(), width}, {stacked.bytes() + i * width, parts * width}, rows, width);
 }
 
 void Separate(KernelContext& ctx, Name from, Name to) {
@@ -29,16 +28,13 @@ void Separate(KernelContext& ctx, Name from, Name to) {
   }
 }
 
-void Stack(KernelContext& ctx) { Join(ctx, "X", "Y"); }
 void StackGrad(KernelContext& ctx) { Separate(ctx, "Y@GRAD", "X@GRAD"); }
 void Unstack(KernelContext& ctx) { Separate(ctx, "X", "Y"); }
-void UnstackGrad(KernelContext& ctx) { Join(ctx, "Y@GRAD", "X@GRAD"); }
 void Unbind(KernelContext& ctx) { Separate(ctx, "X", "Out"); }
 
 SCULL_REGISTER_KERNEL(stack, Device::kCpu, Stack);
 SCULL_REGISTER_KERNEL(stack_grad, Device::kCpu, StackGrad);
 SCULL_REGISTER_KERNEL(unstack, Device::kCpu, Unstack);
-SCULL_REGISTER_KERNEL(unstack_grad, Device::kCpu, UnstackGrad);
 SCULL_REGISTER_KERNEL(unbind, Device::kCpu, Unbind);
 
 }  // namespace

@@ -1,7 +1,7 @@
-#include "framework/broadcasting.h"
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/strided_copy.h"
+#include "operators/broadcasting.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -73,8 +73,6 @@ void MeshgridGrad(KernelContext& ctx) {
 SCULL_REGISTER_KERNEL(tile, Device::kCpu, ReferenceTile);
 SCULL_REGISTER_KERNEL(tile, Device::kCpu, Tile).Priority(kTuned);
 SCULL_REGISTER_TYPED_KERNEL(tile_grad, Device::kCpu, TileGrad, float, double);
-SCULL_REGISTER_KERNEL(expand, Device::kCpu, Tile);
-SCULL_REGISTER_TYPED_KERNEL(expand_grad, Device::kCpu, TileGrad, float, double);
 SCULL_REGISTER_KERNEL(expand_as_v2, Device::kCpu, Tile);
 SCULL_REGISTER_TYPED_KERNEL(expand_as_v2_grad, Device::kCpu, TileGrad, float, double);
 SCULL_REGISTER_KERNEL(meshgrid, Device::kCpu, Meshgrid);

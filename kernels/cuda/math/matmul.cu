@@ -1,7 +1,7 @@
-#include "framework/product_shape.h"
 #include "kernels/cuda/broadcast.h"
 #include "kernels/cuda/product.h"
 #include "kernels/cuda/reduction.h"
+#include "operators/math/product_shape.h"
 
 namespace scull::cuda {
 namespace {

@@ -26,6 +26,11 @@ void TanhGrad(KernelContext& ctx) {
 }
 
 template <typename T>
+void Silu(KernelContext& ctx) {
+  MapElements<T>(ctx, [] __device__(T x) { return x / (1 + std::exp(-x)); });
+}
+
+template <typename T>
 void Sqrt(KernelContext& ctx) {
   MapElements<T>(ctx, [] __device__(T x) { return std::sqrt(x); });
 }
@@ -34,6 +39,7 @@ SCULL_REGISTER_TYPED_KERNEL(relu, Device::kCuda, Relu, float, double);
 SCULL_REGISTER_TYPED_KERNEL(relu_grad, Device::kCuda, ReluGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(tanh, Device::kCuda, Tanh, float, double);
 SCULL_REGISTER_TYPED_KERNEL(tanh_grad, Device::kCuda, TanhGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(silu, Device::kCuda, Silu, float, double);
 SCULL_REGISTER_TYPED_KERNEL(sqrt, Device::kCuda, Sqrt, float, double);
 
 }  // namespace

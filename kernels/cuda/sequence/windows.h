@@ -20,8 +20,8 @@ class Windows {
 
   // Lays the rows of each window side by side.
   Matrices<T> Gather(Stream& stream, T* to) const;
-  // The rows have a part for each tap. Adds up, for each window, the part of each row that belongs to its
-  // tap.
+  // The rows have a part for each tap.
+  // Adds up, for each window, the part of each row that belongs to its tap.
   void Sum(Stream& stream, T* to) const;
 
  private:

@@ -36,18 +36,12 @@ void Argsort(KernelContext& ctx) {
 }
 
 template <typename T>
-void TopKV2(KernelContext& ctx) {
+void TopK(KernelContext& ctx) {
   SortLanes<T>(ctx, ctx.Int("axis"), ctx.Bool("largest"));
 }
 
-template <typename T>
-void TopK(KernelContext& ctx) {
-  SortLanes<T>(ctx, -1, /*descending=*/true);
-}
-
 SCULL_REGISTER_TYPED_KERNEL(argsort, Device::kCuda, Argsort, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(top_k_v2, Device::kCuda, TopKV2, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(top_k, Device::kCuda, TopK, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(top_k_v2, Device::kCuda, TopK, float, double, int32_t, int64_t);
 
 }  // namespace
 }  // namespace scull::cuda

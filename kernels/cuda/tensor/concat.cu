@@ -25,9 +25,9 @@ void MoveUnits(Stream& stream, const JoinedLayout& layout) {
   });
 }
 
-template <Way kWay>
+template <Way kWay, LayoutReader kRead = ReadJoinedLayout<kWay>>
 void Move(KernelContext& ctx) {
-  const JoinedLayout layout = ReadJoinedLayout<kWay>(ctx, Elements<std::byte>);
+  const JoinedLayout layout = kRead(ctx, Elements<std::byte>);
   uint64_t bits = AddressOf(layout.joined);
   for (const Piece& piece : layout.pieces) bits |= piece.width == 0 ? 0 : AddressOf(piece.data) | piece.width;
   WithWidestUnit(bits, [&]<typename Unit>(Unit) { MoveUnits<kWay, Unit>(StreamOf(ctx), layout); });
@@ -35,6 +35,7 @@ void Move(KernelContext& ctx) {
 
 SCULL_REGISTER_KERNEL(concat, Device::kCuda, Move<Way::kJoin>);
 SCULL_REGISTER_KERNEL(concat_grad, Device::kCuda, Move<Way::kSplit>);
+SCULL_REGISTER_KERNEL(split, Device::kCuda, (Move<Way::kSplit, ReadSplitLayout>));
 
 }  // namespace
 }  // namespace scull::cuda

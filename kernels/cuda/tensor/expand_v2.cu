@@ -1,6 +1,6 @@
-#include "framework/broadcasting.h"
 #include "kernels/cuda/broadcast.h"
 #include "kernels/cuda/reduction.h"
+#include "operators/broadcasting.h"
 
 namespace scull::cuda {
 namespace {

@@ -1,5 +1,5 @@
-#include "framework/constants.h"
 #include "kernels/cuda/units.h"
+#include "operators/tensor/attribute_values.h"
 
 namespace scull::cuda {
 namespace {

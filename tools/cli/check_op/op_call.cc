@@ -4,7 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "framework/checked_op.h"
 #include "framework/elements.h"
+#include "framework/graph/program_types.h"
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "framework/text.h"
 #include "scull/tensor_io.h"
@@ -81,11 +84,11 @@ TensorSlots ReadInputs(const OpInfo& op) {
 
 std::set<DType> DTypesOf(const OpInfo& op) {
   std::set<DType> dtypes;
-  for (const internal::KernelInfo* kernel : internal::FindKernels(op.type, Device::kCpu)) {
-    for (const auto& [dtype, function] : kernel->functions) {
-      if (IsReal(dtype)) dtypes.insert(dtype);
-      if (dtype == DType::kUnknown) dtypes.insert({DType::kInt64, DType::kFloat32, DType::kFloat64});
-    }
+  const std::vector<std::string> names = internal::FindSupport(op).dtypes;
+  if (std::ranges::count(names, "any") > 0) return {DType::kInt64, DType::kFloat32, DType::kFloat64};
+  using enum DType;
+  for (const DType dtype : {kBool, kInt8, kUInt8, kInt16, kInt32, kInt64, kFloat32, kFloat64}) {
+    if (std::ranges::count(names, ToString(dtype)) > 0) dtypes.insert(dtype);
   }
   SCULL_CHECK(!dtypes.empty(), "{} has no CPU kernel for real numbers", op.type);
   return dtypes;
@@ -170,9 +173,14 @@ void AddCalls(const OpCall& base, const std::vector<Types>& tries, std::mt19937_
 }  // namespace
 
 internal::BoundOp BindAndInfer(const Op& op, TensorMap& tensors) {
-  const auto find = [&](const SlotInfo&, const std::string& name) { return &tensors[name]; };
-  internal::BoundOp bound(internal::CheckOp(op), find, find);
-  bound.InferAtRunTime(/*input_types_changed=*/true);
+  const auto find = [&](const std::string* name) { return name == nullptr ? nullptr : &tensors[*name]; };
+  internal::BoundOp bound(internal::CheckOp(op).Map(find));
+  if (bound.info->infer_shape != nullptr) {
+    bound.InferAtRunTime(/*input_types_changed=*/true);
+  } else {
+    Block block = internal::ProgramOf({op.type, op.inputs}, tensors).blocks[0];
+    internal::DeclareOutputs(op, block);
+  }
   return bound;
 }
 

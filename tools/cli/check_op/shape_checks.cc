@@ -1,5 +1,8 @@
 #include "framework/backward.h"
 #include "framework/dataflow.h"
+#include "framework/graph/program_types.h"
+#include "framework/op_support.h"
+#include "framework/open_types.h"
 #include "framework/registry.h"
 #include "scull/transforms.h"
 #include "tools/cli/check_op/checks.h"
@@ -14,7 +17,7 @@ using Names = std::vector<std::string>;
 Program WithGradient(const internal::NamedCall& call) {
   Program program = internal::ProgramOf(call.op, call.inputs);
   const internal::OpInfo& op = internal::GetOp(call.op.type);
-  if (op.make_grad == nullptr) return program;
+  if (!internal::FindSupport(op).has_gradient) return program;
   internal::DeclareOutputs(call.op, program.blocks[0]);
   const auto floats_of = [&](const SlotMap& slots, const std::vector<internal::SlotInfo>& schema) {
     Names names = internal::Differentiable(slots, schema);

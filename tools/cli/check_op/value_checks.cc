@@ -6,6 +6,7 @@
 #include "framework/device_stream.h"
 #include "framework/elements.h"
 #include "framework/memory_budget.h"
+#include "framework/op_support.h"
 #include "framework/registry.h"
 #include "tools/cli/check_op/checks.h"
 #include "tools/cli/compare.h"
@@ -31,7 +32,7 @@ struct Function {
 
 Function FunctionOf(const OpCall& call) {
   const internal::OpInfo& op = internal::GetOp(call.type);
-  if (op.make_grad == nullptr) throw NotApplicable("the op has no grad maker");
+  if (!internal::FindSupport(op).has_gradient) throw NotApplicable("the op has no grad maker");
   Function function;
   for (const auto& [slot, tensors] : call.inputs) {
     for (const Tensor& tensor : tensors) {

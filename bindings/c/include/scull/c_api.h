@@ -146,7 +146,7 @@ scull_error* scull_session_feed(scull_session* session, const char* name, const 
 scull_error* scull_session_run(scull_session* session, const scull_cancel_token* token, int64_t timeout_ms);
 // A result of the last run. The caller frees it, and no later run overwrites it.
 scull_error* scull_session_fetch(const scull_session* session, const char* name, scull_tensor** tensor);
-// Buffers only grow. This gives them back, with the last run's results. Tensors that were fetched stay valid,
+// Gives the buffers back at once, with the last run's results. Tensors that were fetched stay valid,
 // and so do the feeds for the next run.
 scull_error* scull_session_trim(scull_session* session);
 void scull_session_free(scull_session* session);

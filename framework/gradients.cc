@@ -1,0 +1,103 @@
+#include "framework/gradients.h"
+
+#include <algorithm>
+
+#include "framework/graph/rewriter.h"
+#include "framework/text.h"
+
+namespace scull::internal {
+namespace {
+
+// Those in the slots that a gradient can flow through.
+std::vector<Value> Differentiable(const Slots<Value>& slots, const std::vector<SlotInfo>& schema) {
+  std::vector<Value> values;
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    if (schema[slot].CarriesGradient()) values.insert(values.end(), slots[slot].begin(), slots[slot].end());
+  }
+  std::erase(values, Value());
+  return values;
+}
+
+}  // namespace
+
+Gradients::State& Gradients::Of(Value value) {
+  if (states_.size() <= value->id) states_.resize(graph_.value_count());
+  return states_[value->id];
+}
+
+const std::string& Gradients::NameOf(Value value, std::string_view base) {
+  return named_.try_emplace(names_.NameOf(value, base), value).first->first;
+}
+
+Value Gradients::Named(const std::string& name) const {
+  const auto found = named_.find(name);
+  SCULL_CHECK(found != named_.end(), "the program has no variable '{}'", name);
+  return found->second;
+}
+
+bool Gradients::InputWantsGradient(const Node& node) {
+  return std::ranges::any_of(Differentiable(node.inputs, node.info->inputs),
+                             [&](Value input) { return Wants(input); });
+}
+
+void Gradients::SpreadWants(const std::vector<Node*>& nodes) {
+  for (const Node* node : nodes) {
+    if (!InputWantsGradient(*node)) continue;
+    for (const Value output : Differentiable(node->outputs, node->info->outputs)) {
+      if (stop_gradient_ == StopGradient::kIgnored || !output->stop_gradient) Want(output);
+    }
+  }
+}
+
+Value Gradients::ZerosLike(Value value) {
+  const Value zeros = Rewriter(end()).Call("fill_any_like", value);
+  NameOf(zeros, NameOf(value) + "@ZEROS");
+  return zeros;
+}
+
+Value Gradients::Total(Value value) {
+  std::vector<Value>& terms = Of(value).terms;
+  // A sum has the LoD of its first term, which must be the value's own.
+  if (terms.empty() || terms[0].type().lod.levels() != value.type().lod.levels())
+    terms.insert(terms.begin(), ZerosLike(value));
+  if (terms.size() > 1) terms.assign(1, Rewriter(end()).Call("sum", {{"X", terms}}));
+  NameGradientOf(value, terms[0]);
+  return terms[0];
+}
+
+void Gradients::Differentiate(const std::vector<Node*>& nodes) {
+  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
+    Node& node = **next;
+    const auto has_gradient = [&](Value output) { return HasGradient(output); };
+    if (!InputWantsGradient(node) ||
+        std::ranges::none_of(Differentiable(node.outputs, node.info->outputs), has_gradient))
+      continue;
+    // The ops of a lowering have the origin of the op that they define, which is named once.
+    if (node.info->make_grad == nullptr && node.info->lower != nullptr) {
+      DifferentiateLowering(node);
+      continue;
+    }
+    Concerning(node.origin.text, [&] {
+      SCULL_CHECK(node.info->make_grad != nullptr, "the gradient of {} is not implemented", node.type());
+      GradContext context(*this, node);
+      node.info->make_grad(context);
+    });
+  }
+}
+
+// The op itself stays in the program, under its own name. What its gradient needs of the lowering's values is
+// computed again.
+void Gradients::DifferentiateLowering(Node& node) {
+  Rewriter rewriter(node, end());
+  Concerning(node.origin.text, [&] { rewriter.Lower(); });
+  const std::vector<Node*> lowered = rewriter.added();
+  SCULL_CHECK(std::ranges::none_of(lowered, [](const Node* part) { return part->info->Is(kRandom); }),
+              "{}: its lowering draws random numbers, so it needs a grad maker", node.origin.text);
+  SpreadWants(lowered);
+  for (const auto& [output, result] : rewriter.results()) {
+    if (HasGradient(output) && Wants(result)) AddTerm(result, Total(output));
+  }
+  Differentiate(lowered);
+}
+
+}  // namespace scull::internal

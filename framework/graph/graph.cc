@@ -1,0 +1,175 @@
+#include "framework/graph/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace scull {
+
+const TensorType& Value::type() const {
+  SCULL_CHECK(data_ != nullptr, "an absent input has no type");
+  return data_->type;
+}
+
+namespace internal {
+namespace {
+
+const OpInfo& Yield() {
+  static const OpInfo info = [] {
+    OpInfo yield;
+    yield.type = "private_yield";
+    yield.inputs = {{"X", kList | kOptional | kMayLackValue}};
+    return yield;
+  }();
+  return info;
+}
+
+void AddUse(Node& node, size_t operand) {
+  std::vector<Use>& uses = node.inputs.all()[operand]->uses;
+  node.use_indices[operand] = uses.size();
+  uses.push_back({&node, operand});
+}
+
+Node& Link(Operation<Value> op, Origin origin, Region& region, std::list<Node>::iterator before) {
+  const auto place = region.nodes.insert(before, Node{std::move(op), std::move(origin)});
+  Node& node = *place;
+  node.region = &region;
+  node.place = place;
+  node.use_indices.resize(node.inputs.all().size());
+  for (size_t operand = 0; operand < node.use_indices.size(); ++operand) AddUse(node, operand);
+  for (const Value output : node.outputs.all()) {
+    if (output) output->producer = &node;
+  }
+  return node;
+}
+
+void AddYield(Region& region) {
+  Operation<Value> yield{&Yield()};
+  yield.inputs.EndSlot();
+  Link(std::move(yield), {}, region, region.nodes.end());
+}
+
+bool IsRead(Value value) { return value && !value->uses.empty(); }
+
+bool IsDead(const Node& node) {
+  return !node.is_removed && !node.is_guard && !node.is_check && node.info != &Yield() &&
+         std::ranges::none_of(node.outputs.all(), IsRead);
+}
+
+}  // namespace
+
+std::string UniqueName(Value value) {
+  if (value->stands_for) return UniqueName(value->stands_for) + (value->is_nhwc ? "@NHWC" : "");
+  if (value->variable.empty()) return Format("%{}", value->id);
+  return value->assigned_by < 0 ? value->variable : Format("{}@{}", value->variable, value->assigned_by);
+}
+
+std::string UserName(Value value) {
+  if (value->variable.empty()) return value->stands_for ? UserName(value->stands_for) : UniqueName(value);
+  return value->is_renamed ? value->variable.substr(0, value->variable.rfind('@')) : value->variable;
+}
+
+bool Node::HasOnlyResult() const {
+  return std::ranges::none_of(outputs.all().subspan(result() ? 1 : 0), IsRead);
+}
+
+Graph::Graph() : root_{this} {
+  NewValue();
+  AddYield(root_);
+}
+
+Value Graph::NewValue(TensorType type) {
+  return Value(&values_.emplace_back(ValueData{this, values_.size(), std::move(type)}));
+}
+
+Value Graph::NewConstant(Tensor tensor) {
+  const Value value = NewValue(tensor.type());
+  value->constant = std::make_unique<Tensor>(std::move(tensor));
+  return value;
+}
+
+Node& Graph::Insert(Operation<Value> op, Origin origin, Node& before) {
+  return Link(std::move(op), std::move(origin), *before.region, before.place);
+}
+
+Region& Graph::AddBody(Node& owner) {
+  owner.body = std::make_unique<Region>(Region{owner.region->graph, &owner});
+  AddYield(*owner.body);
+  return *owner.body;
+}
+
+void Graph::SetResults(Region& region, std::span<const Value> results) {
+  Node& yield = region.yield();
+  SCULL_CHECK(yield.inputs.all().empty(), "the region has its results already");
+  yield.inputs = {};
+  for (const Value result : results) yield.inputs.Add(result);
+  yield.inputs.EndSlot();
+  yield.use_indices.resize(results.size());
+  for (size_t operand = 0; operand < results.size(); ++operand) AddUse(yield, operand);
+}
+
+void Graph::Move(Node& node, Node& before) {
+  node.region->nodes.splice(before.place, node.region->nodes, node.place);
+}
+
+void Graph::DropUse(Node& node, size_t operand) {
+  const Value value = node.inputs.all()[operand];
+  const size_t index = node.use_indices[operand];
+  const Use last = value->uses[index] = value->uses.back();
+  last.node->use_indices[last.operand] = index;
+  value->uses.pop_back();
+  if (!value->uses.empty()) return;
+  value->constant.reset();
+  if (value->producer != nullptr && IsDead(*value->producer)) pending_removals_.push_back(value->producer);
+}
+
+// A list, as recursion could be as deep as the program is long.
+void Graph::RemovePending() {
+  while (!pending_removals_.empty()) {
+    Node& node = *pending_removals_.back();
+    pending_removals_.pop_back();
+    if (std::exchange(node.is_removed, true)) continue;
+    for (size_t operand = 0; operand < node.use_indices.size(); ++operand) DropUse(node, operand);
+    if (!node.body) continue;
+    for (Node& inner : node.body->nodes) pending_removals_.push_back(&inner);
+  }
+}
+
+void Graph::Remove(Node& node) {
+  pending_removals_.push_back(&node);
+  RemovePending();
+}
+
+void Graph::SetInput(Node& node, size_t operand, Value value) {
+  if (node.inputs.all()[operand] == value) return;
+  DropUse(node, operand);
+  node.inputs.all()[operand] = value;
+  AddUse(node, operand);
+  RemovePending();
+}
+
+void Graph::Replace(Value old, Value replacement) {
+  if (old == replacement) return;
+  if (replacement->variable.empty() && !replacement->stands_for) {
+    replacement->stands_for = old->variable.empty() ? old->stands_for : old;
+    replacement->is_nhwc = old->is_nhwc;
+    if (!replacement->type.known()) replacement->type = old->type;
+  }
+  while (!old->uses.empty()) SetInput(*old->uses.back().node, old->uses.back().operand, replacement);
+}
+
+void Graph::Sweep() { Sweep(root_); }
+
+void Graph::Sweep(Region& region) {
+  for (auto node = region.nodes.end(); node != region.nodes.begin();) {
+    if (IsDead(*--node)) Remove(*node);
+    if (node->body) Sweep(*node->body);
+    if (!node->is_removed) continue;
+    for (const Value output : node->outputs.all()) {
+      if (output) output->producer = nullptr;
+    }
+    node = region.nodes.erase(node);
+  }
+}
+
+}  // namespace internal
+}  // namespace scull

@@ -1,0 +1,78 @@
+#include "framework/op_support.h"
+
+#include <algorithm>
+
+#include "framework/graph/rewriter.h"
+#include "framework/registry.h"
+
+namespace scull::internal {
+namespace {
+
+// The ops that the lowering adds. None if it cannot do without types.
+std::vector<const OpInfo*> FindParts(const OpInfo& info) {
+  Graph graph;
+  Operation<Value> op{&info};
+  for (const SlotInfo& slot : info.inputs) {
+    if (!slot.Has(kOptional)) op.inputs.Add(graph.NewValue());
+    op.inputs.EndSlot();
+  }
+  for (size_t slot = 0; slot < info.outputs.size(); ++slot) {
+    op.outputs.Add(graph.NewValue());
+    op.outputs.EndSlot();
+  }
+  for (const AttrInfo& attr : info.attrs) {
+    const std::vector<Attribute::Element> blank(
+        IsList(attr.type) ? 0 : 1, attr.type == AttrType::kString ? Attribute::Element("") : int64_t{0});
+    op.attrs.push_back(attr.default_value ? attr.default_value : ReadAttr(attr, Attribute(attr.type, blank)));
+  }
+  Rewriter rewriter(Graph::Insert(std::move(op), {}, graph.root().yield()));
+  try {
+    rewriter.Lower();
+  } catch (const Error&) {
+    return {};
+  }
+  std::vector<const OpInfo*> parts;
+  for (const Node* node : rewriter.added()) parts.push_back(node->info);
+  return parts;
+}
+
+bool TakesAny(const Support& support) { return std::ranges::count(support.dtypes, "any") > 0; }
+
+Support Intersect(Support a, const Support& b) {
+  std::erase_if(a.devices, [&](Device device) { return std::ranges::count(b.devices, device) == 0; });
+  if (TakesAny(a)) a.dtypes = b.dtypes;
+  if (!TakesAny(b))
+    std::erase_if(a.dtypes,
+                  [&](const std::string& dtype) { return std::ranges::count(b.dtypes, dtype) == 0; });
+  a.has_gradient = a.has_gradient && b.has_gradient;
+  return a;
+}
+
+Support FindSupport(const OpInfo& op, std::vector<const OpInfo*> outer) {
+  if (op.runs_block()) return {{Device::kCpu}, {"any"}};
+  Support lowered;
+  const std::vector<const OpInfo*> parts = op.lower != nullptr && std::ranges::count(outer, &op) == 0
+                                               ? FindParts(op)
+                                               : std::vector<const OpInfo*>();
+  if (!parts.empty()) lowered = {{Device::kCpu, Device::kCuda}, {"any"}, true};
+  outer.push_back(&op);
+  for (const OpInfo* part : parts) lowered = Intersect(std::move(lowered), FindSupport(*part, outer));
+
+  Support support{
+      {}, ListDTypes(FindKernels(op.type, Device::kCpu)), op.make_grad != nullptr || lowered.has_gradient};
+  for (const Device device : {Device::kCpu, Device::kCuda}) {
+    if (HasKernel(op.type, device, DType::kUnknown) || std::ranges::count(lowered.devices, device) > 0)
+      support.devices.push_back(device);
+  }
+  support.dtypes.insert(support.dtypes.end(), lowered.dtypes.begin(), lowered.dtypes.end());
+  std::ranges::sort(support.dtypes);
+  support.dtypes.erase(std::ranges::unique(support.dtypes).begin(), support.dtypes.end());
+  if (TakesAny(support)) support.dtypes = {"any"};
+  return support;
+}
+
+}  // namespace
+
+Support FindSupport(const OpInfo& op) { return FindSupport(op, {}); }
+
+}  // namespace scull::internal

@@ -1,0 +1,12 @@
+#include "kernels/cpu/cast_tensor.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+void Cast(KernelContext& ctx) { CastTensor(ctx.cpu(), ctx.Input("X"), ctx.Output("Out")); }
+
+SCULL_REGISTER_KERNEL(cast, Device::kCpu, Cast);
+
+}  // namespace
+}  // namespace scull::cpu

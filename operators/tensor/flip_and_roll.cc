@@ -1,0 +1,44 @@
+#include "operators/tensor/moves.h"
+
+namespace scull::operators {
+namespace {
+
+TensorType Flipped(const ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  for (const int64_t axis : ctx.Ints("axis")) x.shape().ResolveAxis(axis);
+  return x.type();
+}
+
+SCULL_REGISTER_OP(flip)
+    .Doc("X in reverse order along the listed axes.")
+    .With(DeclareMove<Flipped>)
+    .RequiredAttr("axis", AttrType::kInts)
+    .GradMaker([](GradContext& ctx) {
+      ctx.Append("flip", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
+    });
+
+TensorType Rolled(const ShapeContext& ctx) {
+  const size_t count = std::max<size_t>(ctx.Ints("axis").size(), 1);
+  SCULL_CHECK(!ctx.IsKnown("shifts") || ctx.Ints("shifts").size() == count,
+              "shifts must have {} entries, but has {}", count, ctx.Ints("shifts").size());
+  return Flipped(ctx);
+}
+
+void DeclareShifts(OpSchema& schema) {
+  schema.Attr("shifts", std::vector<int64_t>())
+      .OverriddenBy("ShiftsTensor")
+      .Attr("axis", std::vector<int64_t>());
+}
+
+SCULL_REGISTER_OP(roll)
+    .Doc("Rotates X by `shifts` along the listed axes, or its elements as one row if none is listed.")
+    .With(DeclareMove<Rolled>)
+    .With(DeclareShifts);
+SCULL_REGISTER_OP(roll_grad)
+    .Doc("The gradient of roll.")
+    .With(DeclareMoveGrad<Rolled>)
+    .With(DeclareShifts)
+    .Is(kMovesOnly);
+
+}  // namespace
+}  // namespace scull::operators
