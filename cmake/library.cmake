@@ -1,5 +1,5 @@
 # The pkg-config modules that a program must link beside libscull.a.
-set(SCULL_STATIC_NEEDS "fmt protobuf libzip libarchive zlib libhwy")
+set(SCULL_STATIC_NEEDS "fmt protobuf simdjson libzip libarchive zlib libhwy")
 # And the libraries, for a program that the C compiler links.
 set(SCULL_CXX_RUNTIME ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER SCULL_CXX_RUNTIME INCLUDE REGEX "^(m|stdc\\+\\+|c\\+\\+)$")

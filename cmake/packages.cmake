@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_SCULL_PACKAGE_SUGGESTS python3)  # For scull-first-difference.
 if(BUILD_SHARED_LIBS)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)  # This also runs ldconfig.
 else()
-  set(CPACK_DEBIAN_SCULL_PACKAGE_DEPENDS "libfmt-dev, libprotobuf-dev, libzip-dev, libarchive-dev, zlib1g-dev, libhwy-dev, pkg-config")
+  set(CPACK_DEBIAN_SCULL_PACKAGE_DEPENDS "libfmt-dev, libprotobuf-dev, libsimdjson-dev, libzip-dev, libarchive-dev, zlib1g-dev, libhwy-dev, pkg-config")
 endif()
 foreach(module IN LISTS modules)
   string(TOUPPER ${module} component)

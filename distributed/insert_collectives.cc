@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "executor/passes/pass.h"
+#include "framework/checked_op.h"
 #include "framework/gradients.h"
 
 namespace scull::internal {
@@ -104,7 +105,7 @@ class Inserter {
   void SumDivisor(Value own) {
     Rewriter builder(*std::next(own->producer->place));
     builder.Blame(origin_);
-    const std::vector<Use> readers = own->uses;
+    const auto readers = own->uses;
     const Value whole = builder.Call("private_sum_divisor", own);
     for (const Use& use : readers) graph_.SetInput(*use.node, use.operand, whole);
     exchange_.AddDivisor();
@@ -168,7 +169,7 @@ class Inserter {
           !node->info->Is(kRandom) && !own.IsReadBy(*node),
           "{}: ranks cannot share this update, as it depends on the batch or on random numbers other than "
           "through the gradients, which are called PARAMETER@GRAD",
-          node->origin.text);
+          node->origin);
     }
   }
 
@@ -274,7 +275,7 @@ class Inserter {
 void GiveRandomOpsOwnSeeds(Graph& graph, int rank) {
   ForEachNode(graph.root(), [&](Node& node) {
     if (node.info->Is(kRandom) && Declares(node.info->attrs, "seed") && node.Int("seed") != 0)
-      node.SetAttr("seed", static_cast<int>(node.Int("seed") ^ (int64_t{rank} << 16)));
+      node.attrs = CheckAttrs(*node.info, {{"seed", node.Int("seed") ^ (int64_t{rank} << 16)}}, node.attrs);
   });
 }
 

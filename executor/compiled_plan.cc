@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "framework/elements.h"
+#include "framework/messages.h"
 #include "framework/open_types.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 
@@ -51,6 +51,8 @@ Tensor CompiledPlan::FitFeed(size_t index, const Tensor& tensor, const WarningHa
   const std::string& name = feed_names[index];
   const TensorType& declared = feed_types[index];
   SCULL_CHECK(tensor.type().known(), "feed '{}' is missing; it must be {}", name, declared);
+  SCULL_CHECK(!declared.is_array && !tensor.type().is_array,
+              "feed '{}' is a tensor array, which cannot be fed", name);
   const Device place = device == Device::kCpu ? device : tensor.device();
   if (!declared.known()) return tensor.To(place);
 

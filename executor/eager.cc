@@ -2,7 +2,7 @@
 
 #include "executor/eager_state.h"
 #include "executor/named_call.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull {
 

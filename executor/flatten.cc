@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "executor/compiled_plan.h"
+#include "framework/messages.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -162,7 +162,7 @@ class Flattener {
       const bool is_wanted = output && (!slot.Has(kOptional) || !output->uses.empty());
       return is_wanted ? Define(output, {}, slot.DeviceFor(device)) : kNoValue;
     };
-    Operation<ValueId> op = Concerning(node.origin.text, [&] {
+    Operation<ValueId> op = Concerning(node.origin, [&] {
       const Value key = node.info->has_key_input() ? node.inputs.First(0) : Value();
       const ValueId key_id = key ? Find(key).first : kNoValue;
       device = PlaceOp(node.type(), plan_.values[key_id].dtype(), options_.device);
@@ -213,7 +213,7 @@ class Flattener {
   }
 
   size_t EndSegmentWithTest(Value condition, const Origin& origin) {
-    const ValueId on_host = Concerning(origin.text, [&] { return ReadOn(Device::kCpu, condition, origin); });
+    const ValueId on_host = Concerning(origin, [&] { return ReadOn(Device::kCpu, condition, origin); });
     plan_.segments.back().condition = on_host;
     return EndSegment();
   }
@@ -229,7 +229,7 @@ class Flattener {
     std::vector<ValueId> carried;
     std::vector<ValueId> outputs;
     for (const Value value : node.inputs[1])
-      earlier.push_back(Concerning(node.origin.text, [&] { return Read(value); }));
+      earlier.push_back(Concerning(node.origin, [&] { return Read(value); }));
     for (const Value value : node.body->parameters) carried.push_back(DefineAnywhere(value));
     for (const Value value : node.outputs[0]) outputs.push_back(DefineAnywhere(value));
 

@@ -2,8 +2,8 @@
 
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {

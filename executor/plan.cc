@@ -1,7 +1,7 @@
 #include "scull/plan.h"
 
 #include "executor/compiled_plan.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull {
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -283,6 +283,9 @@ Tensor Runner::HandOut(size_t index) {
   const Fetch& fetch = plan_->fetches[index];
   const Tensor& value = values_[fetch.value];
   SCULL_CHECK(value.type().known(), "'{}' has no value: the block that assigns it has not run",
+              plan_->fetch_names[index]);
+  SCULL_CHECK(!value.type().is_array,
+              "'{}' is a tensor array, which cannot be fetched; stack or concatenate it",
               plan_->fetch_names[index]);
   if (fetch.buffer != kNoBuffer && value.device() == options_.fetch_to)
     return memory_.Share(fetch.value, fetch.buffer);

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "executor/runner.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull {
 

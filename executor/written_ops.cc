@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "executor/compiled_plan.h"
+#include "framework/messages.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -128,7 +128,7 @@ void Blame(const Error& error, const CompiledPlan& plan, size_t step, std::span<
     std::vector<std::string> names;
     for (const ValueId input : failed.inputs.all()) names.push_back(written.UserNameOf(input));
     const BoundOp bound = Bind(failed, {const_cast<Tensor*>(values.data()), values.size()});
-    Rephrase(error, Format("{}: {}{}", failed.origin.text, error.what(), bound.DescribeInputs(names)));
+    Rephrase(error, Format("{}: {}{}", failed.origin, error.what(), bound.DescribeInputs(names)));
   }
   // A step that stands for several ops may have failed for any of them.
   const WrittenOps::Entry& source = written.ops[failed.origin.number];
@@ -144,10 +144,9 @@ void Blame(const Error& error, const CompiledPlan& plan, size_t step, std::span<
        std::span(written.ops.data(), is_rewritten ? written.ops.size() : failed.origin.number)) {
     if (entry.owner != source.owner) continue;  // It may not have run.
     const std::optional<std::string> complaint = replay.Infer(entry);
-    if (complaint && is_rewritten)
-      Fail("{}: {}{}", entry.origin.text, *complaint, replay.DescribeInputs(entry));
+    if (complaint && is_rewritten) Fail("{}: {}{}", entry.origin, *complaint, replay.DescribeInputs(entry));
   }
-  Rephrase(error, Format("{}: {}{}", failed.origin.text, error.what(), replay.DescribeInputs(source)));
+  Rephrase(error, Format("{}: {}{}", failed.origin, error.what(), replay.DescribeInputs(source)));
 }
 
 }  // namespace scull::internal

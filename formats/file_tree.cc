@@ -9,7 +9,7 @@
 #include "formats/program_desc.h"
 #include "formats/tar_file.h"
 #include "framework/limits.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

@@ -7,7 +7,7 @@
 #include "formats/wire_fields.h"
 #include "framework/dataflow.h"
 #include "framework/limits.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -41,9 +41,7 @@ Attribute AttributeFrom(const AttrDesc& attr) {
   const auto type = static_cast<AttrType>(attr.type());
   const auto one = [&](bool is_set, const auto& value) {
     SCULL_CHECK(is_set, "it has no value in the field for its type, {}", AttrDesc::Type_Name(attr.type()));
-    std::vector<Attribute::Element> elements;
-    elements.push_back(ElementFrom(value));
-    return Attribute(type, std::move(elements));
+    return Attribute(value);
   };
   const auto list = [&](const auto& values) {
     SCULL_CHECK(!values.empty() || HasNoValues(attr), "its values are not in the field for its type, {}",
@@ -60,8 +58,8 @@ Attribute AttributeFrom(const AttrDesc& attr) {
     case AttrDesc::FLOAT64: return one(attr.has_float64(), attr.float64());
     case AttrDesc::STRING: return one(attr.has_s(), attr.s());
     case AttrDesc::BOOLEAN: return one(attr.has_b(), attr.b());
-    case AttrDesc::BLOCK: return one(attr.has_block_idx(), attr.block_idx());
-    case AttrDesc::SCALAR: return one(attr.has_scalar(), attr.scalar());
+    case AttrDesc::BLOCK: return one(attr.has_block_idx(), attr.block_idx()).As(type);
+    case AttrDesc::SCALAR: return one(attr.has_scalar(), Attribute(type, {ElementFrom(attr.scalar())}));
     case AttrDesc::INTS: return list(attr.ints());
     case AttrDesc::LONGS: return list(attr.longs());
     case AttrDesc::FLOATS: return list(attr.floats());
@@ -129,6 +127,7 @@ Op OpFrom(std::string_view bytes, size_t position, Messages& messages) {
                for (const AttrDesc& attr : message.attrs())
                  Concerning([&] { return "attribute " + attr.name(); }, [&] { AddAttribute(attr, op); });
              });
+  if (op.type == "write_to_array") op.inputs["Array"] = op.outputs["Out"];  // It reads that too.
   message.clear_type();
   message.clear_inputs();
   message.clear_outputs();
@@ -154,6 +153,12 @@ Var VarFrom(scull_proto::VarDesc& message) {
   if (IsTensorOfKnownDType(message.type())) {
     var.type = TensorTypeFromProto(message.type().lod_tensor().tensor());
     var.type.lod = Lod::Unknown(message.type().lod_tensor().lod_level());
+    message.clear_type();
+  }
+  if (kind == VarType::LOD_TENSOR_ARRAY) {
+    const scull_proto::TensorDesc& entry = message.type().tensor_array().tensor();
+    var.type = {
+        entry.has_data_type() ? DTypeFromCode(entry.data_type()) : DType::kFloat32, {kUnknownSize}, {}, true};
     message.clear_type();
   }
   message.clear_name();

@@ -1,82 +1,57 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <variant>
-#include <vector>
+#include <simdjson.h>
+
+#include "framework/limits.h"
 
 namespace scull::internal {
 
-// A value in a JsonDocument. Asking it for what it is not throws Error.
-class Json {
- public:
-  class Iterator {
-   public:
-    explicit Iterator(const Json* value) : value_(value) {}
-    const Json& operator*() const { return *value_; }
-    void operator++() { value_ += value_->extent_; }
-    bool operator==(const Iterator&) const = default;
+// A parsed value that knows its key, so that asking it for what it is not throws an Error that names it.
+struct Json {
+  // The value lives as long as the parser.
+  static Json Parse(std::string_view text, simdjson::dom::parser& parser) {
+    Json root;
+    auto error = parser.allocate(text.size(), kDeepestJson);
+    if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root.value);
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+    if (error == simdjson::DEPTH_ERROR) CheckLimit(kDeepestJson + 1, kDeepestJson, "levels of nested JSON");
+    SCULL_CHECK(error == simdjson::SUCCESS, "the JSON is cut short or damaged: {}",
+                simdjson::error_message(error));
+    return root;
+  }
 
-   private:
-    const Json* value_;
-  };
+  template <typename T>
+  T As(std::string_view kind) const {
+    T result{};
+    SCULL_CHECK(value.get(result) == simdjson::SUCCESS, "\"{}\" is not {}", key, kind);
+    return result;
+  }
+  bool Bool() const { return value.is_int64() ? Int() != 0 : As<bool>("true or false"); }
+  int64_t Int() const { return As<int64_t>("an integer"); }
+  double Real() const { return value.is_bool() ? (Bool() ? 1 : 0) : As<double>("a number"); }
+  std::string_view Text() const { return As<std::string_view>("a string"); }
+  simdjson::dom::object Members() const { return As<simdjson::dom::object>("an object"); }
+  simdjson::dom::array Items() const { return As<simdjson::dom::array>("a list"); }
 
-  struct Range {
-    Iterator first;
-    Iterator last;
-    Iterator begin() const { return first; }
-    Iterator end() const { return last; }
-  };
+  bool Has(std::string_view name) const { return Members()[name].error() == simdjson::SUCCESS; }
+  Json operator[](std::string_view name) const {
+    Json member{{}, name};
+    SCULL_CHECK(Members()[name].get(member.value) == simdjson::SUCCESS, "\"{}\" is missing", name);
+    return member;
+  }
+  Json Item(size_t index) const {
+    Json item{{}, key};
+    SCULL_CHECK(Items().at(index).get(item.value) == simdjson::SUCCESS, "\"{}\" has {} items, but needs {}",
+                key, Items().size(), index + 1);
+    return item;
+  }
+  template <typename Visitor>
+  void ForEachItem(const Visitor& visit) const {
+    for (const simdjson::dom::element item : Items()) visit(Json{item, key});
+  }
 
-  bool Bool() const;  // Also of a number.
-  int64_t Int() const;
-  double Real() const;
-  std::string_view Text() const;
-  bool IsInt() const { return std::holds_alternative<int64_t>(content_); }
-  bool IsNull() const { return std::holds_alternative<std::nullptr_t>(content_); }
-  // What it is called in the object that holds it.
-  std::string_view key() const { return key_; }
-
-  // The members of an object. Find returns null for one that is absent.
-  Range Members() const;
-  const Json* Find(std::string_view key) const;
-  const Json& operator[](std::string_view key) const;
-
-  // The items of a list.
-  Iterator begin() const;
-  Iterator end() const { return Iterator(this + extent_); }
-  const Json& Item(size_t index) const;
-  size_t CountItems() const;
-
- private:
-  friend class JsonReader;
-  enum class Container : uint8_t { kList, kObject };
-  using Content = std::variant<std::nullptr_t, bool, int64_t, double, std::string_view, Container>;
-
-  Json(std::string_view key, const Content& content) : key_(key), content_(content) {}
-  void Expect(bool is_met, std::string_view wanted) const;
-
-  std::string_view key_;
-  Content content_;
-  size_t extent_ = 1;  // This value and all inside it, which follow it in memory.
+  simdjson::dom::element value{};
+  std::string_view key = "the document";
 };
-
-// All values lie in one array, which is several times faster to fill than a tree.
-class JsonDocument {
- public:
-  explicit JsonDocument(const std::string& text);
-  JsonDocument(const JsonDocument&) = delete;
-  JsonDocument& operator=(const JsonDocument&) = delete;
-
-  const Json& root() const { return values_[0]; }
-
- private:
-  std::string strings_;
-  std::vector<Json> values_;
-};
-
-// With quotes and escapes. Throws Error unless the text is UTF-8.
-std::string QuoteAsJson(std::string_view text);
 
 }  // namespace scull::internal

@@ -1,7 +1,7 @@
 #include "formats/lod_arrays.h"
 
 #include "framework/elements.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include "formats/file_kind.h"
 #include "formats/parameter_marks.h"
 #include "formats/program_desc.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

@@ -3,7 +3,7 @@
 #include "formats/model_files.h"
 #include "formats/model_saving.h"
 #include "formats/program_desc.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull {
 

@@ -7,7 +7,7 @@
 #include "formats/model_files.h"
 #include "formats/parameter_marks.h"
 #include "formats/program_desc.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

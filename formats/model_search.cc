@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "formats/file_kind.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

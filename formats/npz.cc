@@ -11,7 +11,7 @@
 #include "formats/lod_arrays.h"
 #include "formats/npy.h"
 #include "framework/limits.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

@@ -7,8 +7,10 @@
 #include <optional>
 #include <utility>
 
+#include "formats/expand.h"
+#include "framework/compose.h"
 #include "framework/limits.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -29,118 +31,21 @@ std::optional<double> NumberOf(const Op& op, std::string_view name) {
   return real == nullptr ? std::nullopt : std::optional(*real);
 }
 
-// Writes the ops that stand for one function from X to Out.
-class Formula {
- public:
-  Formula(const Op& op, const Program& program, Block& block, std::vector<Op>& ops)
-      : op_(op), program_(program), block_(block), ops_(ops) {
-    for (const Block* scope : {&program.blocks[0], &std::as_const(block)}) {
-      if (const auto var = scope->vars.find(x()); var != scope->vars.end()) type_ = var->second.type;
-    }
-  }
-
-  static bool Suits(const Op& op) {
-    const auto has_only = [](const SlotMap& slots, std::string_view slot) {
-      return slots.contains(slot) && std::ranges::all_of(slots, [&](const auto& other) {
-               return other.second.size() == (other.first == slot ? 1 : 0);
-             });
-    };
-    return has_only(op.inputs, "X") && has_only(op.outputs, "Out");
-  }
-
-  const std::string& x() const { return op_.inputs.at("X")[0]; }
-  bool takes_integers() const { return type_.known() && !IsFloat(type_.dtype); }
-
-  std::string Apply(const char* type, const std::string& a, AttributeMap attrs = {}) {
-    return Append({type, {{"X", {a}}}, {}, std::move(attrs)}, type_.dtype);
-  }
-  std::string Combine(const char* type, const std::string& a, const std::string& b) {
-    return Append({type, {{"X", {a}}, {"Y", {b}}}}, type_.dtype);
-  }
-  std::string Scale(const std::string& a, double factor) {
-    return Apply("scale", a, {{"scale", static_cast<float>(factor)}});
-  }
-  // Like X, whose dtype a file need not declare.
-  std::string Filled(double value) {
-    return Apply("fill_any_like", x(), {{"value", static_cast<float>(value)}, {"dtype", -1}});
-  }
-  std::string Compare(const char* type, const std::string& a, double number) {
-    return Append({type, {{"X", {a}}, {"Y", {Filled(number)}}}}, DType::kBool);
-  }
-  std::string Slice(const std::string& a, int axis, int index) {
-    const auto one = [](int number) { return std::vector{number}; };
-    return Append(
-        {"slice",
-         {{"Input", {a}}},
-         {},
-         {{"axes", one(axis)}, {"starts", one(index)}, {"ends", one(index + 1)}, {"infer_flags", one(1)}}},
-        type_.dtype);
-  }
-  std::string Where(const std::string& condition, const std::string& a, const std::string& b) {
-    return Append({"where", {{"Condition", {condition}}, {"X", {a}}, {"Y", {b}}}}, type_.dtype);
-  }
-
-  // Makes the last op's result the function's. That op inherits the attributes that no formula has taken, so
-  // that they are still checked.
-  void Finish() {
-    Op& last = ops_.back();
-    block_.vars.erase(last.outputs.at("Out")[0]);
-    last.outputs = op_.outputs;
-    last.attrs.insert(op_.attrs.begin(), op_.attrs.end());
-    last.uninterpreted = op_.uninterpreted;
-  }
-
- private:
-  std::string Append(Op op, DType dtype) {
-    std::string name = Format("{}.tmp_{}", op_.outputs.at("Out")[0], ops_.size());
-    const auto declares = [&](const Block& block) { return block.vars.contains(name); };
-    while (std::ranges::any_of(program_.blocks, declares)) name += '_';
-    block_.vars[name].type = type_.known() ? TensorType{dtype, type_.shape, type_.lod} : TensorType();
-    op.outputs["Out"] = {name};
-    ops_.push_back(std::move(op));
-    CheckLimit(ops_.size(), kMostOps, "ops");
-    return name;
-  }
-
-  const Op& op_;
-  const Program& program_;
-  Block& block_;
-  std::vector<Op>& ops_;
-  TensorType type_;
-};
-
 // Paddle 2.6 and 3.0 round halves away from zero.
-std::string RoundToEven(Formula& f, const std::string& x) {
-  const std::string away = f.Apply("round", x);
-  const std::string is_half = f.Compare("equal", f.Apply("abs", f.Combine("elementwise_sub", x, away)), 0.5);
-  const std::string even = f.Scale(f.Apply("round", f.Scale(x, 0.5)), 2);
-  return f.Where(is_half, even, away);
+Value RoundToEven(Value x) {
+  const Value away = Apply("round", x);
+  return Where(Apply("equal", Apply("abs", x - away), FullLike(x, 0.5)), Apply("round", x * 0.5) * 2, away);
 }
 
-std::string PowerOfTen(Formula& f, int exponent) {
+Value Round(Value x, int decimals, bool halves_to_even) {
   constexpr int kExactInFloat32 = 10;
-  std::string power;
-  for (; exponent > 0; exponent -= kExactInFloat32) {
-    const double factor = std::pow(10, std::min(exponent, kExactInFloat32));
-    power = power.empty() ? f.Filled(factor) : f.Scale(power, factor);
-  }
-  return power;
-}
-
-void Round(Formula& f, int decimals, bool halves_to_even) {
-  const auto round = [&](const std::string& x) {
-    return halves_to_even ? RoundToEven(f, x) : f.Apply("round", x);
-  };
-  if (f.takes_integers()) {
-    f.Apply("assign", f.x());
-  } else if (decimals == 0) {
-    round(f.x());
-  } else {
-    const std::string power = PowerOfTen(f, std::abs(decimals));
-    const std::string whole =
-        round(f.Combine(decimals > 0 ? "elementwise_mul" : "elementwise_div", f.x(), power));
-    f.Combine(decimals > 0 ? "elementwise_div" : "elementwise_mul", whole, power);
-  }
+  if (x.type().known() && !IsFloat(x.dtype())) return x;
+  const auto round = [&](Value value) { return halves_to_even ? RoundToEven(value) : Apply("round", value); };
+  if (decimals == 0) return round(x);
+  Value power = FullLike(x, 1);
+  for (int left = std::abs(decimals); left > 0; left -= kExactInFloat32)
+    power = power * std::pow(10, std::min(left, kExactInFloat32));
+  return decimals > 0 ? round(x * power) / power : round(x / power) * power;
 }
 
 double TakeNumber(Op& op, const std::string& name, double otherwise) {
@@ -161,69 +66,97 @@ std::vector<const char*> FindCentredSides(const Op& op) {
   return {"out_d", "out_h", "out_w"};
 }
 
+bool HasOnlyX(const Op& op) {
+  return std::ranges::all_of(op.inputs,
+                             [](const auto& slot) { return slot.first == "X" || slot.second.empty(); });
+}
+
 // Paddle 2.6 takes a lone sample from the start of its axis. The second of three lies in the centre.
-void CentreLoneSamples(Formula& f, Op& op) {
-  constexpr std::array kChannelsLast{"NWC", "NHWC", "NDHWC"};
-  int axis =
-      std::ranges::any_of(kChannelsLast, [&](const char* layout) { return Holds(op, "data_layout", layout); })
-          ? 1
-          : 2;
-  std::vector<int> lone_axes;
-  for (const char* side : FindCentredSides(op)) {
-    if (NumberOf(op, side) == 1) {
-      op.attrs.insert_or_assign(side, 3);
-      lone_axes.push_back(axis);
-    }
+Value CentreLoneSamples(Builder& b, const std::vector<const char*>& sides) {
+  AttributeMap tripled;
+  for (const char* side : sides) tripled.emplace(side, b.Int(side) == 1 ? 3 : b.Int(side));
+  Value samples = b.CallAlike(b.type(), {}, tripled);
+  for (int axis = b.String("data_layout").ends_with('C') ? 1 : 2; const char* side : sides) {
+    if (b.Int(side) == 1) samples = Slice(samples, axis, 1, 2);
     ++axis;
   }
-  std::string samples = f.Apply(op.type.c_str(), f.x(), std::exchange(op.attrs, {}));
-  for (const int lone : lone_axes) samples = f.Slice(samples, lone, 1);
+  return samples;
 }
 
 // Sides that tensors or a scale give cannot be respelled, so an attribute tells.
 bool MayComputeLoneSamples(const Op& op) {
   if (op.type != "linear_interp_v2" && op.type != "trilinear_interp_v2") return false;
   if (NumberOf(op, "align_mode") != 0 || !Holds(op, "align_corners", false)) return false;
-  return FindCentredSides(op).empty() || !Formula::Suits(op);
+  return FindCentredSides(op).empty() || !HasOnlyX(op);
 }
 
-// Returns whether it has appended ops in this one's place.
-bool RespellFunction(Op& op, PaddleVersion writer, const Program& program, Block& block,
-                     std::vector<Op>& ops) {
-  constexpr auto kChanged = std::to_array<std::string_view>(
-      {"round", "thresholded_relu", "hard_shrink", "leaky_relu", "linear_interp_v2", "trilinear_interp_v2"});
-  if (std::ranges::count(kChanged, op.type) == 0 || !Formula::Suits(op)) return false;
+using Formula = std::function<Value(Builder&)>;
+
+// What the op means, if Paddle 2.6 would take it for something else. It loses the attributes that 2.6 lacks.
+Formula TakeFormula(Op& op, PaddleVersion writer) {
   const bool is_paddle1 = writer != kUnstamped && writer < kPaddle2;
-  const double decimals = NumberOf(op, "decimals").value_or(NAN);
-  Formula f(op, program, block, ops);
+  const double decimals = NumberOf(op, "decimals").value_or(NAN);  // Only Paddle 3 writes it.
   if (op.type == "round" && decimals == std::trunc(decimals) &&
       std::abs(decimals) <= std::numeric_limits<double>::max_exponent10) {
-    // Only Paddle 3 writes this attribute.
     op.attrs.erase("decimals");
-    Round(f, static_cast<int>(decimals), writer == kUnstamped || writer >= kHalvesToEven);
-  } else if (op.type == "thresholded_relu" && NumberOf(op, "value").value_or(0) != 0) {
-    const std::string is_low = f.Compare("less_equal", f.x(), TakeNumber(op, "threshold", 1));
-    f.Where(is_low, f.Filled(TakeNumber(op, "value", 0)), f.x());
-  } else if (op.type == "hard_shrink" && writer >= kShrinkKeepsThreshold) {
-    const std::string is_small =
-        f.Compare("less_than", f.Apply("abs", f.x()), TakeNumber(op, "threshold", 0.5));
-    f.Where(is_small, f.Filled(0), f.x());
-  } else if (op.type == "hard_shrink" && is_paddle1 && NumberOf(op, "threshold").value_or(0) < 0) {
-    // Its two sides overlapped, and were added up.
-    const AttributeMap attrs{{"threshold", static_cast<float>(TakeNumber(op, "threshold", 0))}};
-    const std::string above = f.Apply("thresholded_relu", f.x(), attrs);
-    f.Combine("elementwise_sub", above, f.Apply("thresholded_relu", f.Scale(f.x(), -1), attrs));
-  } else if (op.type == "leaky_relu" && is_paddle1 && NumberOf(op, "alpha").value_or(0) > 1) {
-    f.Combine("elementwise_max", f.x(), f.Scale(f.x(), TakeNumber(op, "alpha", 0)));
-  } else if (op.type.ends_with("_interp_v2") && writer >= kOneSampleIsCentred &&
-             std::ranges::any_of(FindCentredSides(op),
-                                 [&](const char* side) { return NumberOf(op, side) == 1; })) {
-    CentreLoneSamples(f, op);
-  } else {
-    return false;
+    return [=](Builder& b) {
+      return Round(b["X"], static_cast<int>(decimals), writer == kUnstamped || writer >= kHalvesToEven);
+    };
   }
-  f.Finish();
-  return true;
+  if (op.type == "thresholded_relu" && NumberOf(op, "value").value_or(0) != 0) {
+    return [value = TakeNumber(op, "value", 0)](Builder& b) {
+      return Where(Apply("less_equal", b["X"], FullLike(b["X"], b.Float("threshold"))),
+                   FullLike(b["X"], value), b["X"]);
+    };
+  }
+  if (op.type == "hard_shrink" && writer >= kShrinkKeepsThreshold) {
+    return [](Builder& b) {
+      return Where(Apply("less_than", Apply("abs", b["X"]), FullLike(b["X"], b.Float("threshold"))),
+                   FullLike(b["X"], 0), b["X"]);
+    };
+  }
+  // Its two sides overlapped, and were added up.
+  if (op.type == "hard_shrink" && is_paddle1 && NumberOf(op, "threshold").value_or(0) < 0)
+    return [](Builder& b) {
+      return b.CallAlike("thresholded_relu") - b.CallAlike("thresholded_relu", {{"X", -b["X"]}});
+    };
+  if (op.type == "leaky_relu" && is_paddle1 && NumberOf(op, "alpha").value_or(0) > 1)
+    return [](Builder& b) { return Apply("elementwise_max", b["X"], b["X"] * b.Float("alpha")); };
+  const std::vector<const char*> sides =
+      op.type.ends_with("_interp_v2") ? FindCentredSides(op) : std::vector<const char*>();
+  if (writer >= kOneSampleIsCentred &&
+      std::ranges::any_of(sides, [&](const char* side) { return NumberOf(op, side) == 1; }))
+    return [=](Builder& b) { return CentreLoneSamples(b, sides); };
+  return nullptr;
+}
+
+// The ops that stand for this one. None if it stays, as it does if it is faulty: checking it will tell.
+std::vector<Op> RespellFunction(const Op& written, PaddleVersion writer, const Program& program, Block& block,
+                                size_t& count) {
+  constexpr auto kChanged = std::to_array<std::string_view>(
+      {"round", "thresholded_relu", "hard_shrink", "leaky_relu", "linear_interp_v2", "trilinear_interp_v2"});
+  if (std::ranges::count(kChanged, written.type) == 0 || !HasOnlyX(written)) return {};
+  Op op = written;
+  const Formula formula = TakeFormula(op, writer);
+  const auto type_of = [&](const std::string& name) {
+    const auto& vars = block.vars.contains(name) ? block.vars : program.blocks[0].vars;
+    return vars.contains(name) ? vars.at(name).type : TensorType();
+  };
+  const auto declare = [&](const TensorType& type) {
+    std::string name = Format("{}.tmp_{}", op.outputs.at("Out")[0], count++);
+    while (std::ranges::any_of(program.blocks, [&](const Block& any) { return any.vars.contains(name); }))
+      name += '_';
+    block.vars[name].type = type;
+    return name;
+  };
+  try {
+    if (formula) return ExpandOp(op, [&](Builder& b) { b.Set("Out", formula(b)); }, {type_of, declare});
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const Error&) {
+    return {};
+  }
+  return {};
 }
 
 // Paddle 3 goes by qmax, whatever bit_length says.
@@ -273,6 +206,7 @@ void RespellBounds(Op& op) {
 
 bool RespellForVersion(Program& program, PaddleVersion writer) {
   bool needs_stamp = false;
+  size_t temporaries = 0;
   for (Block& block : program.blocks) {
     std::vector<Op> ops;
     ops.reserve(block.ops.size());
@@ -280,7 +214,10 @@ bool RespellForVersion(Program& program, PaddleVersion writer) {
       if (op.type == "quantize_linear" || op.type == "dequantize_linear") RespellLevels(op);
       if (op.type == "truncated_gaussian_random") RespellBounds(op);
       if (op.type.starts_with("strided_slice") && writer >= kPaddle3) needs_stamp |= RespellBackwardEnds(op);
-      if (RespellFunction(op, writer, program, block, ops)) continue;
+      const std::vector<Op> formula = RespellFunction(op, writer, program, block, temporaries);
+      ops.insert(ops.end(), formula.begin(), formula.end());
+      CheckLimit(ops.size(), kMostOps, "ops");
+      if (!formula.empty()) continue;
       if (writer >= kOneSampleIsCentred && MayComputeLoneSamples(op))
         op.attrs.emplace("centre_lone_samples", true);
       ops.push_back(std::move(op));

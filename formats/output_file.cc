@@ -9,7 +9,7 @@
 
 #include "formats/files.h"
 #include "formats/temporary_file.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

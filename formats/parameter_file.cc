@@ -9,8 +9,8 @@
 #include "formats/safetensors.h"
 #include "formats/tensor_bytes.h"
 #include "framework/limits.h"
+#include "framework/messages.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {

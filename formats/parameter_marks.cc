@@ -6,7 +6,7 @@
 #include "formats/pickle.h"
 #include "formats/proto_conversion.h"
 #include "framework/dataflow.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

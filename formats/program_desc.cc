@@ -10,7 +10,7 @@
 #include "formats/proto_conversion.h"
 #include "framework/buffer.h"
 #include "framework/limits.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

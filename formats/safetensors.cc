@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <span>
 #include <utility>
@@ -10,8 +11,8 @@
 #include "formats/json.h"
 #include "formats/output_file.h"
 #include "framework/limits.h"
+#include "framework/messages.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -53,20 +54,23 @@ void CheckHeaderSize(uint64_t size) {
 }
 
 // Readers disagree on which of two equal keys counts, so neither does.
-Json::Range UniqueMembers(const Json& object) {
+std::vector<Json> UniqueMembers(const Json& object) {
   std::set<std::string_view> keys;
-  for (const Json& member : object.Members()) {
-    SCULL_CHECK(keys.insert(member.key()).second, "the header has the key \"{}\" twice", member.key());
+  std::vector<Json> members;
+  for (const auto [key, value] : object.Members()) {
+    SCULL_CHECK(keys.insert(key).second, "the header has the key \"{}\" twice", key);
+    members.push_back({value, key});
   }
-  return object.Members();
+  return members;
 }
 
 std::vector<int64_t> ParseCounts(const Json& list) {
   std::vector<int64_t> counts;
-  for (const Json& item : list) {
-    SCULL_CHECK(item.IsInt() && item.Int() >= 0, "\"{}\" must hold integers from 0 to 2^63 - 1", list.key());
+  list.ForEachItem([&](const Json& item) {
+    SCULL_CHECK(item.value.is_int64() && item.Int() >= 0, "\"{}\" must hold integers from 0 to 2^63 - 1",
+                list.key);
     counts.push_back(item.Int());
-  }
+  });
   return counts;
 }
 
@@ -81,7 +85,7 @@ Entry ParseEntry(const Json& json) {
   const size_t bytes = TensorAccess::WithoutMemory(type).byte_size();
   SCULL_CHECK(std::cmp_equal(offsets[1] - offsets[0], bytes),
               "{} takes {} bytes, but its offsets are {} and {}", type, bytes, offsets[0], offsets[1]);
-  return {std::string(json.key()), type, offsets[0], offsets[1]};
+  return {std::string(json.key), type, offsets[0], offsets[1]};
 }
 
 // Returns the entries in the order of their elements.
@@ -89,16 +93,15 @@ std::vector<Entry> ReadHeader(ByteSource& source, std::map<std::string, std::str
   const auto size = source.ReadValue<uint64_t>("the header");
   CheckHeaderSize(size);
   const std::string text = source.ReadString(size, "the header");
-  // The parser would take it for the end, and overlook the rest.
-  SCULL_CHECK(text.find('\0') == std::string::npos, "the header is damaged: it has a zero byte");
-  const JsonDocument header(text);
+
+  simdjson::dom::parser parser;
   std::vector<Entry> entries;
-  for (const Json& member : UniqueMembers(header.root())) {
-    if (member.key() != kMetadataKey) {
-      entries.push_back(Concerning(Format("tensor '{}'", member.key()), [&] { return ParseEntry(member); }));
-    } else if (!member.IsNull()) {
+  for (const Json& member : UniqueMembers(Json::Parse(text, parser))) {
+    if (member.key != kMetadataKey) {
+      entries.push_back(Concerning(Format("tensor '{}'", member.key), [&] { return ParseEntry(member); }));
+    } else if (!member.value.is_null()) {
       Concerning(kMetadataKey, [&] {
-        for (const Json& note : UniqueMembers(member)) metadata.emplace(note.key(), note.Text());
+        for (const Json& note : UniqueMembers(member)) metadata.emplace(note.key, note.Text());
       });
     }
   }
@@ -128,21 +131,19 @@ Tensor ReadArray(const Entry& entry, ByteSource& data) {
   return array;
 }
 
-std::string SpellEntry(const std::string& name, const Tensor& array, size_t offset) {
+nlohmann::json SpellEntry(const std::string& name, const Tensor& array, size_t offset) {
   SCULL_CHECK(name != kMetadataKey, "safetensors reserves this name");
   const auto* known = std::ranges::find(kDTypeNames, array.dtype(), &DTypeName::dtype);
   SCULL_CHECK(known != kDTypeNames.end(), "safetensors has no dtype {}", array.dtype());
-  return Format(R"({}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", QuoteAsJson(name), known->name,
-                array.shape(), offset, offset + array.byte_size());
+  return {{"dtype", known->name},
+          {"shape", std::vector(array.shape().begin(), array.shape().end())},
+          {"data_offsets", {offset, offset + array.byte_size()}}};
 }
 
-std::string SpellObject(const std::vector<std::string>& members) { return '{' + Join(members, ",") + '}'; }
-
-std::string SpellMetadata(const std::map<std::string, std::string>& metadata) {
-  std::vector<std::string> notes;
-  notes.reserve(metadata.size());
-  for (const auto& [key, text] : metadata) notes.push_back(QuoteAsJson(key) + ':' + QuoteAsJson(text));
-  return QuoteAsJson(kMetadataKey) + ':' + SpellObject(notes);
+std::string Dump(const nlohmann::json& json) try {
+  return json.dump();
+} catch (const nlohmann::json::type_error&) {
+  Fail("JSON can hold no text but UTF-8");
 }
 
 void Write(const NamedArrays& content, std::ostream& out) {
@@ -151,17 +152,16 @@ void Write(const NamedArrays& content, std::ostream& out) {
   std::multimap<size_t, const TensorMap::value_type*, std::greater<>> ordered;
   for (const auto& named : content.arrays) ordered.emplace(SizeOf(named.second.dtype()), &named);
 
-  std::vector<std::string> members;
-  if (!content.metadata.empty()) members.push_back(SpellMetadata(content.metadata));
+  nlohmann::json members = nlohmann::json::object();
+  if (!content.metadata.empty()) members[std::string(kMetadataKey)] = content.metadata;
   size_t offset = 0;
   for (const auto& slot : ordered) {
     const std::string& name = slot.second->first;
     const Tensor& array = slot.second->second;
-    members.push_back(
-        Concerning(Format("tensor '{}'", name), [&] { return SpellEntry(name, array, offset); }));
+    members[name] = Concerning(Format("tensor '{}'", name), [&] { return SpellEntry(name, array, offset); });
     offset += array.byte_size();
   }
-  std::string header = SpellObject(members);
+  std::string header = Dump(members);
   header.append(-header.size() % sizeof(uint64_t), ' ');
   CheckHeaderSize(header.size());
 

@@ -7,7 +7,7 @@
 #include "formats/npz.h"
 #include "formats/output_file.h"
 #include "formats/safetensors.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull {
 

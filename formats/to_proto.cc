@@ -72,6 +72,7 @@ void WriteOp(const Op& op, scull_proto::OpDesc& message) {
   message.set_type(op.type);
   AttributeMap attrs = op.attrs;
   for (const auto& slot : op.inputs) {
+    if (op.type == "write_to_array" && slot.first == "Array") continue;  // It is Out.
     if (!slot.first.starts_with(kVarAttrPrefix)) {
       WriteSlot(slot, *message.add_inputs());
     } else if (!slot.second.empty()) {
@@ -97,6 +98,11 @@ void WriteVar(const std::string& name, const Var& var, scull_proto::VarDesc& mes
   if (var.type.known()) message.clear_type();
   if (!message.has_type()) message.mutable_type()->set_type(VarType::LOD_TENSOR);
   if (!var.type.known()) return;
+  if (var.type.is_array) {
+    message.mutable_type()->set_type(VarType::LOD_TENSOR_ARRAY);
+    *message.mutable_type()->mutable_tensor_array()->mutable_tensor() = TensorTypeToProto({var.type.dtype});
+    return;
+  }
   scull_proto::LodTensorDesc& tensor = *message.mutable_type()->mutable_lod_tensor();
   *tensor.mutable_tensor() = TensorTypeToProto(var.type);
   if (!var.type.lod.empty()) tensor.set_lod_level(var.type.lod.levels());

@@ -83,21 +83,34 @@ std::string ToString(AttrType type) {
 
 AttrType Attribute::ListOf(AttrType type) { return FamilyOf(type).list; }
 
-Attribute::Attribute(AttrType type, std::vector<Element> elements)
-    : type_(type), elements_(std::move(elements)) {
-  SCULL_CHECK(IsList(type) || elements_.size() == 1, "a {} is one value, not {}", type, elements_.size());
-  const AttrType single = FamilyOf(type).single;
-  for (Element& element : elements_) {
+Attribute::Attribute(AttrType type, std::vector<Element> elements) : type_(type), is_list_(IsList(type)) {
+  SCULL_CHECK(IsList(type) || elements.size() == 1, "a {} is one value, not {}", type, elements.size());
+  IsList(type) ? void(list_ = std::move(elements)) : void(single_ = std::move(elements[0]));
+  ConvertElements();
+}
+
+Attribute::Attribute(const Attribute&) = default;
+Attribute::Attribute(Attribute&&) noexcept = default;
+Attribute& Attribute::operator=(const Attribute&) = default;
+Attribute& Attribute::operator=(Attribute&&) noexcept = default;
+Attribute::~Attribute() = default;
+bool Attribute::operator==(const Attribute& other) const = default;
+
+void Attribute::ConvertElements() {
+  const AttrType single = FamilyOf(type_).single;
+  for (Element& element : is_list_ ? list_ : std::span(&single_, 1)) {
     element = Convert(std::move(element), single);
-    if (single == AttrType::kInt && !std::in_range<int32_t>(std::get<int64_t>(element))) {
-      type_ = IsList(type) ? AttrType::kLongs : AttrType::kLong;
-    }
+    if (single == AttrType::kInt && !std::in_range<int32_t>(std::get<int64_t>(element)))
+      type_ = is_list_ ? AttrType::kLongs : AttrType::kLong;
   }
 }
 
 Attribute Attribute::As(AttrType type) const {
   SCULL_CHECK(IsList(type) == IsList(type_), "{} is a {}, not a {}", *this, type_, type);
-  return {type, elements_};
+  Attribute converted = *this;
+  converted.type_ = type;
+  converted.ConvertElements();
+  return converted;
 }
 
 std::string ToString(const Attribute& attribute) {

@@ -9,7 +9,7 @@
 #include "framework/dataflow.h"
 #include "framework/graph/import.h"
 #include "framework/graph/infer_types.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/transforms.h"
 
 namespace scull {

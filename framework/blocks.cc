@@ -1,6 +1,7 @@
 #include "framework/blocks.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_set>
 
 #include "framework/limits.h"
@@ -63,7 +64,9 @@ void BlockAccess::Visit(size_t index, size_t depth) {
 std::vector<size_t> BlockAccess::FindNeededOps(size_t block,
                                                std::span<const std::string_view> results) const {
   const std::vector<Op>& ops = program_.blocks[block].ops;
-  std::unordered_set<std::string_view> needed(results.begin(), results.end());
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_set<std::string_view> needed(results.begin(), results.end(), 4 * ops.size(), {}, {},
+                                                   &memory);
   std::vector<size_t> positions;
   for (size_t position = ops.size(); position-- > 0;) {
     const Op& op = ops[position];

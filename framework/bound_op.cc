@@ -1,8 +1,8 @@
 #include "framework/bound_op.h"
 
 #include "framework/elements.h"
+#include "framework/messages.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -80,23 +80,28 @@ void BoundOp::CheckOverridingTensors(const Override& override) const {
 bool BoundOp::InferAtBuildTime() {
   const auto is_known = [](const Tensor* tensor) { return tensor->type().known(); };
   if (info->infer_shape == nullptr || !std::ranges::all_of(inputs.all(), is_known)) return false;
+  CheckInputs();
   for (const Override& override : overrides_) CheckOverridingTensors(override);
   ShapeContext context(*this, /*is_run_time=*/false);
   info->infer_shape(context);
   return true;
 }
 
-void BoundOp::CheckInputsHaveValues() const {
+void BoundOp::CheckInputs() const {
   for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    const SlotInfo& declared = info->inputs[slot];
+    if (declared.Has(kMayLackValue)) continue;
     for (const Tensor* tensor : inputs[slot]) {
-      SCULL_CHECK(tensor->type().known() || info->inputs[slot].Has(kMayLackValue),
-                  "{} has no value: the block that assigns it has not run", info->inputs[slot].name);
+      SCULL_CHECK(tensor->type().known(), "{} has no value: the block that assigns it has not run",
+                  declared.name);
+      SCULL_CHECK(tensor->type().is_array == declared.Has(kArray), "{} must {}be a tensor array",
+                  declared.name, declared.Has(kArray) ? "" : "not ");
     }
   }
 }
 
 bool BoundOp::InferAtRunTime(bool input_types_changed) {
-  if (input_types_changed) CheckInputsHaveValues();
+  if (input_types_changed) CheckInputs();
   const bool attrs_changed = ReadOverrides();
   if (!input_types_changed && !attrs_changed && !rule_reads_elements_) return false;
   outputs_changed_ = false;

@@ -47,7 +47,7 @@ class BoundOp : public Operation<Tensor*> {
 
   const Override* FindOverride(size_t attr) const;
   void CheckOverridingTensors(const Override& override) const;
-  void CheckInputsHaveValues() const;
+  void CheckInputs() const;
   bool ReadOverrides();
 
   std::vector<Override> overrides_;

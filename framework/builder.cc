@@ -4,8 +4,8 @@
 
 #include "framework/checked_op.h"
 #include "framework/graph/infer_types.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull {
 namespace {
@@ -14,14 +14,20 @@ using internal::Node;
 using internal::OpInfo;
 using internal::SlotInfo;
 
-Builder& BuilderOf(Value value) {
-  SCULL_CHECK(value && value->graph->builder != nullptr,
-              "an absent input, or one of a finished builder, was used");
-  return *value->graph->builder;
-}
-
-Value Combine(std::string_view type, Value a, Value b) {
-  return BuilderOf(a).Call(type, {{"X", a}, {"Y", b}});
+// An attribute that does not convert is left at its default, for the caller to give.
+internal::Attrs InheritAttrs(const OpInfo& info, const Node& source) {
+  const std::vector<internal::AttrInfo>& own = source.info->attrs;
+  if (source.info == &info) return source.attrs;
+  internal::Attrs attrs = CopyAttrs(info, info.defaults);
+  for (int i = 0; const internal::AttrInfo& attr : info.attrs) {
+    if (const auto same = std::ranges::find(own, attr.hash, &internal::AttrInfo::hash);
+        same != own.end() && IsList(same->type) == IsList(attr.type)) {
+      const auto& value = source.attrs[same - own.begin()];
+      attrs[i] = same->type == attr.type ? value : ReadAttr(attr, value->attribute);
+    }
+    ++i;
+  }
+  return attrs;
 }
 
 // `fallback` gives the values for a slot that is not among the arguments.
@@ -33,7 +39,7 @@ internal::Slots<Value> FillSlots(const std::vector<SlotInfo>& declared, const Bu
       RefuseSlot(argument.slot, declared, side);
   }
   internal::Slots<Value> slots;
-  slots.Reserve(declared.size());
+
   for (const SlotInfo& slot : declared) {
     const auto given = std::ranges::find(arguments, slot.name, &SlotValues::slot);
     const std::span<const Value> values = given == arguments.end() ? fallback(slot) : given->values;
@@ -45,13 +51,6 @@ internal::Slots<Value> FillSlots(const std::vector<SlotInfo>& declared, const Bu
 }
 
 }  // namespace
-
-Value operator+(Value a, Value b) { return Combine("elementwise_add", a, b); }
-Value operator-(Value a, Value b) { return Combine("elementwise_sub", a, b); }
-Value operator*(Value a, Value b) { return Combine("elementwise_mul", a, b); }
-Value operator/(Value a, Value b) { return Combine("elementwise_div", a, b); }
-Value operator+(Value a, double b) { return BuilderOf(a).Call("scale", a, {{"bias", b}}); }
-Value operator*(Value a, double b) { return BuilderOf(a).Call("scale", a, {{"scale", b}}); }
 
 Builder::Builder(Node& source, Node& place)
     : source_(source),
@@ -85,27 +84,21 @@ Node& Builder::Add(std::string_view type, const Arguments& inputs, const Argumen
         slot.overridden_attr < 0
             ? inherits == Inherits::kAll
             : inherits != Inherits::kNothing && !attrs.contains(info.attrs[slot.overridden_attr].name);
-    return is_inherited && Declares(own.inputs, slot.name) ? source_.Inputs(slot.name)
-                                                           : std::span<const Value>();
+    const auto same = std::ranges::find(own.inputs, slot.hash, &SlotInfo::hash);
+    return is_inherited && same != own.inputs.end() ? source_.inputs[same - own.inputs.begin()]
+                                                    : std::span<const Value>();
   };
   Value spare;
   const auto make_output = [&](const SlotInfo& slot) {
     return slot.Has(kOptional) ? std::span<const Value>() : std::span<const Value>(&(spare = NewValue()), 1);
   };
-  internal::Attrs inherited(inherits == Inherits::kNothing ? 0 : info.attrs.size());
-  for (size_t i = 0; i < inherited.size(); ++i) {
-    const internal::AttrInfo& attr = info.attrs[i];
-    if (!Declares(own.attrs, attr.name) || attrs.contains(attr.name)) continue;
-    const size_t index = IndexOf(own.attrs, attr.name);
-    inherited[i] = own.attrs[index].type == attr.type ? source_.attrs[index]
-                                                      : ReadAttr(attr, source_.attrs[index]->attribute);
-  }
-
+  const internal::Attrs fallbacks =
+      inherits == Inherits::kNothing ? info.defaults : InheritAttrs(info, source_);
   SCULL_CHECK(!info.runs_block(), "a builder cannot add {}", type);
   internal::Operation<Value> op = Concerning(type, [&] {
     return internal::Operation<Value>{&info, FillSlots(info.inputs, inputs, "input", inherit_input),
                                       FillSlots(info.outputs, outputs, "output", make_output),
-                                      CheckAttrs(info, attrs, std::move(inherited))};
+                                      CheckAttrs(info, attrs, fallbacks)};
   });
   SCULL_CHECK(std::ranges::count(op.inputs.all(), Value()) == 0, "{}: an input is absent", type);
   Node& node = internal::Graph::Insert(std::move(op), *origin_, place_);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -55,19 +55,14 @@ bool IsQuantizerNote(std::string_view name) {
   return name.ends_with(".min") || name.ends_with(".max") || name.ends_with("_quant_scale");
 }
 
-bool IsListed(const OpInfo& info, std::string_view name) {
-  return Declares(info.attrs, name) || std::ranges::count(info.ignored_attrs, name) > 0 ||
-         info.fixed_attrs.contains(name);
-}
-
 bool IsKnown(const OpInfo& info, std::string_view name) {
-  if (std::ranges::find(kHousekeeping, name) != kHousekeeping.end() || IsListed(info, name) ||
+  if (std::ranges::find(kHousekeeping, name) != kHousekeeping.end() || info.Knows(name) ||
       IsQuantizerNote(name))
     return true;
   // Paddle copies all of an op's attributes to its gradient.
   const size_t suffix = info.type.rfind("_grad");
   const OpInfo* forward = suffix == std::string::npos ? nullptr : FindOp(info.type.substr(0, suffix));
-  return forward != nullptr && IsListed(*forward, name);
+  return forward != nullptr && forward->Knows(name);
 }
 
 Slots<const std::string*> CheckSlots(const SlotMap& given, const std::vector<SlotInfo>& declared,
@@ -77,7 +72,7 @@ Slots<const std::string*> CheckSlots(const SlotMap& given, const std::vector<Slo
     if (!names.empty() && !Declares(declared, slot)) RefuseSlot(slot, declared, side);
   }
   Slots<const std::string*> slots;
-  slots.Reserve(declared.size());
+
   for (const SlotInfo& slot : declared) {
     const auto found = given.find(slot.name);
     const auto names = found == given.end() ? std::span<const std::string>() : found->second;
@@ -101,14 +96,16 @@ void RefuseSlot(std::string_view slot, const std::vector<SlotInfo>& declared, co
   Fail("{} {} is not supported; the {}s are {}", side, slot, side, Join(names));
 }
 
-Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, Attrs fallbacks) {
-  Attrs attrs = std::move(fallbacks);
-  attrs.resize(info.attrs.size());
+Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, const Attrs& fallbacks) {
+  Attrs attrs = fallbacks;
   std::vector<std::string> refusals;
   for (const auto& [name, value] : given) {
     if (const auto declared = std::ranges::find(info.attrs, name, &AttrInfo::name);
         declared != info.attrs.end()) {
-      attrs[declared - info.attrs.begin()] = ReadAttr(*declared, value);
+      auto read = ReadAttr(*declared, value);
+      const auto index = declared - info.attrs.begin();
+      if (read != attrs[index] && attrs == fallbacks) attrs = CopyAttrs(info, fallbacks);
+      if (read != attrs[index]) attrs[index] = std::move(read);
     } else if (const auto fixed = info.fixed_attrs.find(name); fixed != info.fixed_attrs.end()) {
       if (value != fixed->second &&
           ReadAttr({name, fixed->second.type(), {}}, value)->attribute != fixed->second)
@@ -117,23 +114,28 @@ Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, Attrs fallbacks)
       refusals.push_back(Format("unknown attribute {} = {} may change the result", name, value));
     }
   }
-  for (size_t i = 0; i < attrs.size(); ++i) {
-    if (!attrs[i]) attrs[i] = info.attrs[i].default_value;
+  for (int i = 0; i < std::ssize(info.attrs); ++i)
     SCULL_CHECK(attrs[i] != nullptr, "attribute {} is missing", info.attrs[i].name);
-  }
   SCULL_CHECK(refusals.empty(), "{}", Join(refusals, ", and "));
   return attrs;
+}
+
+Attrs CopyAttrs(const OpInfo& info, const Attrs& attrs) {
+  auto copy = std::make_shared<Attrs::element_type[]>(info.attrs.size());
+  std::copy_n(attrs.get(), info.attrs.size(), copy.get());
+  return copy;
 }
 
 CheckedOp CheckOp(const Op& op) {
   const OpInfo& info = GetOp(op.type);
   return {&info, CheckSlots(op.inputs, info.inputs, /*is_output=*/false),
-          CheckSlots(op.outputs, info.outputs, /*is_output=*/true), CheckAttrs(info, op.attrs)};
+          CheckSlots(op.outputs, info.outputs, /*is_output=*/true),
+          CheckAttrs(info, op.attrs, info.defaults)};
 }
 
 AttributeMap DeclaredAttrs(const OpInfo& info, const Attrs& attrs) {
   AttributeMap declared;
-  for (size_t i = 0; i < attrs.size(); ++i) declared.emplace(info.attrs[i].name, attrs[i]->attribute);
+  for (int i = 0; i < std::ssize(info.attrs); ++i) declared.emplace(info.attrs[i].name, attrs[i]->attribute);
   return declared;
 }
 

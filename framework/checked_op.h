@@ -15,8 +15,9 @@ CheckedOp CheckOp(const Op& op);
 // Throws Error unless the slot takes so many operands. `side` is "input" or "output".
 void CheckCount(const SlotInfo& slot, size_t count, const char* side);
 [[noreturn]] void RefuseSlot(std::string_view slot, const std::vector<SlotInfo>& declared, const char* side);
-// Those of the schema's attributes that are not given have the value in `fallbacks`, or else their default.
-Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, Attrs fallbacks = {});
+// Those of the schema's attributes that are not given have the value in `fallbacks`.
+Attrs CheckAttrs(const OpInfo& info, const AttributeMap& given, const Attrs& fallbacks);
+Attrs CopyAttrs(const OpInfo& info, const Attrs& attrs);  // To change.
 
 // The attributes that the schema declares, in the types that Paddle expects.
 AttributeMap DeclaredAttrs(const OpInfo& info, const Attrs& attrs);

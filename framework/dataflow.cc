@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "framework/blocks.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -43,7 +43,8 @@ std::vector<std::string> FindImpliedFeeds(const Program& program) {
   for (const Op& op : block.ops) {
     access.ForEachRead(op, [&](const std::string& name) {
       const auto var = block.vars.find(name);
-      if (seen.insert(name).second && var != block.vars.end() && !var->second.is_parameter)
+      if (seen.insert(name).second && var != block.vars.end() && !var->second.is_parameter &&
+          !var->second.type.is_array)
         feeds.push_back(name);
     });
     access.ForEachWrite(op, [&](const std::string& name) { seen.insert(name); });

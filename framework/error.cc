@@ -3,7 +3,7 @@
 #include <fmt/args.h>
 #include <fmt/format.h>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull {
 namespace {

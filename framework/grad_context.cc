@@ -105,7 +105,8 @@ Names GradContext::InputGrad(std::string_view slot) {
 
 Names GradContext::Temporary() { return {gradients_.NameOf(NewValue(), type() + "@TEMPORARY")}; }
 
-void GradContext::Append(const std::string& type, SlotMap inputs, SlotMap outputs, AttributeMap attrs) {
+void GradContext::Append(const std::string& type, const SlotMap& inputs, const SlotMap& outputs,
+                         const AttributeMap& attrs) {
   if (std::ranges::all_of(outputs, [](const auto& slot) { return slot.second.empty(); })) return;
   const auto look_up = [&](const SlotMap& slots) {
     Arguments arguments;
@@ -142,7 +143,7 @@ void MakeGradFromSchema(GradContext& context) {
   for (const internal::SlotInfo& slot : backward.outputs) {
     outputs[slot.name] = context.InputGrad(WithoutGradSuffix(slot.name));
   }
-  context.Append(backward.type, std::move(inputs), std::move(outputs));
+  context.Append(backward.type, inputs, outputs);
 }
 
 }  // namespace scull

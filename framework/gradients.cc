@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "framework/graph/rewriter.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -77,7 +77,7 @@ void Gradients::Differentiate(const std::vector<Node*>& nodes) {
       DifferentiateLowering(node);
       continue;
     }
-    Concerning(node.origin.text, [&] {
+    Concerning(node.origin, [&] {
       SCULL_CHECK(node.info->make_grad != nullptr, "the gradient of {} is not implemented", node.type());
       GradContext context(*this, node);
       node.info->make_grad(context);
@@ -89,10 +89,10 @@ void Gradients::Differentiate(const std::vector<Node*>& nodes) {
 // computed again.
 void Gradients::DifferentiateLowering(Node& node) {
   Rewriter rewriter(node, end());
-  Concerning(node.origin.text, [&] { rewriter.Lower(); });
+  Concerning(node.origin, [&] { rewriter.Lower(); });
   const std::vector<Node*> lowered = rewriter.added();
   SCULL_CHECK(std::ranges::none_of(lowered, [](const Node* part) { return part->info->Is(kRandom); }),
-              "{}: its lowering draws random numbers, so it needs a grad maker", node.origin.text);
+              "{}: its lowering draws random numbers, so it needs a grad maker", node.origin);
   SpreadWants(lowered);
   for (const auto& [output, result] : rewriter.results()) {
     if (HasGradient(output) && Wants(result)) AddTerm(result, Total(output));

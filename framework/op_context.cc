@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "framework/bound_op.h"
+#include "framework/gradients.h"
 #include "framework/split_mix.h"
 
 namespace scull {
@@ -14,6 +15,27 @@ size_t Find(const std::vector<Entry>& entries, Name name) {
     if (entries[index].hash == name.hash()) return index;
   }
   Fail("the op's schema has no such slot or attribute as {}", name.text());
+}
+
+// The input of a grad op that has this name, or else none.
+std::span<Tensor* const> FindMirrored(const internal::BoundOp& op, uint64_t hash) {
+  const auto slot = std::ranges::find(op.info->inputs, hash, &internal::SlotInfo::hash);
+  if (slot == op.info->inputs.end() || slot->Has(kNoNeedBuffer)) return {};
+  return op.inputs[slot - op.info->inputs.begin()];
+}
+
+// What a grad op gets of an output, and that output's gradient, must be what the op would have given.
+void CheckMirrored(const internal::BoundOp& op, Name slot, size_t index, const TensorType& expected) {
+  for (const std::string_view suffix : {std::string_view(), internal::kGradSuffix}) {
+    const auto given = FindMirrored(op, internal::HashName(suffix, slot.hash()));
+    if (given.empty() || !expected.known()) continue;
+    SCULL_CHECK(index < given.size(), "{}{} has only {} entries", slot.text(), suffix, given.size());
+    const Shape& shape = given[index]->shape();
+    // Programs from before Paddle 2.5 have [1] for rank 0.
+    const bool has_shape = Agree(shape, expected.shape) || (expected.shape.rank() == 0 && Agree(shape, {1}));
+    SCULL_CHECK(given[index]->dtype() == expected.dtype && has_shape, "{}{} must be {} {}, but is {} {}",
+                slot.text(), suffix, expected.dtype, expected.shape, given[index]->dtype(), shape);
+  }
 }
 
 template <typename T>
@@ -58,10 +80,13 @@ bool ShapeContext::IsKnown(Name attribute) const {
 }
 
 size_t ShapeContext::CountOutputs(Name slot) const {
+  if (checks_outputs_)
+    return FindMirrored(op(), internal::HashName(internal::kGradSuffix, slot.hash())).size();
   return op().outputs[Find(op().info->outputs, slot)].size();
 }
 
 void ShapeContext::SetOutput(Name slot, size_t index, TensorType type) {
+  if (checks_outputs_) return CheckMirrored(op(), slot, index, type);
   const size_t found = Find(op().info->outputs, slot);
   const std::span<Tensor* const> tensors = op().outputs[found];
   if (index >= tensors.size() || tensors[index] == nullptr) return;

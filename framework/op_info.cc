@@ -1,6 +1,6 @@
 #include "framework/op_info.h"
 
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -15,7 +15,8 @@ AttrType Widest(AttrType type) {
 
 AttrValue::AttrValue(const Attribute& given, AttrType type)
     : attribute(given.type() == type ? given : given.As(type)) {
-  const auto read = [this](const Attribute& source) {
+  const auto read = [&](const Attribute& source) {
+    if (type == AttrType::kInts || type == AttrType::kLongs) ints.reserve(source.elements().size());
     for (const Attribute::Element& element : source.elements()) {
       if (const auto* flag = std::get_if<bool>(&element)) ints.push_back(*flag ? 1 : 0);
       if (const auto* integer = std::get_if<int64_t>(&element)) ints.push_back(*integer);

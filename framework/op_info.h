@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,9 +10,13 @@
 
 namespace scull::internal {
 
-// Passes put such ops into a plan. Programs may not name them, and listings leave them out.
+// Passes put such ops into a plan. Programs may not name them, and listings leave them out. So one that a
+// JSON file spells gives way to its lowering as the file is read.
 inline constexpr std::string_view kPrivatePrefix = "private_";
 inline bool IsPrivateOp(std::string_view type) { return type.starts_with(kPrivatePrefix); }
+inline std::string_view WithoutPrivatePrefix(std::string_view type) {
+  return type.substr(IsPrivateOp(type) ? kPrivatePrefix.size() : 0);
+}
 
 // Traits of inputs that only built-in ops have.
 inline constexpr int kOnlyPrepared = 1 << 8;  // A constant that the kernel packs. A run sees only its type.
@@ -44,6 +49,9 @@ struct AttrValue {
   std::vector<double> floats;
   std::vector<std::string> strings;
 };
+
+// One for each of a schema's. Copies of an op share them, so they never change.
+using Attrs = std::shared_ptr<std::shared_ptr<const AttrValue>[]>;
 
 struct AttrInfo {
   std::string name;
@@ -93,14 +101,23 @@ struct OpInfo {
   ShapeRule infer_shape = nullptr;  // Null only if it has a lowering.
   Lowering lower = nullptr;
   GradMakerFunction make_grad = nullptr;
+  std::optional<Gradient> grad_op;
+  void (*declare_grad_op)(OpSchema&) = nullptr;
+  ShapeRule forward_rule = nullptr;  // Of such a grad op.
+  std::string same_as;
+  std::vector<PirSpelling> spellings;
+  Attrs defaults;  // The registry fills them in.
   // Registration runs before main, where nothing may throw. So a mistake waits here until the op is used.
   std::string mistake;
 
   bool Is(OpTraits trait) const { return (traits & trait) != 0; }
+  bool Knows(std::string_view attr) const {
+    return Declares(attrs, attr) || std::ranges::count(ignored_attrs, attr) > 0 || fixed_attrs.contains(attr);
+  }
   // Whether the first input selects the kernel. If it only overrides an attribute, the first output does.
   bool has_key_input() const { return !inputs.empty() && inputs[0].overridden_attr < 0; }
   // As `while` and `conditional_block` do.
-  bool runs_block() const { return std::ranges::count(attrs, AttrType::kBlock, &AttrInfo::type) > 0; }
+  bool runs_block() const { return !attrs.empty() && attrs[0].type == AttrType::kBlock; }
   bool updates_inputs() const {
     return std::ranges::any_of(outputs, [](const SlotInfo& slot) { return slot.updated_input >= 0; });
   }

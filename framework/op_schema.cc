@@ -1,7 +1,10 @@
 #include "scull/op_schema.h"
 
+#include "framework/grad_op.h"
 #include "framework/op_info.h"
 #include "framework/registry.h"
+#include "scull/builder.h"
+#include "scull/grad_context.h"
 
 namespace scull {
 
@@ -100,6 +103,41 @@ OpSchema& OpSchema::GradMaker(GradMakerFunction maker) {
   return *this;
 }
 
-OpRegistration::OpRegistration(const OpSchema& schema) { internal::RegisterOp(*schema.info_); }
+OpSchema& OpSchema::GradOp(Gradient kind, void (*declare)(OpSchema&)) {
+  info_->grad_op = kind;
+  info_->declare_grad_op = declare;
+  return info_->make_grad == nullptr ? GradMaker(MakeGradFromSchema) : *this;
+}
+
+OpSchema& OpSchema::SameAs(std::string_view type) {
+  try {
+    internal::OpInfo copy = internal::GetOp(type);
+    copy.type = info_->type;
+    copy.place = info_->place;
+    copy.doc = Format("{} under another name.", type);
+    copy.spellings.clear();
+    copy.same_as = type;
+    *info_ = std::move(copy);
+  } catch (const Error& error) {
+    info_->mistake = Format("cannot be the same as another: {}", error.what());
+  }
+  return LowersTo([](Builder& b) { b.Become(internal::GetOp(b.type()).same_as); });
+}
+
+OpSchema& OpSchema::InPir(PirSpelling spelling) {
+  info_->spellings.push_back(std::move(spelling));
+  return *this;
+}
+
+OpRegistration::OpRegistration(const OpSchema& schema) {
+  const internal::OpInfo& forward = *schema.info_;
+  if (forward.grad_op) {
+    OpSchema grad = schema;
+    grad.info_ = std::make_shared<internal::OpInfo>(internal::DeriveGradOp(forward));
+    if (forward.declare_grad_op != nullptr) forward.declare_grad_op(grad);
+    internal::RegisterOp(std::move(*grad.info_));
+  }
+  internal::RegisterOp(std::move(*schema.info_));
+}
 
 }  // namespace scull

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/checked_op.h"
 #include "framework/graph/rewriter.h"
 #include "framework/registry.h"
 
@@ -20,11 +21,13 @@ std::vector<const OpInfo*> FindParts(const OpInfo& info) {
     op.outputs.Add(graph.NewValue());
     op.outputs.EndSlot();
   }
+  AttributeMap required;
   for (const AttrInfo& attr : info.attrs) {
     const std::vector<Attribute::Element> blank(
         IsList(attr.type) ? 0 : 1, attr.type == AttrType::kString ? Attribute::Element("") : int64_t{0});
-    op.attrs.push_back(attr.default_value ? attr.default_value : ReadAttr(attr, Attribute(attr.type, blank)));
+    if (!attr.default_value) required.emplace(attr.name, Attribute(attr.type, blank));
   }
+  op.attrs = CheckAttrs(info, required, info.defaults);
   Rewriter rewriter(Graph::Insert(std::move(op), {}, graph.root().yield()));
   try {
     rewriter.Lower();

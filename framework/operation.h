@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "framework/op_info.h"
+#include "framework/small_vector.h"
 
 namespace scull::internal {
 
@@ -26,10 +27,6 @@ class Slots {
   Operand First(size_t slot) const { return (*this)[slot].empty() ? Operand() : (*this)[slot][0]; }
 
   // Slots are filled in order.
-  void Reserve(size_t slots) {
-    ends_.reserve(slots);
-    operands_.reserve(slots);
-  }
   void Add(Operand operand) { operands_.push_back(operand); }
   void EndSlot() { ends_.push_back(static_cast<uint32_t>(operands_.size())); }
 
@@ -38,7 +35,7 @@ class Slots {
   auto Map(const Convert& convert) const {
     Slots<std::invoke_result_t<Convert, size_t, Operand>> mapped;
     mapped.ends_ = ends_;
-    mapped.operands_.reserve(operands_.size());
+
     for (size_t slot = 0; slot < size(); ++slot) {
       for (const Operand operand : (*this)[slot]) mapped.operands_.push_back(convert(slot, operand));
     }
@@ -49,11 +46,9 @@ class Slots {
   template <typename>
   friend class Slots;
 
-  std::vector<Operand> operands_;
-  std::vector<uint32_t> ends_;
+  SmallVector<Operand, 5> operands_;
+  SmallVector<uint32_t, 6> ends_;
 };
-
-using Attrs = std::vector<std::shared_ptr<const AttrValue>>;
 
 // An op that fits its schema, with its slots and attributes in the schema's order. Its operands are names in
 // a program, values in a graph, indices in a plan, and tensors in a run. An output that is not wanted is
@@ -74,17 +69,14 @@ struct Operation {
   Operand Input(std::string_view slot) const { return inputs.First(IndexOf(info->inputs, slot)); }
   Operand Output(std::string_view slot) const { return outputs.First(IndexOf(info->outputs, slot)); }
   bool HasInput(std::string_view slot) const { return Declares(info->inputs, slot) && !Inputs(slot).empty(); }
+  bool Is(std::string_view name) const { return info->type == name; }
 
-  const AttrValue& Attr(std::string_view name) const { return *attrs[IndexOf(info->attrs, name)]; }
+  const AttrValue& Attr(std::string_view name) const { return *attrs.get()[IndexOf(info->attrs, name)]; }
   bool Bool(std::string_view name) const { return Int(name) != 0; }
   int64_t Int(std::string_view name) const { return OnlyElement(Attr(name).ints, name); }
   double Float(std::string_view name) const { return OnlyElement(Attr(name).floats, name); }
   const std::string& String(std::string_view name) const { return OnlyElement(Attr(name).strings, name); }
   const std::vector<int64_t>& Ints(std::string_view name) const { return Attr(name).ints; }
-  void SetAttr(std::string_view name, const Attribute& value) {
-    const size_t index = IndexOf(info->attrs, name);
-    attrs[index] = ReadAttr(info->attrs[index], value);
-  }
 
   // The same op on other operands. The functions get an operand's SlotInfo, and the operand.
   template <typename ConvertInput, typename ConvertOutput>

@@ -10,8 +10,8 @@
 #include <mutex>
 
 #include "framework/linkage.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull {
 namespace {

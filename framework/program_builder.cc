@@ -3,8 +3,8 @@
 #include "framework/checked_op.h"
 #include "framework/dataflow.h"
 #include "framework/graph/program_types.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull {
 

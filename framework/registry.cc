@@ -3,14 +3,27 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
+#include <unordered_map>
 
 namespace scull::internal {
 namespace {
 
+struct HashText : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
 struct Registry {
   std::mutex mutex;
-  std::map<std::string, OpInfo, std::less<>> ops;
-  std::multimap<std::string, KernelInfo, std::less<>> kernels;
+  std::unordered_map<std::string, OpInfo, HashText, std::equal_to<>> ops;
+  std::unordered_multimap<std::string, KernelInfo, HashText, std::equal_to<>> kernels;
+  std::unordered_map<std::string_view, Spelled> spellings;
+
+  void Add(OpInfo added) {
+    const OpInfo& op = ops.emplace(std::string(added.type), std::move(added)).first->second;
+    for (const PirSpelling& spelling : op.spellings)
+      spellings.try_emplace(spelling.name.empty() ? WithoutPrivatePrefix(op.type) : spelling.name,
+                            Spelled{&op, &spelling});
+  }
 };
 
 Registry& TheRegistry() {
@@ -65,13 +78,15 @@ void RegisterOp(OpInfo op) {
   for (const std::string& attr : {op.layout_attr, op.axes_attr}) {
     if (!attr.empty() && !Declares(op.attrs, attr)) op.mistake = Format("has no attribute {}", attr);
   }
+  op.defaults = std::make_shared<Attrs::element_type[]>(op.attrs.size());
+  std::ranges::transform(op.attrs, op.defaults.get(), &AttrInfo::default_value);
   if (held_registrations != nullptr) return held_registrations->ops.push_back(std::move(op));
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
   if (const auto first = registry.ops.find(op.type); first != registry.ops.end()) {
     first->second.mistake = Format("is registered again at {}", op.place);
   } else {
-    registry.ops.emplace(std::string(op.type), std::move(op));
+    registry.Add(std::move(op));
   }
 }
 
@@ -94,7 +109,7 @@ void RegisterAllOrNone(const Registrations& added) {
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
   CheckFits(added, registry);
-  for (const OpInfo& op : added.ops) registry.ops.emplace(op.type, op);
+  for (const OpInfo& op : added.ops) registry.Add(op);
   for (const KernelInfo& kernel : added.kernels) registry.kernels.emplace(kernel.op_type, kernel);
 }
 
@@ -119,7 +134,15 @@ std::vector<const OpInfo*> ListOps() {
   for (const auto& [type, op] : registry.ops) {
     if (!IsPrivateOp(type)) ops.push_back(&Checked(op));
   }
+  std::ranges::sort(ops, {}, &OpInfo::type);
   return ops;
+}
+
+Spelled FindPirSpelling(std::string_view name) {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  const auto found = registry.spellings.find(name);
+  return found == registry.spellings.end() ? Spelled() : found->second;
 }
 
 std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device) {
@@ -129,7 +152,7 @@ std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device devi
   for (auto [entry, end] = registry.kernels.equal_range(op_type); entry != end; ++entry) {
     const KernelInfo& kernel = entry->second;
     if (kernel.device != device) continue;
-    for (const KernelInfo* other : kernels) CheckNoClash(*other, kernel);
+    for (const KernelInfo* other : kernels) CheckNoClash(kernel, *other);
     kernels.push_back(&kernel);
   }
   std::ranges::sort(kernels, std::greater(), &KernelInfo::priority);

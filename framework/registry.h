@@ -42,6 +42,12 @@ const OpInfo* FindOp(std::string_view type);  // Null if unknown.
 const OpInfo& GetOp(std::string_view type);
 std::vector<const OpInfo*> ListOps();  // By name.
 
+struct Spelled {
+  const OpInfo* op = nullptr;
+  const PirSpelling* spelling = nullptr;
+};
+Spelled FindPirSpelling(std::string_view name);  // Null if no op has it.
+
 // Highest priority first. Throws Error if two claim the same dtype at the same priority.
 std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device);
 

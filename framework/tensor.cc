@@ -16,13 +16,13 @@ void TensorAccess::SetType(Tensor& tensor, TensorType type) {
   SCULL_CHECK(!__builtin_mul_overflow(std::max<int64_t>(size, 0), SizeOf(type.dtype), &bytes),
               "the byte count of {} overflows 64 bits", type);
   tensor.size_ = size;
-  tensor.byte_size_ = bytes;
+  tensor.byte_size_ = type.is_array ? 0 : bytes;
   tensor.type_ = std::move(type);
 }
 
 std::string ToString(const TensorType& type) {
   if (!type.known()) return "of unknown type";
-  std::string text = Format("{} {}", type.dtype, type.shape);
+  std::string text = Format("{}{} {}", type.is_array ? "an array of " : "", type.dtype, type.shape);
   if (type.lod.empty()) return text;
   if (type.lod.back().empty()) return Format("{} lod_level {}", text, type.lod.levels());
   const size_t sequences = type.lod.back().size() - 1;

@@ -3,7 +3,7 @@
 #include "formats/files.h"
 #include "formats/npz.h"
 #include "formats/output_file.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

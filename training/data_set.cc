@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "formats/mapped_file.h"
+#include "framework/messages.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {

@@ -7,7 +7,7 @@
 #include "executor/runner.h"
 #include "framework/dataflow.h"
 #include "framework/elements.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/session.h"
 
 namespace scull::internal {
@@ -53,7 +53,7 @@ std::string DescribeCulprit(const CompiledPlan& plan, const Step& step, const Bo
   const size_t output = find(op.outputs.all(), test);
   if (output == op.outputs.all().size()) return "";
   const std::string name = name_of(step.outputs.all()[output]);
-  const std::string text = step.origin.text + (name.empty() ? "" : Format(", in '{}'", name));
+  std::string text = ToString(step.origin) + (name.empty() ? "" : Format(", in '{}'", name));
   for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
     if (!step.info->inputs[slot].NeedsElements(true)) continue;
     const size_t input = find(op.inputs[slot], [](const Tensor& tensor) { return !IsFinite(tensor); });
@@ -86,6 +86,7 @@ std::string ExplainNotFinite(Model model, const std::string& loss, const TensorM
         first_infinity = DescribeCulprit(plan, plan.steps[index], op, HoldsInfinity);
     });
     std::vector<Tensor> ordered;
+    ordered.reserve(plan.feed_names.size());
     for (const std::string& name : plan.feed_names) ordered.push_back(feeds.at(name));
     runner.Run(ordered, results);
   } catch (const OutOfMemory&) {

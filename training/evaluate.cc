@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/transforms.h"
 #include "training/criteria.h"
 #include "training/identity.h"

@@ -4,8 +4,8 @@
 
 #include "formats/mapped_file.h"
 #include "formats/parameter_marks.h"
+#include "framework/messages.h"
 #include "framework/split_mix.h"
-#include "framework/text.h"
 #include "training/optimizer.h"
 #include "training/program_edits.h"
 

@@ -5,8 +5,8 @@
 
 #include "framework/dataflow.h"
 #include "framework/graph/program_types.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 #include "scull/transforms.h"
 
 namespace scull::internal {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {

@@ -1,7 +1,7 @@
 #include "training/startup.h"
 
 #include "formats/parameter_file.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/session.h"
 
 namespace scull::internal {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "framework/elements.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 

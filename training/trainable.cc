@@ -7,7 +7,7 @@
 
 #include "formats/parameter_marks.h"
 #include "framework/dataflow.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "training/gradients.h"
 #include "training/program_edits.h"
 

@@ -5,7 +5,7 @@
 #include "bindings/c/boundary.h"
 #include "bindings/c/handles.h"
 #include "executor/runner.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 using namespace scull;
 using namespace scull::c;

@@ -26,7 +26,7 @@ std::optional<std::vector<double>> ReadSlot(const Node& node, const char* slot, 
 }
 
 std::optional<ChannelAffine> ReadNormalization(const Node& node, int64_t channels) {
-  const bool is_batch_norm = node.type() == "batch_norm";
+  const bool is_batch_norm = node.Is("batch_norm");
   const TensorType& x = node.Input("X").type();
   const std::string& layout = node.String("data_layout");
   const bool is_last = x.shape.rank() == 2 || (is_batch_norm ? layout == "NHWC" : layout != "NCHW");
@@ -60,13 +60,13 @@ std::optional<ChannelAffine> ReadArithmetic(const Node& node, Value x, int64_t c
   if (!values || !LiesAlongChannels(x.type(), other.shape(), node.Int("axis"))) return std::nullopt;
   ChannelAffine affine(channels);
   affine.keeps_lod = is_first;
-  if (node.type() == "elementwise_add") {
+  if (node.Is("elementwise_add")) {
     affine.bias = *values;
-  } else if (node.type() == "elementwise_mul") {
+  } else if (node.Is("elementwise_mul")) {
     affine.scale = *values;
-  } else if (node.type() == "elementwise_sub" && is_first) {
+  } else if (node.Is("elementwise_sub") && is_first) {
     std::ranges::transform(*values, affine.bias.begin(), std::negate());
-  } else if (node.type() == "elementwise_div" && is_first) {
+  } else if (node.Is("elementwise_div") && is_first) {
     std::ranges::transform(*values, affine.scale.begin(), [](double divisor) { return 1 / divisor; });
   } else {
     return std::nullopt;
@@ -100,9 +100,9 @@ void ChannelAffine::FollowBy(const ChannelAffine& next) {
 
 std::optional<ChannelAffine> ReadChannelAffine(const Node& node, Value x, int64_t channels) {
   std::optional<ChannelAffine> affine;
-  if (node.type() == "scale" && node.inputs.all().size() == 1) {
+  if (node.Is("scale") && node.inputs.all().size() == 1) {
     affine = ReadScale(node, channels);
-  } else if ((node.type() == "batch_norm" || node.type() == "affine_channel") && node.Input("X") == x) {
+  } else if ((node.Is("batch_norm") || node.Is("affine_channel")) && node.Input("X") == x) {
     affine = ReadNormalization(node, channels);
   } else if (node.info->Is(kBroadcasts)) {
     affine = ReadArithmetic(node, x, channels);

@@ -1,8 +1,9 @@
 // From each convolution with constant weights on, images are NHWC for as long as the ops allow it. Each such
-// op is followed by a transpose back, which goes away again if the next op takes the NHWC image instead.
+// op is repeated on NHWC images. In the end, an NCHW image that something still reads comes from a transpose.
 #include <algorithm>
 #include <array>
 #include <map>
+#include <unordered_map>
 
 #include "executor/passes/evaluate.h"
 #include "executor/passes/pass.h"
@@ -23,9 +24,20 @@ class ChannelsLast {
     if (info.Is(kBroadcasts)) return ConvertElementwise(op);
     if (!ReadsNativeImages(node)) return ConvertShuffle(op);
     if (info.Is(kPointwise)) return Transplant(op, {});
-    if (node.type() == "transpose2") return ConvertTranspose(op);
+    if (node.Is("transpose2")) return ConvertTranspose(op);
     // A tensor could override the axes.
     if (!info.axes_attr.empty() && node.inputs.all().size() == node.inputs[0].size()) ConvertAxes(op);
+  }
+
+  // From the last to the first, so that each op that goes away leaves its images with one reader less.
+  void RestoreImages(Graph& graph) const {
+    for (auto image = images_.rbegin(); image != images_.rend(); ++image) {
+      if ((*image)->uses.empty()) continue;
+      Rewriter op(*(*image)->producer);
+      op.PostponeErrors();
+      graph.Replace(*image,
+                    op.Call("transpose2", native_.at((*image)->id), {{"axis", std::vector{0, 3, 1, 2}}}));
+    }
   }
 
  private:
@@ -66,15 +78,13 @@ class ChannelsLast {
     return AsNhwc(op, Apply(op, "unsqueeze2", operand, {{"axes", new_axes}}));
   }
 
-  // Has the op's readers read the transpose of `nhwc`.
-  void Restore(Rewriter& op, Value image, Value nhwc) {
+  void NoteNative(Value image, Value nhwc) {
     // Whatever else is unknown, it comes from a float32 convolution.
     if (!nhwc.type().known()) nhwc->type = {DType::kFloat32, Shape::Filled(4, kUnknownSize)};
     nhwc->stands_for = image->variable.empty() ? image->stands_for : image;
     nhwc->is_nhwc = true;
-    const Value restored = op.Call("transpose2", nhwc, {{"axis", std::vector{0, 3, 1, 2}}});
-    native_[restored->id] = nhwc;
-    op.graph().Replace(image, restored);
+    native_[image->id] = nhwc;
+    images_.push_back(image);
   }
 
   // The op again, on the NHWC forms of its first slot's images, unless `inputs` has others.
@@ -87,12 +97,11 @@ class ChannelsLast {
     }
     const Node& repeated = op.Repeat(inputs, attrs);
     const auto is_image = [](Value output) { return !output || output.rank() == 4; };
-    if (!node.info->axes_attr.empty() && !std::ranges::all_of(repeated.outputs[0], is_image))
-      return op.Discard();
+    if (!node.info->axes_attr.empty() && !std::ranges::all_of(repeated.outputs[0], is_image)) return;
     for (size_t i = 0; i < node.outputs.all().size(); ++i) {
       const Value old = node.outputs.all()[i];
       if (!old || old->uses.empty()) continue;
-      i < node.outputs[0].size() ? Restore(op, old, repeated.outputs.all()[i])
+      i < node.outputs[0].size() ? NoteNative(old, repeated.outputs.all()[i])
                                  : op.graph().Replace(old, repeated.outputs.all()[i]);
     }
   }
@@ -102,9 +111,9 @@ class ChannelsLast {
     const Node& node = op.node();
     const bool starts = node.HasInput("Filter") && FloatWeights(op["Filter"], 4) != nullptr;
     const std::string& layout = op.String(node.info->layout_attr);
-    const bool is_first = layout == "NCHW" || (layout == "AnyLayout" && op.type() != "affine_channel");
+    const bool is_first = layout == "NCHW" || (layout == "AnyLayout" && !op.Is("affine_channel"));
     if (!is_first || (!starts && !IsNative(node.inputs.First(0)))) return;
-    if (op.type() == "prelu" && op.String("mode") == "element") return;  // Its Alpha is an image too.
+    if (op.Is("prelu") && op.String("mode") == "element") return;  // Its Alpha is an image too.
     Transplant(op, {{node.info->layout_attr, "NHWC"}});
   }
 
@@ -144,7 +153,7 @@ class ChannelsLast {
   // ShuffleNet's: an image is reshaped to rank 5, its axes 1 and 2 change places, and it is reshaped back.
   void ConvertShuffle(Rewriter& op) {
     const Value result = op.node().result();
-    if (op.type() != "reshape2" || result.rank() != 4 || result.dtype() != DType::kFloat32) return;
+    if (!op.Is("reshape2") || result.rank() != 4 || result.dtype() != DType::kFloat32) return;
     const Node* swap = ProducerOf(op["X"], "transpose2");
     if (swap == nullptr || swap->Ints("axis") != std::vector<int64_t>{0, 2, 1, 3, 4}) return;
     const Node* grouping = ProducerOf(swap->Input("X"), "reshape2");
@@ -153,10 +162,11 @@ class ChannelsLast {
     const Builder::Arguments inputs{{"X", AsNhwc(op, grouping->Input("X"))},
                                     {"Grouped", grouping->result()},
                                     {"Result", op.Repeat().result()}};
-    Restore(op, result, op.Call("private_shuffle", inputs));
+    NoteNative(result, op.Call("private_shuffle", inputs));
   }
 
-  std::map<size_t, Value> native_;
+  std::unordered_map<size_t, Value> native_;
+  std::vector<Value> images_;  // Its keys, in running order.
   // One in a body may not have run, so each region has its own.
   std::map<std::pair<const Region*, size_t>, Value> transposed_;
 };
@@ -164,6 +174,7 @@ class ChannelsLast {
 void KeepChannelsLast(Graph& graph, const PlanOptions& /*options*/) {
   ChannelsLast converter;
   Rewrite(graph, [&](Rewriter& op) { converter.Convert(op); });
+  converter.RestoreImages(graph);
 }
 
 const PassRegistration kPass =

@@ -69,7 +69,9 @@ class Epilogue {
     if (sum->Int("axis") != -1 && !(has_same_rank && sum->Int("axis") == 0)) return;
     residual_ = other;
     is_residual_first_ = !is_first;
-    origin_.text += " and " + sum->origin.text;  // Either can fail.
+    // Either can fail.
+    origin_ = {sum->origin.name, sum->origin.position, origin_.number,
+               Format("{} and {}", origin_, sum->origin.prefix)};
     last_ = sum;
   }
 
@@ -103,7 +105,7 @@ class Epilogue {
 void FuseAffine(Node& node) {
   constexpr int64_t kFewestChannels = 8;
   constexpr int64_t kMostChannels = 1 << 16;
-  if (node.type() == "scale" || !node.HasInput("X")) return;
+  if (node.Is("scale") || !node.HasInput("X")) return;
   const Value x = node.Input("X");
   const int64_t channels = x.rank() == 0 ? 0 : x.shape().back();
   if (x.dtype() != DType::kFloat32 || channels < kFewestChannels || channels > kMostChannels) return;
@@ -114,8 +116,8 @@ void FuseAffine(Node& node) {
 void FuseEpilogues(Graph& graph, const PlanOptions& /*options*/) {
   std::unordered_set<const Node*> fused;
   ForEachNode(graph.root(), [&](Node& node) {
-    const bool is_conv = node.type() == "private_conv2d";
-    if (!is_conv && node.type() != "private_linear") return FuseAffine(node);
+    const bool is_conv = node.Is("private_conv2d");
+    if (!is_conv && !node.Is("private_linear")) return FuseAffine(node);
     if (fused.contains(&node)) return;
     const int64_t channels =
         is_conv ? node.Input("Filter").shape()[0] : node.Input("Y").shape()[node.Bool("@transposed") ? 0 : 1];

@@ -15,7 +15,7 @@ bool AddsBias(const Node& conv, const Node& add) {
 }
 
 void FuseFollowers(Rewriter& conv) {
-  if (conv.type() != "sequence_conv" && conv.type() != "private_sequence_conv") return;
+  if (!conv.Is("sequence_conv") && !conv.Is("private_sequence_conv")) return;
   Value result = conv.node().result();
   // The op of this type that alone reads the result so far, as its X.
   const auto find_follower = [&](std::string_view type) {

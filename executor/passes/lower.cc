@@ -1,7 +1,7 @@
 // An op that has no kernel for the device and the dtype is replaced by the ops that define it.
 #include "executor/passes/pass.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
@@ -17,7 +17,7 @@ void LowerNode(Node& node, Device device, int depth) {
   constexpr int kDeepest = 32;
   if (node.is_removed || !MustBeLowered(node, device)) return;
   Rewriter rewriter(node);
-  Concerning(node.origin.text, [&] {
+  Concerning(node.origin, [&] {
     SCULL_CHECK(depth < kDeepest, "the lowering of {} leads back to itself", node.type());
     rewriter.Lower();
   });

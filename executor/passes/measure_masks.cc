@@ -5,7 +5,7 @@ namespace scull::internal {
 namespace {
 
 void MeasureMask(Rewriter& op) {
-  if (op.type() != "sequence_mask") return;
+  if (!op.Is("sequence_mask")) return;
   const bool has_width = op.Int("maxlen") >= 0 || op["MaxLenTensor"];
   op.Become("private_sequence_mask",
             {{"Largest", has_width ? Value() : op.Call("private_largest", op["X"])}});

@@ -14,10 +14,10 @@ void PackConvolution(Rewriter& op) {
 
 void PackProduct(Rewriter& op) {
   if (FloatWeights(op["Y"], 2) == nullptr) return;
-  if (op.type() == "mul") {
+  if (op.Is("mul")) {
     if (op.Int("y_num_col_dims") == 1 && op.Int("x_num_col_dims") >= 1)
       op.Become("private_linear", {}, {{"@lod_from", "X"}});
-  } else if (op.type() == "matmul_v2") {
+  } else if (op.Is("matmul_v2")) {
     if (!op.Bool("trans_x")) op.Become("private_linear", {}, {{"@transposed", op.Bool("trans_y")}});
   } else if (!op.Bool("transpose_X") && op.Float("alpha") == 1) {
     op.Become("private_linear", {}, {{"@transposed", op.Bool("transpose_Y")}, {"@lod_from", "X"}});
@@ -25,8 +25,8 @@ void PackProduct(Rewriter& op) {
 }
 
 void PackWeights(Rewriter& op) {
-  if (op.type() == "conv2d" || op.type() == "depthwise_conv2d") PackConvolution(op);
-  if (op.type() == "mul" || op.type() == "matmul" || op.type() == "matmul_v2") PackProduct(op);
+  if (op.Is("conv2d") || op.Is("depthwise_conv2d")) PackConvolution(op);
+  if (op.Is("mul") || op.Is("matmul") || op.Is("matmul_v2")) PackProduct(op);
 }
 
 const PassRegistration kPass = Pass{.name = "pack_weights", .stage = Stage::kPack, .rule = PackWeights};

@@ -8,13 +8,13 @@ namespace scull::internal {
 namespace {
 
 void ShareRows(Rewriter& lookup) {
-  if (lookup.type() != "lookup_table" && lookup.type() != "lookup_table_v2") return;
+  if (!lookup.Is("lookup_table") && !lookup.Is("lookup_table_v2")) return;
   const Value rows = lookup.node().result();
   std::vector<Node*> convs;
   for (const Use& use : rows->uses) {
     const Node& reader = *use.node;
     if (&reader == &reader.region->yield()) return;  // The rows are needed whole.
-    if (reader.type() == "sequence_conv" && reader.Input("X") == rows && reader.Input("Filter") != rows &&
+    if (reader.Is("sequence_conv") && reader.Input("X") == rows && reader.Input("Filter") != rows &&
         reader.Input("PaddingData") != rows && !reader.Bool("paddingTrainable")) {
       convs.push_back(use.node);
     }

@@ -8,7 +8,7 @@
 namespace scull::internal {
 namespace {
 
-bool IsLazyAdam(const Node& node) { return node.type() == "adam" && node.Bool("lazy_mode"); }
+bool IsLazyAdam(const Node& node) { return node.Is("adam") && node.Bool("lazy_mode"); }
 
 void TakeRows(Rewriter& op, bool only_if_lazy) {
   if (!IsOptimizer(op.node()) || FindOp("private_" + op.type()) == nullptr) return;
@@ -19,7 +19,7 @@ void TakeRows(Rewriter& op, bool only_if_lazy) {
   const bool is_lazy = IsLazyAdam(op.node()) && lookup->Bool("is_sparse");
   if (only_if_lazy && !is_lazy) return;
   AttributeMap attrs{{"padding_idx", lookup->Int("padding_idx")}};
-  if (op.type() == "adam") attrs.emplace("lazy_mode", is_lazy);
+  if (op.Is("adam")) attrs.emplace("lazy_mode", is_lazy);
   op.Become("private_" + op.type(), {{"Grad", lookup->Input("Out@GRAD")}, {"Ids", lookup->Input("Ids")}},
             attrs);
 }
@@ -31,7 +31,7 @@ void RefuseLazyUpdates(Graph& graph) {
     SCULL_CHECK(
         !IsLazyAdam(node) || !sparse_tables.contains(node.Input("Param")->id),
         "{}: lazy_mode is supported only on the CPU, for a gradient that comes straight from one lookup",
-        node.origin.text);
+        node.origin);
   });
 }
 

@@ -6,8 +6,8 @@
 
 #include "framework/dataflow.h"
 #include "framework/limits.h"
+#include "framework/messages.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull::internal::pir {
 namespace {
@@ -48,6 +48,28 @@ bool FitsFloat32(const Attribute::Element& number) {
   return std::isnan(value) || value == static_cast<float>(value);
 }
 
+Symbol& Only(const SymbolMap& slots, std::string_view slot) {
+  const auto found = slots.find(slot);
+  SCULL_CHECK(found != slots.end() && found->second.size() == 1, "{} is not one tensor", slot);
+  return *found->second[0];
+}
+
+const Attribute& PendingOp::Attr(std::string_view name) const {
+  const auto found = attrs.find(name);
+  SCULL_CHECK(found != attrs.end(), "no {}", name);
+  return found->second;
+}
+
+bool PendingOp::FoldNumber(const std::string& name) {
+  const auto setting = settings.find(name);
+  if (setting == settings.end()) return true;
+  const std::optional<Elements> elements = ConstantElements(setting->second);
+  if (!elements) return false;
+  attrs.insert_or_assign(name, Attribute(AttrType::kScalar, *elements));
+  settings.erase(setting);
+  return true;
+}
+
 Symbol& Emitter::DeclareAs(const std::string& name, const Var& var) {
   CheckLimit(symbols_.size() + 1, kMostVariables, "variables");
   block().vars[name] = var;
@@ -55,7 +77,8 @@ Symbol& Emitter::DeclareAs(const std::string& name, const Var& var) {
 }
 
 Symbol& Emitter::Declare(const std::string& wanted, const Var& var) {
-  std::string name = names_.contains(wanted) ? wanted + '_' : wanted;
+  if (Reserve(wanted)) return DeclareAs(wanted, var);
+  std::string name = wanted + '_';
   for (size_t number = names_.size(); !Reserve(name); ++number) name = Format("{}_{}", wanted, number);
   return DeclareAs(name, var);
 }
@@ -71,28 +94,28 @@ Symbol& Emitter::Temporary(const TensorType& type) {
 
 const std::string& Emitter::Read(Symbol& symbol) {
   if (symbol.deferred) {
-    Block& home = program_.blocks[symbol.block];
-    home.vars[symbol.name] = {symbol.type};
-    home.ops.push_back(std::move(*symbol.deferred));
-    symbol.deferred.reset();
+    const std::unique_ptr<PendingOp> constant = std::move(symbol.deferred);
+    ConformToSchema(*constant);
+    program_.blocks[symbol.block].vars[symbol.name] = {symbol.type};
+    program_.blocks[symbol.block].ops.push_back(OpFrom(std::move(*constant)));
   }
   return symbol.name;
 }
 
-Op Emitter::OpFrom(const Draft& draft) {
+Op Emitter::OpFrom(PendingOp pending) {
   CheckLimit(++op_count_, kMostOps, "ops");
-  Op op{.type = draft.type, .attrs = draft.attrs};
-  for (const auto& [slot, symbols] : draft.inputs) {
+  Op op{.type = std::move(pending.type), .attrs = std::move(pending.attrs)};
+  for (const auto& [slot, symbols] : pending.inputs) {
     for (Symbol* symbol : symbols) op.inputs[slot].push_back(Read(*symbol));
   }
-  for (const auto& [slot, symbols] : draft.outputs) {
+  for (const auto& [slot, symbols] : pending.outputs) {
     for (Symbol* symbol : symbols) op.outputs[slot].push_back(Read(*symbol));
   }
   return op;
 }
 
-void Emitter::Append(const Draft& draft) {
-  Op op = OpFrom(draft);
+void Emitter::Append(PendingOp pending) {
+  Op op = OpFrom(std::move(pending));
   block().ops.push_back(std::move(op));
 }
 
@@ -119,7 +142,7 @@ Symbols Emitter::Scatter(Symbol& list) {
   return entries;
 }
 
-void Emitter::Override(Draft& draft, const OpInfo& info, int attr, Symbols tensors) {
+void Emitter::Override(PendingOp& pending, const OpInfo& info, int attr, Symbols tensors) {
   const AttrInfo& declared = info.attrs[attr];
   const bool is_list = IsList(declared.type);
   const bool has_entries = is_list && (tensors.size() > 1 || tensors[0]->type.shape.rank() == 0);
@@ -133,46 +156,61 @@ void Emitter::Override(Draft& draft, const OpInfo& info, int attr, Symbols tenso
     if (!HoldsFloats(declared.type) && tensor->type.dtype != DType::kInt64)
       tensor = &Cast(*tensor, DType::kInt32);
   }
-  draft.inputs[slot->name] = std::move(tensors);
+  pending.inputs[slot->name] = std::move(tensors);
   // Paddle wants some attributes even so.
-  draft.attrs.emplace(declared.name, declared.default_value
-                                         ? declared.default_value->attribute
-                                         : Attribute(declared.type, Elements(is_list ? 0 : 1, int64_t{0})));
+  pending.attrs.emplace(declared.name, declared.default_value
+                                           ? declared.default_value->attribute
+                                           : Attribute(declared.type, Elements(is_list ? 0 : 1, int64_t{0})));
 }
 
-void Emitter::ConformToSchema(Draft& draft) {
-  const OpInfo* info = FindOp(draft.type);
-  SCULL_CHECK(info != nullptr, "needs {}", draft.type);
+void Emitter::ConformToSchema(PendingOp& pending) {
+  const OpInfo* info = FindOp(pending.type);
+  SCULL_CHECK(info != nullptr, "needs {}", pending.type);
   const auto find = [&](const std::string& name) {
     return std::ranges::find(info->attrs, name, &AttrInfo::name);
   };
-  for (const auto& [name, tensors] : draft.settings) {
+  for (const auto& [name, tensors] : pending.settings) {
     const auto declared = find(name);
-    SCULL_CHECK(declared != info->attrs.end(), "needs {} of {}", name, draft.type);
+    SCULL_CHECK(declared != info->attrs.end(), "needs {} of {}", name, pending.type);
     const std::optional<Elements> elements = ConstantElements(tensors);
     // A number that a float attribute would round stays a tensor.
     if (elements && (!HoldsFloats(declared->type) || std::ranges::all_of(*elements, FitsFloat32))) {
-      draft.attrs.insert_or_assign(name, Attribute(declared->type, *elements));
+      pending.attrs.insert_or_assign(name, Attribute(declared->type, *elements));
     } else {
-      Override(draft, *info, static_cast<int>(declared - info->attrs.begin()), tensors);
+      Override(pending, *info, static_cast<int>(declared - info->attrs.begin()), tensors);
     }
   }
-  for (auto& attr : draft.attrs) {
+  for (auto& attr : pending.attrs) {
     const auto declared = find(attr.first);
     const AttrType type = declared == info->attrs.end() ? UsualType(attr.second) : declared->type;
-    attr.second = Concerning(attr.first, [&] { return attr.second.As(type); });
+    if (attr.second.type() != type)
+      attr.second = Concerning(attr.first, [&] { return attr.second.As(type); });
   }
 }
 
-void Emitter::Emit(Draft draft) {
-  ConformToSchema(draft);
-  Append(draft);
+void Emitter::Emit(PendingOp pending) {
+  ConformToSchema(pending);
+  Append(std::move(pending));
 }
 
-Symbol& Emitter::Compute(Draft draft, const TensorType& type) {
+void Emitter::Expand(PendingOp pending, const std::function<void(Builder&)>& define) {
+  ConformToSchema(pending);
+  std::unordered_map<std::string_view, const TensorType*> types;
+  for (const SymbolMap* side : {&pending.inputs, &pending.outputs}) {
+    for (const auto& [slot, symbols] : *side) {
+      for (const Symbol* symbol : symbols) types.emplace(symbol->name, &symbol->type);
+    }
+  }
+  const Surroundings variables{[&](const std::string& name) { return *types.at(name); },
+                               [&](const TensorType& type) { return Temporary(type).name; }};
+  for (Op& op : ExpandOp(OpFrom(std::move(pending)), define, variables)) block().ops.push_back(std::move(op));
+  CheckLimit(block().ops.size(), kMostOps, "ops");
+}
+
+Symbol& Emitter::Compute(PendingOp pending, const TensorType& type) {
   Symbol& out = Temporary(type);
-  draft.outputs["Out"].assign(1, &out);
-  Emit(std::move(draft));
+  pending.outputs["Out"].assign(1, &out);
+  Emit(std::move(pending));
   return out;
 }
 
@@ -187,10 +225,9 @@ void Emitter::Assign(Symbol& from, Symbol& to) {
   if (&from != &to) Append({"assign", {{"X", {&from}}}, {{"Out", {&to}}}});
 }
 
-void Emitter::Defer(Draft draft, std::optional<Elements> elements) {
-  ConformToSchema(draft);
-  Symbol& out = *draft.outputs.at("Out")[0];
-  out.deferred = OpFrom(draft);
+void Emitter::Defer(PendingOp pending, std::optional<Elements> elements) {
+  Symbol& out = Only(pending.outputs, "Out");
+  out.deferred = std::make_unique<PendingOp>(std::move(pending));
   out.elements = std::move(elements);
   block().vars.erase(out.name);
 }

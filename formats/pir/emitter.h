@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "formats/expand.h"
 #include "framework/op_info.h"
 #include "scull/program.h"
 
@@ -11,25 +12,32 @@ namespace scull::internal::pir {
 
 using Elements = std::vector<Attribute::Element>;
 
+struct PendingOp;
+
 // A variable of the program that is being written.
 struct Symbol {
   std::string name;
   TensorType type{};  // Its sizes are hints.
   int block = 0;
-  std::optional<Elements> elements{};  // Those of a small constant.
-  std::optional<Op> deferred{};        // A constant's op, until something reads the variable.
+  std::optional<Elements> elements{};     // Those of a small constant.
+  std::unique_ptr<PendingOp> deferred{};  // A constant's op, until something reads the variable.
 };
 
 using Symbols = std::vector<Symbol*>;
 using SymbolMap = std::map<std::string, Symbols, std::less<>>;
 
 // An op in the making. Its attributes may have any type that converts to the schema's.
-struct Draft {
+struct PendingOp {
   std::string type;
   SymbolMap inputs{};
   SymbolMap outputs{};
   AttributeMap attrs{};
   SymbolMap settings{};  // Attributes that are given as a tensor, or as one for each entry.
+
+  const Attribute& Attr(std::string_view name) const;  // Throws Error if it has none.
+  // Turns a setting that is one constant number into an attribute, with all its digits. Returns whether it is
+  // one.
+  bool FoldNumber(const std::string& name);
 };
 
 // Appends ops to a program, in the form that Paddle 2.6 expects.
@@ -45,16 +53,18 @@ class Emitter {
   Symbol& Temporary(const TensorType& type);
 
   // Folds the settings that are constant into attributes, and puts the others in their overriding slots.
-  void Emit(Draft draft);
+  void Emit(PendingOp pending);
   // Appends an op that needs no schema.
-  void Append(const Draft& draft);
+  void Append(PendingOp pending);
+  // Emits the ops that `define` puts in its place.
+  void Expand(PendingOp pending, const std::function<void(Builder&)>& define);
   // Emits an op whose result, in Out, is a temporary.
-  Symbol& Compute(Draft draft, const TensorType& type);
+  Symbol& Compute(PendingOp pending, const TensorType& type);
   Symbol& Cast(Symbol& x, DType dtype);
   void Assign(Symbol& from, Symbol& to);
 
   // Makes its Out a constant, whose op is only written if it does not fold away.
-  void Defer(Draft draft, std::optional<Elements> elements);
+  void Defer(PendingOp pending, std::optional<Elements> elements);
 
   // Ops and variables go into a new block until it is closed. That returns an op which runs the block, and
   // lists the outer variables that it reads and writes.
@@ -68,11 +78,11 @@ class Emitter {
   const std::string& Read(Symbol& symbol);
 
  private:
-  void ConformToSchema(Draft& draft);
-  void Override(Draft& draft, const OpInfo& info, int attr, Symbols tensors);
+  void ConformToSchema(PendingOp& pending);
+  void Override(PendingOp& pending, const OpInfo& info, int attr, Symbols tensors);
   Symbol& Gather(const Symbols& entries);
   Symbols Scatter(Symbol& list);
-  Op OpFrom(const Draft& draft);
+  Op OpFrom(PendingOp pending);
 
   Program program_;
   int block_ = 0;
@@ -86,5 +96,14 @@ class Emitter {
 // The elements of these one after the other, if all are constants.
 std::optional<Elements> ConstantElements(const Symbols& symbols);
 bool FitsFloat32(const Attribute::Element& number);
+Symbol& Only(const SymbolMap& slots, std::string_view slot);  // Throws Error unless there is one.
+inline int64_t Int(const Attribute& value) {
+  return std::get<int64_t>(value.As(AttrType::kLong).elements()[0]);
+}
+inline double Real(const Attribute& value) {
+  return std::get<double>(value.As(AttrType::kDouble).elements()[0]);
+}
+inline int Code(DType dtype) { return static_cast<int>(dtype); }
+inline bool IsWide(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kInt64; }
 
 }  // namespace scull::internal::pir

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "formats/file_kind.h"
 #include "formats/json.h"
 #include "framework/limits.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal::pir {
 namespace {
@@ -37,13 +38,16 @@ constexpr auto kElementTypes = std::to_array<std::pair<std::string_view, DType>>
 std::string_view KindOf(const Json& json) { return json["#"].Text(); }
 
 TensorType ParseType(const Json& json) {
-  if (KindOf(json) != "0.t_dtensor") return {};
+  const bool is_array = KindOf(json) == "1.t_dense_tensor_array";
+  if (KindOf(json) != "0.t_dtensor" && !is_array) return {};
   const Json& fields = json["D"];
   TensorType type;
   for (const auto& [kind, dtype] : kElementTypes) {
     if (kind == KindOf(fields.Item(0))) type.dtype = dtype;
   }
-  for (const Json& size : fields.Item(1)) type.shape.Append(std::max(size.Int(), kUnknownSize));
+  if (is_array) return {type.dtype, {kUnknownSize}, {}, true};
+  fields.Item(1).ForEachItem(
+      [&](const Json& size) { type.shape.Append(std::max(size.Int(), kUnknownSize)); });
   return type;
 }
 
@@ -51,7 +55,7 @@ Value ParseValue(const Json& json, std::string_view id_key) {
   const Json& type = json["TT"];
   Value value{json[id_key].Int(), KindOf(type) == "0.t_vec"};
   if (value.is_list) {
-    for (const Json& entry : type["D"]) value.types.push_back(ParseType(entry));
+    type["D"].ForEachItem([&](const Json& entry) { value.types.push_back(ParseType(entry)); });
   } else {
     value.types.push_back(ParseType(type));
   }
@@ -67,9 +71,8 @@ Element ParseDType(std::string_view name) {
 }
 
 double ParseReal(const Json& json) {
-  const Json* special = json.Find("VD");
-  if (special == nullptr) return json["D"].Real();
-  const std::string_view name = special->Text();
+  if (!json.Has("VD")) return json["D"].Real();
+  const std::string_view name = json["VD"].Text();
   if (name == "NaN") return std::numeric_limits<double>::quiet_NaN();
   SCULL_CHECK(name == "INF" || name == "-INF", "'{}' is not a number", name);
   return (name == "INF" ? 1 : -1) * std::numeric_limits<double>::infinity();
@@ -85,7 +88,7 @@ Element ParseElement(const Json& json) {
   if (kind == "1.a_dtype") return ParseDType(json["D"].Text());
   if (kind == "1.a_scalar") {
     const Json& number = json["D"].Item(1);
-    return number.IsInt() ? Element(number.Int()) : Element(number.Real());
+    return number.value.is_int64() ? Element(number.Int()) : Element(number.Real());
   }
   return std::string(kind);
 }
@@ -98,38 +101,38 @@ Attribute ParseAttribute(const Json& json) {
     return {std::holds_alternative<std::string>(element) ? AttrType::kString : AttrType::kScalar, {element}};
   }
   std::vector<Element> elements;
-  for (const Json& item : json["D"])
-    elements.push_back(kind == "0.a_array" ? ParseElement(item) : item.Int());
+  json["D"].ForEachItem(
+      [&](const Json& item) { elements.push_back(kind == "0.a_array" ? ParseElement(item) : item.Int()); });
   const bool is_text = !elements.empty() && std::holds_alternative<std::string>(elements[0]);
   return {is_text ? AttrType::kStrings : AttrType::kScalars, std::move(elements)};
 }
 
 Operation ParseParameter(const Json& json) {
-  const Json* flags = json.Find("OA");  // persistable, stop_gradient and trainable.
+  const bool has_flags = json.Has("OA");  // persistable, stop_gradient and trainable.
   return {.name = "builtin.parameter",
           .results = {ParseValue(json["O"], "%")},
           .attrs = {{"name", std::string(json["A"].Item(3).Text())}},
           .regions = {},
-          .is_stored = flags == nullptr || flags->Item(0).Bool(),
-          .is_frozen = flags != nullptr && flags->Item(1).Bool(),
-          .is_trainable = flags != nullptr && !flags->Item(1).Bool()};
+          .is_stored = !has_flags || json["OA"].Item(0).Bool(),
+          .is_frozen = has_flags && json["OA"].Item(1).Bool(),
+          .is_trainable = has_flags && !json["OA"].Item(1).Bool()};
 }
 
 // A flag that an op has for each of its results. Files that are not `trainable` have none.
 std::vector<bool> ResultFlags(const Json& op, std::string_view name) {
   std::vector<bool> values;
-  if (const Json* flags = op.Find("OA")) {
-    for (const Json& flag : *flags) {
-      if (flag["N"].Text() != name) continue;
-      for (const Json& value : flag["AT"]["D"]) values.push_back(value["D"].Bool());
-    }
-  }
+  if (!op.Has("OA")) return values;
+  op["OA"].ForEachItem([&](const Json& flag) {
+    if (flag["N"].Text() == name)
+      flag["AT"]["D"].ForEachItem([&](const Json& value) { values.push_back(value["D"].Bool()); });
+  });
   return values;
 }
 
 std::string FullName(std::string_view name) {
   for (size_t number = 0; number < kDialects.size(); ++number) {
-    if (name.starts_with(std::to_string(number) + '.')) return std::string(kDialects[number]).append(name, 1);
+    if (name.size() > 1 && name[0] == static_cast<char>('0' + number) && name[1] == '.')
+      return std::string(kDialects[number]).append(name, 1);
   }
   return std::string(name);
 }
@@ -147,15 +150,15 @@ Operation ParseOperation(const Json& json, Counts& counts) {
   if (KindOf(json) == "p") return ParseParameter(json);
   Operation op;
   op.name = FullName(KindOf(json));
-  for (const Json& operand : json["I"]) op.operands.push_back(operand["%"].Int());
-  for (const Json& result : json["O"]) op.results.push_back(ParseValue(result, "%"));
-  for (const Json& attr : json["A"]) {
+  json["I"].ForEachItem([&](const Json& operand) { op.operands.push_back(operand["%"].Int()); });
+  json["O"].ForEachItem([&](const Json& result) { op.results.push_back(ParseValue(result, "%")); });
+  json["A"].ForEachItem([&](const Json& attr) {
     const std::string_view name = attr["N"].Text();
     if (std::ranges::count(kHousekeeping, name) == 0) op.attrs.emplace(name, ParseAttribute(attr["AT"]));
-  }
-  if (const Json* regions = json.Find("regions")) {
-    for (const Json& region : *regions) op.regions.push_back(ParseRegion(region, counts));
-  }
+  });
+  if (json.Has("regions"))
+    json["regions"].ForEachItem(
+        [&](const Json& region) { op.regions.push_back(ParseRegion(region, counts)); });
   if (op.name == "pd_op.data") {
     const std::vector<bool> persistable = ResultFlags(json, "persistable");
     op.is_stored = op.is_frozen = !persistable.empty() && persistable[0];
@@ -170,32 +173,35 @@ Region ParseRegion(const Json& json, Counts& counts) {
   CheckLimit(++counts.blocks, kMostBlocks, "blocks");
   Region region;
   int count = 0;
-  for (const Json& block : json["blocks"]) {
+  json["blocks"].ForEachItem([&](const Json& block) {
     SCULL_CHECK(++count == 1, "a region of several blocks is not supported");
-    for (const Json& argument : block["args"]) region.arguments.push_back(ParseValue(argument, "#"));
-    CheckLimit(counts.ops += block["ops"].CountItems(), kMostOps, "ops");
-    for (const Json& op : block["ops"]) {
-      region.ops.push_back(Concerning(Format("op {} of the file", region.ops.size()),
+    block["args"].ForEachItem(
+        [&](const Json& argument) { region.arguments.push_back(ParseValue(argument, "#")); });
+    CheckLimit(counts.ops += block["ops"].Items().size(), kMostOps, "ops");
+    region.ops.reserve(block["ops"].Items().size());
+    block["ops"].ForEachItem([&](const Json& op) {
+      region.ops.push_back(Concerning([&] { return Format("op {} of the file", region.ops.size()); },
                                       [&] { return ParseOperation(op, counts); }));
       for (const Value& result : region.ops.back().results)
         CheckLimit(counts.variables += result.types.size(), kMostVariables, "variables");
-    }
-  }
+    });
+  });
   return region;
 }
 
 }  // namespace
 
 Graph ParseGraph(const std::string& json) {
-  const JsonDocument document(json);
-  const Json* header = document.root().Find("base_code");
-  SCULL_CHECK(header != nullptr && (*header)["magic"].Text() == "pir",
+  simdjson::dom::parser parser;
+  const Json root = Json::Parse(
+      std::string_view(json).substr(json.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0), parser);
+  SCULL_CHECK(root.Has("base_code") && root["base_code"]["magic"].Text() == "pir",
               "this JSON is not a Paddle program, whose \"base_code\" has the \"magic\" \"pir\"");
   Counts counts;
   // Version 1 came with Paddle 3.0, and each minor release since has added one.
-  const Json* version = header->Find("version");
-  const int64_t minor = version == nullptr ? 0 : std::clamp<int64_t>(version->Int(), 1, 1000) - 1;
-  return {ParseRegion(document.root()["program"]["regions"].Item(0), counts), 3'000'000 + 1000 * minor};
+  const Json header = root["base_code"];
+  const int64_t minor = header.Has("version") ? std::clamp<int64_t>(header["version"].Int(), 1, 1000) - 1 : 0;
+  return {ParseRegion(root["program"]["regions"].Item(0), counts), 3'000'000 + 1000 * minor};
 }
 
 }  // namespace scull::internal::pir

@@ -6,11 +6,11 @@
 #include <unordered_set>
 
 #include "formats/parameter_marks.h"
-#include "formats/pir/apply_rule.h"
 #include "formats/pir/gradient_stops.h"
 #include "formats/pir/graph.h"
+#include "formats/pir/spelling.h"
 #include "formats/program_desc.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal::pir {
 namespace {
@@ -78,18 +78,20 @@ std::string NameOf(const Operation& op, ValueId id) {
   return name + std::to_string(id);
 }
 
-std::string Subject(const Operation& op) {
-  return op.results.empty() ? op.name : Format("{}, which defines value {}", op.name, op.results[0].id);
-}
+struct Subject {
+  const Operation& op;
+  std::string operator()() const {
+    return op.results.empty() ? op.name : Format("{}, which defines value {}", op.name, op.results[0].id);
+  }
+};
 
 void Translator::Survey(const Region& region) {
   for (const Operation& op : region.ops) {
     for (const ValueId id : op.operands) ++uses_[id].reads;
-    const Rule* rule = FindRule(op.name);
-    const int overwritten = rule == nullptr ? -1 : rule->overwritten_operand;
+    const int overwritten = FindOverwrittenOperand(op.name);
     if (overwritten >= 0 && overwritten < std::ssize(op.operands))
       uses_[op.operands[overwritten]].is_overwritten = true;
-    if (IsInput(op)) out_.Reserve(Concerning(Subject(op), [&] { return AttrOf<std::string>(op, "name"); }));
+    if (IsInput(op)) out_.Reserve(Concerning(Subject{op}, [&] { return AttrOf<std::string>(op, "name"); }));
     for (const Region& inner : op.regions) Survey(inner);
   }
 }
@@ -190,15 +192,15 @@ void Translator::Overwrite(ValueId operand, const Value& result) {
 
 void Translator::KeepUntranslated(const Operation& op, const std::string& type,
                                   const std::vector<Symbols>& results) {
-  Draft draft{type};
+  PendingOp pending{type};
   const auto add = [](Symbols& slot, const Symbols& symbols) {
     slot.insert(slot.end(), symbols.begin(), symbols.end());
   };
-  for (const ValueId id : op.operands) add(draft.inputs["X"], Find(id));
-  for (const Symbols& result : results) add(draft.outputs["Out"], result);
+  for (const ValueId id : op.operands) add(pending.inputs["X"], Find(id));
+  for (const Symbols& result : results) add(pending.outputs["Out"], result);
   // It may change an operand, so a run that reads one later needs it.
-  if (op.name.ends_with('_') && !op.operands.empty()) add(draft.outputs["Out"], Find(op.operands[0]));
-  out_.Append(draft);
+  if (op.name.ends_with('_') && !op.operands.empty()) add(pending.outputs["Out"], Find(op.operands[0]));
+  out_.Append(pending);
 }
 
 void Translator::Computation(const Operation& op) {
@@ -208,12 +210,12 @@ void Translator::Computation(const Operation& op) {
   results.reserve(op.results.size());
   for (const ValueId id : op.operands) operands.push_back(Find(id));
   for (const Value& result : op.results) results.push_back(DeclareResult(op, result));
-  const Rule* rule = FindRule(op.name);
+
   try {
-    if (rule == nullptr) {
+    if (FindSpelling(op.name).op == nullptr) {
       KeepUntranslated(op, op.name, results);
     } else {
-      ApplyRule(*rule, op.attrs, operands, results, out_);
+      EmitSpelled(op.name, op.attrs, operands, results, out_);
     }
   } catch (const OutOfMemory&) {
     throw;
@@ -226,7 +228,7 @@ void Translator::Computation(const Operation& op) {
     }
     Bind(op.results[i].id, results[i]);
   }
-  const int overwritten = rule == nullptr ? -1 : rule->overwritten_operand;
+  const int overwritten = FindOverwrittenOperand(op.name);
   if (overwritten >= 0 && overwritten < std::ssize(operands) && !op.results.empty())
     Overwrite(op.operands[overwritten], op.results[0]);
 }
@@ -310,6 +312,8 @@ void Translator::TranslateOp(const Operation& op) {
   if (op.name == "pd_op.if") return If(op);
   if (op.name == "pd_op.while") return While(op);
   if (op.name == "builtin.shadow_output") return;  // It only keeps a value alive.
+  if (op.name == "pd_op.create_array" && op.results.size() == 1)
+    return Bind(op.results[0].id, DeclareResults(op));
   if (op.name == "builtin.combine") {
     CheckCount(op.results.size(), 1, "results");
     return Bind(op.results[0].id, Operands(op));
@@ -327,7 +331,7 @@ void Translator::TranslateOp(const Operation& op) {
 Symbols Translator::TranslateOps(const Region& region) {
   for (const Operation& op : region.ops) {
     if (op.name == "cf.yield") return Concerning(op.name, [&] { return Operands(op); });
-    Concerning(Subject(op), [&] { TranslateOp(op); });
+    Concerning(Subject{op}, [&] { TranslateOp(op); });
   }
   return {};
 }
@@ -337,7 +341,7 @@ Program Translator::Translate(const Region& graph) && {
   gradient_stops_ = FindGradientStops(graph);
   for (const Operation& op : graph.ops) {
     if (op.name != "pd_op.fetch") continue;
-    Concerning(Subject(op), [&] {
+    Concerning(Subject{op}, [&] {
       CheckCount(op.operands.size(), 1, "operands");
       const auto name = AttrOf<std::string>(op, "name");
       std::string& fetched_as = uses_[op.operands[0]].fetched_as;

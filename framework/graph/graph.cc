@@ -1,4 +1,5 @@
 #include "framework/graph/graph.h"
+#include "framework/checked_op.h"
 
 #include <algorithm>
 #include <utility>
@@ -24,8 +25,9 @@ const OpInfo& Yield() {
 }
 
 void AddUse(Node& node, size_t operand) {
-  std::vector<Use>& uses = node.inputs.all()[operand]->uses;
-  node.use_indices[operand] = uses.size();
+  auto& uses = node.inputs.all()[operand]->uses;
+  if (operand == node.use_indices.size()) node.use_indices.push_back(0);
+  node.use_indices[operand] = static_cast<uint32_t>(uses.size());
   uses.push_back({&node, operand});
 }
 
@@ -34,8 +36,8 @@ Node& Link(Operation<Value> op, Origin origin, Region& region, std::list<Node>::
   Node& node = *place;
   node.region = &region;
   node.place = place;
-  node.use_indices.resize(node.inputs.all().size());
-  for (size_t operand = 0; operand < node.use_indices.size(); ++operand) AddUse(node, operand);
+  region.graph->is_swept = false;
+  for (size_t operand = 0; operand < node.inputs.all().size(); ++operand) AddUse(node, operand);
   for (const Value output : node.outputs.all()) {
     if (output) output->producer = &node;
   }
@@ -66,6 +68,11 @@ std::string UniqueName(Value value) {
 std::string UserName(Value value) {
   if (value->variable.empty()) return value->stands_for ? UserName(value->stands_for) : UniqueName(value);
   return value->is_renamed ? value->variable.substr(0, value->variable.rfind('@')) : value->variable;
+}
+
+std::string ToString(const Origin& origin) {
+  return origin.prefix +
+         (origin.position < 0 ? std::string(origin.name) : NameOp(origin.position, origin.name));
 }
 
 bool Node::HasOnlyResult() const {
@@ -103,7 +110,7 @@ void Graph::SetResults(Region& region, std::span<const Value> results) {
   yield.inputs = {};
   for (const Value result : results) yield.inputs.Add(result);
   yield.inputs.EndSlot();
-  yield.use_indices.resize(results.size());
+
   for (size_t operand = 0; operand < results.size(); ++operand) AddUse(yield, operand);
 }
 
@@ -113,7 +120,7 @@ void Graph::Move(Node& node, Node& before) {
 
 void Graph::DropUse(Node& node, size_t operand) {
   const Value value = node.inputs.all()[operand];
-  const size_t index = node.use_indices[operand];
+  const uint32_t index = node.use_indices[operand];
   const Use last = value->uses[index] = value->uses.back();
   last.node->use_indices[last.operand] = index;
   value->uses.pop_back();
@@ -128,6 +135,7 @@ void Graph::RemovePending() {
     Node& node = *pending_removals_.back();
     pending_removals_.pop_back();
     if (std::exchange(node.is_removed, true)) continue;
+    is_swept = false;
     for (size_t operand = 0; operand < node.use_indices.size(); ++operand) DropUse(node, operand);
     if (!node.body) continue;
     for (Node& inner : node.body->nodes) pending_removals_.push_back(&inner);
@@ -157,7 +165,10 @@ void Graph::Replace(Value old, Value replacement) {
   while (!old->uses.empty()) SetInput(*old->uses.back().node, old->uses.back().operand, replacement);
 }
 
-void Graph::Sweep() { Sweep(root_); }
+void Graph::Sweep() {
+  if (!is_swept) Sweep(root_);
+  is_swept = true;
+}
 
 void Graph::Sweep(Region& region) {
   for (auto node = region.nodes.end(); node != region.nodes.begin();) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 #include <memory>
+#include <memory_resource>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ struct ValueData {
   size_t id;  // They count from 0, so a vector can hold something for each value.
   TensorType type{};
   Node* producer = nullptr;  // Null for a feed, a parameter, a constant, and what a loop carries.
-  std::vector<Use> uses{};
+  SmallVector<Use, 2> uses{};
   std::unique_ptr<Tensor> constant{};  // If it is the same in every run.
 
   std::string variable{};  // The program's name for it, if the program has it.
@@ -47,10 +48,13 @@ std::string UserName(Value value);
 
 // The op that the user wrote.
 struct Origin {
-  std::string text;       // For messages, such as "op 3 (concat)".
+  std::string_view name;  // Its type, or what a pass calls nodes of its own.
   int64_t position = -1;  // In its block.
   int64_t number = -1;    // Among all the nodes that were imported, in running order.
+  std::string prefix{};   // Names the ops whose blocks it lies in, or one that it was fused with.
 };
+
+std::string ToString(const Origin& origin);  // For messages, such as "op 3 (concat)".
 
 // `while` and `conditional_block` have a body, which may read any value that is defined before them. Their
 // second slot has an earlier value for each of their outputs, and the body's results are the next ones. A
@@ -64,7 +68,7 @@ struct Node : Operation<Value> {
   // The graph keeps these.
   Region* region = nullptr;
   std::list<Node>::iterator place{};
-  std::vector<size_t> use_indices{};  // For each input, where this node stands among its uses.
+  SmallVector<uint32_t, 6> use_indices{};  // For each input, where this node stands among its uses.
   bool is_removed = false;
 
   Value result() const { return outputs.First(0); }
@@ -111,6 +115,7 @@ class Graph {
   void Remove(Node& node);
   void Sweep();
 
+  bool is_swept = false;       // No node has come or gone since.
   Builder* builder = nullptr;  // The innermost that is open, which the operators of Value add their ops to.
 
  private:
@@ -118,7 +123,8 @@ class Graph {
   void DropUse(Node& node, size_t operand);
   void RemovePending();
 
-  std::deque<ValueData> values_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::deque<ValueData> values_{&memory_};
   Region root_;
   std::vector<Node*> pending_removals_;
 };

@@ -5,7 +5,8 @@
 
 #include "framework/blocks.h"
 #include "framework/checked_op.h"
-#include "framework/text.h"
+#include "framework/messages.h"
+#include "framework/tensor_array.h"
 
 namespace scull::internal {
 namespace {
@@ -26,13 +27,16 @@ class Importer {
  public:
   Importer(const Program& program, Graph& graph, const ImportOptions& options)
       : program_(program), graph_(graph), options_(options), access_(program) {
-    latest_.reserve(program.blocks[0].vars.size());
+    variables_.reserve(program.blocks[0].vars.size());
     // Paddle declares a parameter in the block that uses it.
-    for (const Block& block : std::span(program.blocks).subspan(1)) {
+    for (const Block& block : program.blocks) {
       for (const auto& [name, var] : block.vars) {
-        if (var.is_parameter) inner_parameters_.emplace(name, &var);
+        if (&block == &program.blocks[0] || var.is_parameter || var.type.is_array)
+          variables_.try_emplace(name, Variable{&var});
       }
     }
+    if (options.parameters == nullptr) return;
+    for (auto& [name, tensor] : *options.parameters) variables_[name].stored = &tensor;
   }
 
   void Run(std::span<const size_t> positions) {
@@ -43,7 +47,7 @@ class Importer {
     }
     for (const size_t position : positions) {
       const Op& op = program_.blocks[0].ops[position];
-      Origin origin{NameOp(position, op.type), static_cast<int64_t>(position)};
+      Origin origin{op.type, static_cast<int64_t>(position)};
       const bool is_opaque = options_.is_opaque && options_.is_opaque(position);
       is_opaque ? AddOpaque(op, std::move(origin)) : Add(op, std::move(origin), root);
     }
@@ -51,38 +55,36 @@ class Importer {
   }
 
  private:
-  const Var* Declaration(std::string_view name) const {
-    const auto& vars = program_.blocks[0].vars;
-    if (const auto var = vars.find(name); var != vars.end()) return &var->second;
-    const auto parameter = inner_parameters_.find(name);
-    return parameter == inner_parameters_.end() ? nullptr : parameter->second;
-  }
+  struct Variable {
+    const Var* declared = nullptr;
+    Tensor* stored = nullptr;
+    Value latest{};
+  };
 
   Value NewValue(std::string_view name, const Var* var) {
     const Value value = graph_.NewValue();
     value->variable = name;
     value->stop_gradient = var != nullptr && var->stop_gradient;
-    const size_t sign = name.find_last_not_of("0123456789");
-    value->is_renamed =
-        sign < name.size() - 1 && name[sign] == '@' && Declaration(name.substr(0, sign)) != nullptr;
+    const auto sign =
+        std::find_if(name.rbegin(), name.rend(), [](char letter) { return letter < '0' || letter > '9'; });
+    value->is_renamed = sign != name.rbegin() && sign != name.rend() && *sign == '@' &&
+                        variables_[{name.begin(), sign.base() - 1}].declared != nullptr;
     return value;
   }
 
-  // A variable that nothing has assigned is a parameter, or else a fault, which matters only if it is needed.
+  // A variable that nothing has assigned is a parameter, an empty array, or else a fault, which matters only
+  // if it is needed.
   Value Read(std::string_view name) {
-    Value& value = latest_[name];
+    auto& [var, stored, value] = variables_[name];
     if (value) return value;
-    const Var* var = Declaration(name);
     value = NewValue(name, var);
     if (var == nullptr) return value;
     value->type = var->type;
     value->is_parameter = var->is_parameter;
-    if (!var->is_parameter || options_.parameters == nullptr) return value;
-    if (auto stored = options_.parameters->extract(std::string(name));
-        stored && stored.mapped().type().known()) {
-      value->type = stored.mapped().type();
-      value->constant = std::make_unique<Tensor>(std::move(stored.mapped()));
-    }
+    if (var->type.is_array) value->constant = std::make_unique<Tensor>(EmptyArray(var->type.dtype));
+    if (var->is_parameter && stored != nullptr && stored->type().known())
+      value->constant = std::make_unique<Tensor>(std::move(*stored));
+    if (value->constant) value->type = value->constant->type();
     return value;
   }
 
@@ -95,17 +97,15 @@ class Importer {
   }
 
   Value ReadEarlier(std::string_view name) {
-    const Var* var = Declaration(name);
-    const auto found = latest_.find(name);
-    const bool has_value = (found != latest_.end() && found->second) || (var != nullptr && var->is_parameter);
+    const auto& [var, stored, latest] = variables_[name];
+    const bool has_value = latest || (var != nullptr && (var->is_parameter || var->type.is_array));
     return has_value ? Read(name) : graph_.nothing();
   }
 
   // A variable's plain name stays with its feed or parameter if it has one, or else with its last value.
   Value Assign(std::string_view name, const Origin& origin) {
-    const Var* var = Declaration(name);
+    auto& [var, stored, latest] = variables_[name];
     if (var != nullptr && var->is_parameter) Read(name);
-    Value& latest = latest_[name];
     if (depth_ > 0) shadowed_.emplace_back(&latest, latest);
     const Value value = NewValue(name, var);
     if (depth_ > 0 || (latest && (latest->producer == nullptr || latest->assigned_by >= 0))) {
@@ -118,7 +118,8 @@ class Importer {
 
   void Add(const Op& op, Origin origin, Region& region) {
     origin.number = node_count_++;
-    const CheckedOp checked = Concerning(origin.text, [&] { return CheckOp(op); });
+    const CheckedOp checked = Concerning(origin, [&] { return CheckOp(op); });
+    origin.name = checked.type();  // Which outlives the program.
     if (RunsBlock(op)) return AddWithBody(op, checked, origin, region);
     Operation<Value> node = checked.Map(
         [&](const SlotInfo&, const std::string* name) { return Read(*name); },
@@ -156,7 +157,7 @@ class Importer {
     const size_t block = access_.BlockOf(op);
     for (const size_t position : access_.FindNeededOps(block, writes)) {
       const Op& inner = program_.blocks[block].ops[position];
-      Add(inner, {origin.text + ": " + NameOp(position, inner.type), static_cast<int64_t>(position)}, body);
+      Add(inner, {inner.type, static_cast<int64_t>(position), -1, ToString(origin) + ": "}, body);
     }
     Graph::SetResults(body, ReadAll(writes));
     --depth_;
@@ -177,7 +178,7 @@ class Importer {
     opaque.inputs.EndSlot();
     ForEachVariable(op.outputs, [&](const std::string& name) {
       const Value output = Assign(name, origin);
-      if (const Var* var = Declaration(name)) output->type = var->type;
+      if (const Var* var = variables_[name].declared) output->type = var->type;
       opaque.outputs.Add(output);
     });
     opaque.outputs.EndSlot();
@@ -188,10 +189,10 @@ class Importer {
   Graph& graph_;
   const ImportOptions& options_;
   const BlockAccess access_;
-  std::unordered_map<std::string_view, const Var*> inner_parameters_;
-  std::unordered_map<std::string_view, Value>
-      latest_;  // Its keys view the program's strings, or those of `access_`.
-  std::vector<std::pair<Value*, Value>> shadowed_;  // What the open bodies have replaced in `latest_`.
+  std::pmr::monotonic_buffer_resource memory_;
+  // Its keys view the strings of the program, its parameters or `access_`.
+  std::pmr::unordered_map<std::string_view, Variable> variables_{&memory_};
+  std::vector<std::pair<Value*, Value>> shadowed_;  // What the open bodies have replaced in `variables_`.
   int depth_ = 0;
   int64_t node_count_ = 0;
 };

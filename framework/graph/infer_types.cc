@@ -5,14 +5,14 @@
 #include "framework/graph/import.h"
 #include "framework/graph/rewriter.h"
 #include "framework/limits.h"
+#include "framework/messages.h"
 #include "framework/open_types.h"
 #include "framework/tensor_access.h"
-#include "framework/text.h"
 
 namespace scull::internal {
 namespace {
 
-Operation<Tensor*> TieToTypes(const Node& node, std::vector<Tensor>& tensors) {
+Operation<Tensor*> TieToTypes(const Node& node, std::pmr::vector<Tensor>& tensors) {
   tensors.reserve(node.inputs.all().size() + node.outputs.all().size());
   return node.Map(
       [&](const SlotInfo&, Value input) {
@@ -44,7 +44,7 @@ class Inference {
 
   void Infer(Node& node) {
     if (IsOpaque(node)) return;
-    Concerning(node.origin.text, [&] { node.body ? CheckCondition(node) : InferOutputs(node); });
+    Concerning(node.origin, [&] { node.body ? CheckCondition(node) : InferOutputs(node); });
     if (!node.body) return;
     node.body->parameters.empty() ? Infer(*node.body) : Settle(node);
     for (size_t i = 0; i < node.outputs[0].size(); ++i) {
@@ -85,7 +85,7 @@ class Inference {
     }
     for (size_t round = 0, changes = 1; changes > 0; ++round) {
       SCULL_CHECK(round < kMostInferenceRounds,
-                  "{}: inferring the types in this loop passes the limit of {} rounds", loop.origin.text,
+                  "{}: inferring the types in this loop passes the limit of {} rounds", loop.origin,
                   kMostInferenceRounds);
       changes = 0;
       try {

@@ -16,7 +16,9 @@ class TypedOp {
   OpContext context() { return OpContext(bound_); }
 
  private:
-  std::vector<Tensor> tensors_;
+  std::array<std::byte, 12 * sizeof(Tensor)> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<Tensor> tensors_{&memory_};
   BoundOp bound_;
 };
 

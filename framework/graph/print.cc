@@ -1,5 +1,5 @@
 #include "framework/graph/graph.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -25,7 +25,7 @@ void Print(const Region& region, const std::string& indent, std::string& text) {
   for (const Node& node : region.nodes) {
     if (&node == &region.nodes.back()) break;
     std::vector<std::string> arguments = Spell(node.inputs, node.info->inputs);
-    for (size_t i = 0; i < node.attrs.size(); ++i) {
+    for (int i = 0; i < std::ssize(node.info->attrs); ++i) {
       const AttrInfo& attr = node.info->attrs[i];
       if (!attr.default_value || node.attrs[i]->attribute != attr.default_value->attribute)
         arguments.push_back(Format("{}={}", attr.name, node.attrs[i]->attribute));

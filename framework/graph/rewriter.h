@@ -16,6 +16,7 @@ class Rewriter : public Builder {
 
   Graph& graph() const { return *source_.region->graph; }
   Node& node() const { return source_; }
+  bool Is(std::string_view type) const { return source_.Is(type); }
   // For messages about the nodes that are added from now on, which by default name the source's op.
   void Blame(const Origin& origin) { origin_ = &origin; }
   // For passes. A fault is then found when the plan is made, which tells it in the user's own terms.

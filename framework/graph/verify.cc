@@ -1,7 +1,7 @@
 #include "framework/blocks.h"
 #include "framework/checked_op.h"
 #include "framework/graph/graph.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::internal {
 namespace {
@@ -14,7 +14,8 @@ class Verifier {
     std::vector<Value> defined = region.parameters;
     for (const Value parameter : region.parameters) Define(parameter, nullptr);
     for (const Node& node : region.nodes) {
-      Concerning(node.origin.text.empty() ? node.type() : node.origin.text, [&] { Check(node, region); });
+      Concerning(node.origin.name.empty() ? node.type() : ToString(node.origin),
+                 [&] { Check(node, region); });
       std::ranges::copy_if(node.outputs.all(), std::back_inserter(defined),
                            [](Value value) { return !!value; });
     }
@@ -38,7 +39,7 @@ class Verifier {
     const OpInfo& info = *node.info;
     SCULL_CHECK(!node.is_removed && node.region == &region && &*node.place == &node, "it is not linked here");
     SCULL_CHECK(node.inputs.size() == info.inputs.size() && node.outputs.size() == info.outputs.size() &&
-                    node.attrs.size() == info.attrs.size() && info.runs_block() == !!node.body,
+                    info.runs_block() == !!node.body,
                 "it does not fit its schema");
     for (size_t slot = 0; slot < info.inputs.size(); ++slot)
       CheckCount(info.inputs[slot], node.inputs[slot].size(), "input");

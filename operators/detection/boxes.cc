@@ -104,7 +104,8 @@ SCULL_REGISTER_OP(prior_box)
     .Attr("aspect_ratios", std::vector<float>())
     .Attr("flip", true)
     .Attr("min_max_aspect_ratios_order", false)
-    .InferShape(InferPriorBox);
+    .InferShape(InferPriorBox)
+    .InPir();
 
 SCULL_REGISTER_OP(density_prior_box)
     .Doc(
@@ -131,7 +132,8 @@ SCULL_REGISTER_OP(box_coder)
     .Attr("box_normalized", true)
     .Attr("axis", 0)
     .Attr("variance", std::vector<float>())
-    .InferShape(InferBoxCoder);
+    .InferShape(InferBoxCoder)
+    .InPir({.operands = {"PriorBox", "PriorBoxVar", "TargetBox"}});
 
 SCULL_REGISTER_OP(yolo_box)
     .Doc(
@@ -151,7 +153,8 @@ SCULL_REGISTER_OP(yolo_box)
     .Attr("scale_x_y", 1.0F)
     .Attr("iou_aware", false)
     .Attr("iou_aware_factor", 0.5F)
-    .InferShape(InferYoloBox);
+    .InferShape(InferYoloBox)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

@@ -91,7 +91,8 @@ SCULL_REGISTER_OP(multiclass_nms3)
     .Input("RoisNum", kOptional)
     .Output("Index", kOptional | kSizedByKernel)
     .Output("NmsRoisNum", kOptional | kSizedByKernel)
-    .InferShape(InferNms3);
+    .InferShape(InferNms3)
+    .InPir();
 
 SCULL_REGISTER_OP(matrix_nms)
     .Doc(
@@ -103,7 +104,8 @@ SCULL_REGISTER_OP(matrix_nms)
     .Attr("post_threshold", 0.0F)
     .Attr("use_gaussian", false)
     .Attr("gaussian_sigma", 2.0F)
-    .InferShape(InferMatrixNms);
+    .InferShape(InferMatrixNms)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

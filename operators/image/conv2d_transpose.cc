@@ -41,12 +41,10 @@ SCULL_REGISTER_OP(conv2d_transpose)
         "height, width] to a window of an image of M channels. The windows lie strides apart, and paddings "
         "are cut off. output_size, or else output_padding, adds rows and columns at the bottom and the "
         "right.")
-    .With(Declare);
-
-SCULL_REGISTER_OP(depthwise_conv2d_transpose)
-    .Doc("conv2d_transpose, under the name that Paddle gives it when each input channel is a group.")
     .With(Declare)
-    .LowersTo([](Builder& b) { b.Become("conv2d_transpose"); });
+    .InPir();
+
+SCULL_REGISTER_OP(depthwise_conv2d_transpose).SameAs("conv2d_transpose").InPir();
 
 }  // namespace
 }  // namespace scull::operators

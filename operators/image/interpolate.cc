@@ -44,49 +44,40 @@ void Declare(OpSchema& schema) {
       .Cost(CountBlendedPixels);
 }
 
-void DeclareFirst(OpSchema& schema) {
-  schema
-      .Doc(
-          "bilinear_interp_v2 with one scale for all axes, which only sets Out's size: samples lie X's side "
-          "/ Out's side apart. A scale of 0 or less is none.")
-      .With(Declare)
-      .Attr("scale", 0.0F)
-      .InferShape(Infer<InterpVersion::kFirst>);
-}
-
-void DeclareSecond(OpSchema& schema) {
-  schema.With(Declare).Attr("scale", std::vector<float>()).InferShape(Infer<InterpVersion::kSecond>);
-}
-
-void DeclareLikeFirst(OpSchema& schema) {
-  schema.With(DeclareFirst).LowersTo([](Builder& b) { b.Become("bilinear_interp"); });
-}
-
-void DeclareLikeSecond(OpSchema& schema) {
-  schema.Doc("bilinear_interp_v2 under another name.").With(DeclareSecond).LowersTo([](Builder& b) {
-    b.Become("bilinear_interp_v2");
-  });
+PirSpelling Spelled(std::string_view name) {
+  return {.name = name,
+          .operands = {"X", "OutSize", "SizeTensor", "Scale"},
+          .renamed = {{"data_format", "data_layout"}}};
 }
 
 SCULL_REGISTER_OP(bilinear_interp_v2)
-    .With(DeclareSecond)
+    .With(Declare)
+    .Attr("scale", std::vector<float>())
+    .InferShape(Infer<InterpVersion::kSecond>)
     .Doc(
         "Resizes the images X by interp_method: linear at rank 3; bilinear, bicubic or nearest at rank 4; "
         "trilinear or nearest at rank 5. The first that is present of SizeTensor, OutSize, Scale, scale and "
         "out_d, out_h, out_w gives the size. With align_corners, the first and last samples fall on X's. "
         "Otherwise samples lie 1 / scale, or X's side / Out's side, apart, and count from the pixels' "
         "centres for bicubic and for the linear methods with align_mode 0. A lone sample lies at the start "
-        "of its axis, unless centre_lone_samples is set.");
-SCULL_REGISTER_OP(nearest_interp_v2).With(DeclareLikeSecond);
-SCULL_REGISTER_OP(bicubic_interp_v2).With(DeclareLikeSecond);
-SCULL_REGISTER_OP(linear_interp_v2).With(DeclareLikeSecond);
-SCULL_REGISTER_OP(trilinear_interp_v2).With(DeclareLikeSecond);
+        "of its axis, unless centre_lone_samples is set.")
+    .InPir(Spelled("bilinear_interp"));
+SCULL_REGISTER_OP(nearest_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("nearest_interp"));
+SCULL_REGISTER_OP(bicubic_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("bicubic_interp"));
+SCULL_REGISTER_OP(linear_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("linear_interp"));
+SCULL_REGISTER_OP(trilinear_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("trilinear_interp"));
 
-SCULL_REGISTER_OP(bilinear_interp).With(DeclareFirst);
-SCULL_REGISTER_OP(nearest_interp).With(DeclareLikeFirst);
-SCULL_REGISTER_OP(bicubic_interp).With(DeclareLikeFirst);
-SCULL_REGISTER_OP(linear_interp).With(DeclareLikeFirst);
-SCULL_REGISTER_OP(trilinear_interp).With(DeclareLikeFirst);
+SCULL_REGISTER_OP(bilinear_interp)
+    .Doc(
+        "bilinear_interp_v2 with one scale for all axes, which only sets Out's size: samples lie X's side "
+        "/ Out's side apart. A scale of 0 or less is none.")
+    .With(Declare)
+    .Attr("scale", 0.0F)
+    .InferShape(Infer<InterpVersion::kFirst>);
+SCULL_REGISTER_OP(nearest_interp).SameAs("bilinear_interp");
+SCULL_REGISTER_OP(bicubic_interp).SameAs("bilinear_interp");
+SCULL_REGISTER_OP(linear_interp).SameAs("bilinear_interp");
+SCULL_REGISTER_OP(trilinear_interp).SameAs("bilinear_interp");
 
 }  // namespace
 }  // namespace scull::operators

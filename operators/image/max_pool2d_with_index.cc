@@ -24,7 +24,8 @@ SCULL_REGISTER_OP(max_pool2d_with_index)
     .Attr("ceil_mode", false)
     .Attr("data_format", "NCHW")
     .IgnoredAttrs({"pooling_type", "exclusive"})
-    .InferShape(InferMaxPoolWithIndex);
+    .InferShape(InferMaxPoolWithIndex)
+    .InPir({.renamed = {{"kernel_size", "ksize"}}, .implied = {{"ceil_mode", false}}});
 
 }  // namespace
 }  // namespace scull::operators

@@ -4,35 +4,11 @@
 namespace scull::operators {
 namespace {
 
-void DeclareAttrs(OpSchema& schema) {
-  schema.RequiredAttr("pooling_type", AttrType::kString)
-      .Attr("ksize", std::vector<int32_t>())
-      .OverriddenBy("@ksize")
-      .OverriddenBy("@ksize[]", kList)
-      .Attr("strides", std::vector{1, 1})
-      .Attr("paddings", std::vector{0, 0})
-      .Attr("padding_algorithm", "EXPLICIT")
-      .Attr("global_pooling", false)
-      .Attr("adaptive", false)
-      .Attr("exclusive", true)
-      .Attr("ceil_mode", false)
-      .Attr("data_format", "NCHW");
-}
-
-TensorType ResultType(const ShapeContext& ctx) {
+void Infer(ShapeContext& ctx) {
   const std::string& type = ctx.String("pooling_type");
   SCULL_CHECK(type == "max" || type == "avg", "pooling_type must be max or avg, but is '{}'", type);
   const Tensor& x = ctx.Input("X");
-  return {x.dtype(), internal::PoolShape(ctx, ctx.IsKnown("ksize")).output.shape(), x.lod()};
-}
-
-void Infer(ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); }
-
-void InferGrad(ShapeContext& ctx) {
-  const TensorType result = ResultType(ctx);
-  CheckType(ctx, "Out", result);
-  CheckType(ctx, "Out@GRAD", result);
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
+  ctx.SetOutput("Out", {x.dtype(), internal::PoolShape(ctx, ctx.IsKnown("ksize")).output.shape(), x.lod()});
 }
 
 SCULL_REGISTER_OP(pool2d)
@@ -44,19 +20,26 @@ SCULL_REGISTER_OP(pool2d)
         "ksize the size of the image.")
     .Input("X")
     .Output("Out")
-    .With(DeclareAttrs)
+    .RequiredAttr("pooling_type", AttrType::kString)
+    .Attr("ksize", std::vector<int32_t>())
+    .OverriddenBy("@ksize")
+    .OverriddenBy("@ksize[]", kList)
+    .Attr("strides", std::vector{1, 1})
+    .Attr("paddings", std::vector{0, 0})
+    .Attr("padding_algorithm", "EXPLICIT")
+    .Attr("global_pooling", false)
+    .Attr("adaptive", false)
+    .Attr("exclusive", true)
+    .Attr("ceil_mode", false)
+    .Attr("data_format", "NCHW")
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema)
-    .LayoutAttr("data_format");
-
-SCULL_REGISTER_OP(pool2d_grad)
-    .Doc("The gradient of pool2d. That of a max goes to the window's first pixel that equals it.")
-    .Input("X")
-    .Input("Out")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareAttrs)
-    .InferShape(InferGrad);
+    .GradOp(Gradient::kFromResult,
+            [](OpSchema& grad) {
+              grad.Doc(
+                  "The gradient of pool2d. That of a max goes to the window's first pixel that equals it.");
+            })
+    .LayoutAttr("data_format")
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

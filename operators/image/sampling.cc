@@ -49,7 +49,8 @@ SCULL_REGISTER_OP(roi_align)
     .Attr("spatial_scale", 1.0F)
     .Attr("sampling_ratio", -1)
     .Attr("aligned", false)
-    .InferShape(InferRoiAlign);
+    .InferShape(InferRoiAlign)
+    .InPir();
 
 SCULL_REGISTER_OP(grid_sampler)
     .Doc(
@@ -62,7 +63,8 @@ SCULL_REGISTER_OP(grid_sampler)
     .Attr("mode", "bilinear")
     .Attr("padding_mode", "zeros")
     .Attr("align_corners", true)
-    .InferShape(InferGridSampler);
+    .InferShape(InferGridSampler)
+    .InPir("grid_sample");
 
 }  // namespace
 }  // namespace scull::operators

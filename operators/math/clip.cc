@@ -26,13 +26,6 @@ void InferClipByNorm(ShapeContext& ctx) {
   InferLikeX(ctx);
 }
 
-TensorType NormType(const ShapeContext& ctx) { return {ctx.Input("X").dtype(), {1}}; }
-
-void InferNormGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", NormType(ctx));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-}
-
 SCULL_REGISTER_OP(clip)
     .Doc("X, held between `min` and `max`. NaN stays NaN. For integers, the bounds lose their fractions.")
     .Input("X")
@@ -40,7 +33,8 @@ SCULL_REGISTER_OP(clip)
     .With(DeclareBounds)
     .InferShape(InferClip)
     .GradMaker(MakeGradFromSchema)
-    .Is(kPointwise);
+    .Is(kPointwise)
+    .InPir();
 
 SCULL_REGISTER_OP(clip_grad)
     .Doc("The gradient of clip, which is 0 on the bounds too.")
@@ -56,21 +50,16 @@ SCULL_REGISTER_OP(clip_by_norm)
     .Input("X")
     .Output("Out")
     .RequiredAttr("max_norm", AttrType::kFloat)
-    .InferShape(InferClipByNorm);
+    .InferShape(InferClipByNorm)
+    .InPir();
 
 SCULL_REGISTER_OP(squared_l2_norm)
     .Doc("The sum of the squares of all elements, with shape [1].")
     .Input("X")
     .Output("Out")
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", NormType(ctx)); })
-    .GradMaker(MakeGradFromSchema);
-
-SCULL_REGISTER_OP(squared_l2_norm_grad)
-    .Doc("The gradient of squared_l2_norm.")
-    .Input("X")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .InferShape(InferNormGrad);
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {ctx.Input("X").dtype(), {1}}); })
+    .GradOp(Gradient::kFromInputs)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

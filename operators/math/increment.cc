@@ -14,7 +14,8 @@ SCULL_REGISTER_OP(increment)
     .Input("X")
     .Output("Out")
     .Attr("step", 1.0F)
-    .InferShape(Infer);
+    .InferShape(Infer)
+    .InPir({.renamed = {{"value", "step"}}});
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/broadcasting.h"
 #include "operators/shape_rules.h"
 
@@ -17,7 +18,7 @@ void DeclareOne(OpSchema& schema) {
 }
 
 void DeclareTwo(OpSchema& schema) {
-  schema.Input("X", kNoGradient).Input("Y", kNoGradient).Output("Out", kNoGradient);
+  schema.Input("X", kNoGradient).Input("Y", kNoGradient).Output("Out", kNoGradient).InPir();
 }
 
 void DeclareComparison(OpSchema& schema) {
@@ -57,20 +58,6 @@ TensorType SelectedType(const ShapeContext& ctx) {
   return result;
 }
 
-void InferWhereGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", SelectedType(ctx));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-  ctx.SetOutput("Y@GRAD", ctx.Input("Y").type());
-}
-
-void MakeWhereSecondOrder(GradContext& ctx) {
-  ctx.Append("where",
-             {{"Condition", ctx.Input("Condition")},
-              {"X", ctx.OutputGrad("X@GRAD", "X")},
-              {"Y", ctx.OutputGrad("Y@GRAD", "Y")}},
-             {{"Out", ctx.InputGrad("Out@GRAD")}});
-}
-
 SCULL_REGISTER_OP(equal)
     .Doc("X == Y, broadcast as in elementwise_add. As in Paddle, floats less than 1e-8 apart count as equal.")
     .With(DeclareComparison);
@@ -87,16 +74,26 @@ SCULL_REGISTER_OP(logical_or).Doc("Whether X or Y is nonzero, with broadcasting.
 SCULL_REGISTER_OP(logical_xor)
     .Doc("Whether just one of X and Y is nonzero, with broadcasting.")
     .With(DeclareLogical);
-SCULL_REGISTER_OP(logical_not).Doc("Whether X is zero.").With(DeclareOne).InferShape(InferLogicalNot);
+SCULL_REGISTER_OP(logical_not).Doc("Whether X is zero.").With(DeclareOne).InferShape(InferLogicalNot).InPir();
 
 SCULL_REGISTER_OP(bitwise_and).Doc("X & Y, with broadcasting.").With(DeclareBitwise);
 SCULL_REGISTER_OP(bitwise_or).Doc("The bits that are set in X or Y, with broadcasting.").With(DeclareBitwise);
 SCULL_REGISTER_OP(bitwise_xor).Doc("X ^ Y, with broadcasting.").With(DeclareBitwise);
-SCULL_REGISTER_OP(bitwise_not).Doc("X with its bits flipped.").With(DeclareOne).InferShape(InferLikeX);
+SCULL_REGISTER_OP(bitwise_not)
+    .Doc("X with its bits flipped.")
+    .With(DeclareOne)
+    .InferShape(InferLikeX)
+    .InPir();
 
-SCULL_REGISTER_OP(isfinite_v2).Doc("Whether each element is finite.").With(DeclareClassification);
-SCULL_REGISTER_OP(isinf_v2).Doc("Whether each element is infinite.").With(DeclareClassification);
-SCULL_REGISTER_OP(isnan_v2).Doc("Whether each element is NaN.").With(DeclareClassification);
+SCULL_REGISTER_OP(isfinite_v2)
+    .Doc("Whether each element is finite.")
+    .With(DeclareClassification)
+    .InPir("isfinite");
+SCULL_REGISTER_OP(isinf_v2)
+    .Doc("Whether each element is infinite.")
+    .With(DeclareClassification)
+    .InPir("isinf");
+SCULL_REGISTER_OP(isnan_v2).Doc("Whether each element is NaN.").With(DeclareClassification).InPir("isnan");
 
 SCULL_REGISTER_OP(where)
     .Doc("X where Condition is true, and otherwise Y. The three have one shape.")
@@ -105,18 +102,20 @@ SCULL_REGISTER_OP(where)
     .Input("Y")
     .Output("Out")
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", SelectedType(ctx)); })
-    .GradMaker(MakeGradFromSchema);
+    .GradOp(Gradient::kLinear)
+    .InPir({.overwrites = 1});
 
-SCULL_REGISTER_OP(where_grad)
-    .Doc("The gradient of where.")
-    .Input("Condition", kNoGradient)
-    .Input("X", kNoNeedBuffer)
-    .Input("Y", kNoNeedBuffer)
-    .Input("Out@GRAD")
-    .Output("X@GRAD", kOptional)
-    .Output("Y@GRAD", kOptional)
-    .InferShape(InferWhereGrad)
-    .GradMaker(MakeWhereSecondOrder);
+SCULL_REGISTER_OP(private_masked_fill)
+    .Input("X")
+    .Input("Mask")
+    .Input("Value")
+    .Output("Out")
+    .InPir()
+    .LowersTo([](Builder& b) {
+      const Value shape = BroadcastShape({b["X"], b["Mask"]});
+      b.Set("Out", Where(Expand(b["Mask"], shape), Expand(Cast(b["Value"], b["X"].dtype()), shape),
+                         Expand(b["X"], shape)));
+    });
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/math/reduced_shape.h"
 #include "operators/shape_rules.h"
 
@@ -64,55 +65,16 @@ TensorType TypeBy(const ShapeContext& ctx) {
 
 TensorType ScalarType(const ShapeContext& ctx) { return {ctx.Input("X").dtype()}; }
 
-void CheckReduced(const ShapeContext& ctx, Name slot, TensorType result) {
-  // Programs from before Paddle 2.5 have [1] for rank 0.
-  if (result.shape.rank() == 0 && ctx.Input(slot).rank() == 1) result.shape = {1};
-  CheckType(ctx, slot, result);
-}
-
-template <ResultRule kResult>
-void InferGrad(ShapeContext& ctx) {
-  CheckReduced(ctx, "Out@GRAD", kResult(ctx));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-}
-
-// A reduction is linear, so it is the gradient of its gradient.
-void MakeSecondOrder(GradContext& ctx) {
-  ctx.Append(ctx.type().substr(0, ctx.type().rfind("_grad")), {{"X", ctx.OutputGrad("X@GRAD")}},
-             {{"Out", ctx.InputGrad("Out@GRAD")}});
-}
-
-template <ResultRule kResult>
+template <ResultRule kResult, Gradient kGradient = Gradient::kFromResult>
 void DeclareForward(OpSchema& schema) {
   schema.Input("X")
       .Output("Out")
       .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", kResult(ctx)); })
-      .GradMaker(MakeGradFromSchema);
-}
-
-template <ResultRule kResult>
-void DeclareGrad(OpSchema& schema) {
-  schema.Input("X", kNoNeedBuffer)
-      .Input("Out@GRAD")
-      .Output("X@GRAD")
-      .InferShape(InferGrad<kResult>)
-      .GradMaker(MakeSecondOrder);
-}
-
-template <ResultRule kResult>
-void DeclareNonlinearGrad(OpSchema& schema) {
-  schema.Input("X").Input("Out").Input("Out@GRAD").Output("X@GRAD").InferShape([](ShapeContext& ctx) {
-    CheckReduced(ctx, "Out", kResult(ctx));
-    InferGrad<kResult>(ctx);
-  });
+      .GradOp(kGradient);
 }
 
 void DeclareExtreme(OpSchema& schema) {
   schema.With(DeclareForward<ExtremeType>).With(DeclareAttrs).AxesAttr("dim");
-}
-
-void DeclareExtremeGrad(OpSchema& schema) {
-  schema.With(DeclareNonlinearGrad<ExtremeType>).With(DeclareAttrs);
 }
 
 void DeclareQuantifier(OpSchema& schema) {
@@ -122,31 +84,13 @@ void DeclareQuantifier(OpSchema& schema) {
       .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", TruthType(ctx)); });
 }
 
-void DeclareLogsumexpAttrs(OpSchema& schema) {
-  schema.Attr("axis", std::vector{0}).Attr("keepdim", false).Attr("reduce_all", false);
-}
-
-void DeclarePNormAttrs(OpSchema& schema) {
-  schema.Attr("porder", 2.0F)
-      .Attr("axis", -1)
-      .Attr("epsilon", 1e-12F)
-      .Attr("keepdim", false)
-      .Attr("asvector", false);
-}
-
-void DeclareNormAttrs(OpSchema& schema) {
-  schema.RequiredAttr("axis", AttrType::kInt).Attr("epsilon", 1e-10F);
-  schema.Attr("is_test", false);  // It changes nothing, but Paddle cannot run a norm_grad that lacks it.
-}
-
 void InferNorm(ShapeContext& ctx) {
   ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()});
   ctx.SetOutput("Norm", TypeBy<ReadLanes>(ctx));
 }
 
-void InferNormGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Norm", TypeBy<ReadLanes>(ctx));
-  InferGradFromX(ctx);
+PirSpelling Spelled(std::string_view name) {
+  return {.name = name, .renamed = {{"axis", "dim"}, {"keepdim", "keep_dim"}, {"dtype", "out_dtype"}}};
 }
 
 SCULL_REGISTER_OP(reduce_sum)
@@ -154,115 +98,109 @@ SCULL_REGISTER_OP(reduce_sum)
         "Sums over the axes in `dim`, or over all if that is empty or reduce_all is set. keep_dim leaves "
         "them in, with size 1. X is first cast to out_dtype; -1 stands for int64 if X is bool or int32, and "
         "otherwise for X's own.")
-    .With(DeclareForward<SumType>)
+    .With(DeclareForward<SumType, Gradient::kLinear>)
     .With(DeclareAttrs)
-    .AxesAttr("dim");
-SCULL_REGISTER_OP(reduce_sum_grad)
-    .Doc("The gradient of reduce_sum.")
-    .With(DeclareGrad<SumType>)
-    .With(DeclareAttrs);
+    .AxesAttr("dim")
+    .InPir(Spelled("sum"));
 
 SCULL_REGISTER_OP(reduce_mean)
     .Doc("The mean over the axes that reduce_sum would sum over. That of no elements is NaN.")
-    .With(DeclareForward<MeanType>)
+    .With(DeclareForward<MeanType, Gradient::kLinear>)
     .With(DeclareAttrs)
-    .AxesAttr("dim");
-SCULL_REGISTER_OP(reduce_mean_grad)
-    .Doc("The gradient of reduce_mean.")
-    .With(DeclareGrad<MeanType>)
-    .With(DeclareAttrs);
+    .AxesAttr("dim")
+    .InPir(Spelled("mean"));
 
 SCULL_REGISTER_OP(mean)
     .Doc("The mean of all elements, with rank 0.")
     .With(DeclareForward<ScalarType>)
-    .LowersTo([](Builder& b) { b.Become("reduce_mean", {}, {{"reduce_all", true}}); });
-SCULL_REGISTER_OP(mean_grad)
-    .Doc("The gradient of mean.")
-    .With(DeclareGrad<ScalarType>)
-    .LowersTo([](Builder& b) { b.Become("reduce_mean_grad", {}, {{"reduce_all", true}}); });
+    .GradOp(Gradient::kLinear,
+            [](OpSchema& grad) {
+              grad.LowersTo([](Builder& b) { b.Become("reduce_mean_grad", {}, {{"reduce_all", true}}); });
+            })
+    .LowersTo([](Builder& b) { b.Become("reduce_mean", {}, {{"reduce_all", true}}); })
+    .InPir("mean_all");
 
 SCULL_REGISTER_OP(reduce_max)
-    .Doc("The largest element over the axes that reduce_sum would sum over. NaN wins.")
-    .With(DeclareExtreme);
-SCULL_REGISTER_OP(reduce_max_grad)
-    .Doc("The gradient of reduce_max. In a tie, each element gets all of it.")
-    .With(DeclareExtremeGrad);
+    .Doc(
+        "The largest element over the axes that reduce_sum would sum over. NaN wins. In a tie, each element "
+        "gets all of the gradient.")
+    .With(DeclareExtreme)
+    .InPir(Spelled("max"));
 
 SCULL_REGISTER_OP(reduce_amax)
-    .Doc("As reduce_max, but for its gradient.")
+    .Doc("As reduce_max, but elements in a tie share the gradient.")
     .With(DeclareExtreme)
-    .LowersTo([](Builder& b) { b.Become("reduce_max"); });
-SCULL_REGISTER_OP(reduce_amax_grad)
-    .Doc("The gradient of reduce_amax. In a tie, the elements share it.")
-    .With(DeclareExtremeGrad);
+    .LowersTo([](Builder& b) { b.Become("reduce_max"); })
+    .InPir(Spelled("amax"));
 
 SCULL_REGISTER_OP(reduce_min)
-    .Doc("The smallest element over the axes that reduce_sum would sum over. NaN wins.")
-    .With(DeclareExtreme);
-SCULL_REGISTER_OP(reduce_min_grad)
-    .Doc("The gradient of reduce_min. In a tie, each element gets all of it.")
-    .With(DeclareExtremeGrad);
+    .Doc("As reduce_max, for the smallest.")
+    .With(DeclareExtreme)
+    .InPir(Spelled("min"));
 
 SCULL_REGISTER_OP(reduce_amin)
-    .Doc("As reduce_min, but for its gradient.")
+    .Doc("As reduce_min, but elements in a tie share the gradient.")
     .With(DeclareExtreme)
-    .LowersTo([](Builder& b) { b.Become("reduce_min"); });
-SCULL_REGISTER_OP(reduce_amin_grad)
-    .Doc("The gradient of reduce_amin. In a tie, the elements share it.")
-    .With(DeclareExtremeGrad);
+    .LowersTo([](Builder& b) { b.Become("reduce_min"); })
+    .InPir(Spelled("amin"));
 
 SCULL_REGISTER_OP(reduce_prod)
     .Doc("The product over the axes that reduce_sum would sum over.")
     .With(DeclareForward<ProductType>)
-    .With(DeclareAttrs);
-SCULL_REGISTER_OP(reduce_prod_grad)
-    .Doc("The gradient of reduce_prod.")
-    .With(DeclareNonlinearGrad<ProductType>)
-    .With(DeclareAttrs);
+    .With(DeclareAttrs)
+    .InPir(Spelled("prod"));
 
 SCULL_REGISTER_OP(reduce_all)
     .Doc("Whether all elements are nonzero, over the axes that reduce_sum would sum over.")
-    .With(DeclareQuantifier);
+    .With(DeclareQuantifier)
+    .InPir(Spelled("all"));
 SCULL_REGISTER_OP(reduce_any)
     .Doc("Whether any element is nonzero, over the axes that reduce_sum would sum over.")
-    .With(DeclareQuantifier);
+    .With(DeclareQuantifier)
+    .InPir(Spelled("any"));
 
 SCULL_REGISTER_OP(logsumexp)
     .Doc("log(sum(exp(X))) over the axes in `axis`, or over all if that is empty or reduce_all is set.")
     .With(DeclareForward<TypeBy<ReadLogsumexp>>)
-    .With(DeclareLogsumexpAttrs);
-SCULL_REGISTER_OP(logsumexp_grad)
-    .Doc("The gradient of logsumexp.")
-    .With(DeclareNonlinearGrad<TypeBy<ReadLogsumexp>>)
-    .With(DeclareLogsumexpAttrs);
+    .Attr("axis", std::vector{0})
+    .Attr("keepdim", false)
+    .Attr("reduce_all", false)
+    .InPir();
 
 SCULL_REGISTER_OP(p_norm)
     .Doc(
         "The norm of order `porder` along `axis`, or with `asvector` of all of X. Order 0 counts the "
-        "nonzeros, and the infinite orders give the largest and the smallest magnitude.")
+        "nonzeros, and the infinite orders give the largest and the smallest magnitude. `epsilon` is added "
+        "to the divisor of the gradient.")
     .With(DeclareForward<TypeBy<ReadPNorm>>)
-    .With(DeclarePNormAttrs);
-SCULL_REGISTER_OP(p_norm_grad)
-    .Doc("The gradient of p_norm, with `epsilon` added to its divisor.")
-    .With(DeclareNonlinearGrad<TypeBy<ReadPNorm>>)
-    .With(DeclarePNormAttrs);
+    .Attr("porder", 2.0F)
+    .Attr("axis", -1)
+    .Attr("epsilon", 1e-12F)
+    .Attr("keepdim", false)
+    .Attr("asvector", false)
+    .InPir();
 
 SCULL_REGISTER_OP(norm)
     .Doc("X / Norm, where Norm is sqrt(sum(X²) + epsilon) along `axis`.")
     .Input("X")
     .Output("Out")
     .Output("Norm", kOptional | kNoGradient)
-    .With(DeclareNormAttrs)
+    .RequiredAttr("axis", AttrType::kInt)
+    .Attr("epsilon", 1e-10F)
+    .Attr("is_test", false)  // It changes nothing, but Paddle cannot run a norm_grad that lacks it.
+
     .InferShape(InferNorm)
-    .GradMaker(MakeGradFromSchema);
-SCULL_REGISTER_OP(norm_grad)
-    .Doc("The gradient of norm.")
+    .GradOp(Gradient::kFromInputs, [](OpSchema& grad) { grad.Input("Norm"); })
+    .InPir();
+
+SCULL_REGISTER_OP(private_frobenius_norm)
     .Input("X")
-    .Input("Norm")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareNormAttrs)
-    .InferShape(InferNormGrad);
+    .Output("Out")
+    .With(DeclareAttrs)
+    .InPir(Spelled("frobenius_norm"))
+    .LowersTo([](Builder& b) {
+      b.Set("Out", Apply("sqrt", b.CallAlike("reduce_sum", {{"X", Apply("square", b["X"])}})));
+    });
 
 }  // namespace
 }  // namespace scull::operators

@@ -19,7 +19,8 @@ SCULL_REGISTER_OP(scale)
     .Attr("bias_after_scale", true)
     .InferShape(InferLikeX)
     .GradMaker(MakeGrad)
-    .Is(kPointwise);
+    .Is(kPointwise)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

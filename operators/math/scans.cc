@@ -41,14 +41,6 @@ void DeclarePositions(OpSchema& schema) {
       .InferShape(InferPositions);
 }
 
-void DeclareCumsumAttrs(OpSchema& schema) {
-  schema.Attr("axis", -1)
-      .OverriddenBy("@axis")
-      .Attr("flatten", false)
-      .Attr("exclusive", false)
-      .Attr("reverse", false);
-}
-
 TensorType CumsumType(const ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
   if (HasKnownAxis(ctx)) CheckLaneAxis(ctx, "X");
@@ -56,22 +48,17 @@ TensorType CumsumType(const ShapeContext& ctx) {
   return {x.dtype(), shape, LodIfRowsKept(x, shape)};
 }
 
-void InferCumsumGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", CumsumType(ctx));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-}
-
-void MakeCumsumSecondOrder(GradContext& ctx) {
-  ctx.Append("cumsum", {{"X", ctx.OutputGrad("X@GRAD")}}, {{"Out", ctx.InputGrad("Out@GRAD")}});
-}
-
 SCULL_REGISTER_OP(arg_max)
     .Doc(
         "The position of the first largest element along `axis`, or with `flatten` in all of X. NaN is "
         "passed over. `dtype` is the code of int32 or int64.")
-    .With(DeclarePositions);
+    .With(DeclarePositions)
+    .InPir("argmax");
 
-SCULL_REGISTER_OP(arg_min).Doc("As arg_max, for the smallest element.").With(DeclarePositions);
+SCULL_REGISTER_OP(arg_min)
+    .Doc("As arg_max, for the smallest element.")
+    .With(DeclarePositions)
+    .InPir("argmin");
 
 SCULL_REGISTER_OP(cumsum)
     .Doc(
@@ -79,18 +66,14 @@ SCULL_REGISTER_OP(cumsum)
         "element's own term, and `reverse` starts at the end.")
     .Input("X")
     .Output("Out")
-    .With(DeclareCumsumAttrs)
+    .Attr("axis", -1)
+    .OverriddenBy("@axis")
+    .Attr("flatten", false)
+    .Attr("exclusive", false)
+    .Attr("reverse", false)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", CumsumType(ctx)); })
-    .GradMaker(MakeGradFromSchema);
-
-SCULL_REGISTER_OP(cumsum_grad)
-    .Doc("The gradient of cumsum.")
-    .Input("X", kNoNeedBuffer)
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareCumsumAttrs)
-    .InferShape(InferCumsumGrad)
-    .GradMaker(MakeCumsumSecondOrder);
+    .GradOp(Gradient::kLinear)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

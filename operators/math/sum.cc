@@ -25,7 +25,8 @@ SCULL_REGISTER_OP(sum)
     .Output("Out")
     .InferShape(Infer)
     .GradMaker(MakeGrad)
-    .Is(kPointwise);
+    .Is(kPointwise)
+    .InPir("add_n");
 
 }  // namespace
 }  // namespace scull::operators

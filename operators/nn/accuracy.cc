@@ -26,7 +26,8 @@ SCULL_REGISTER_OP(accuracy)
     .Output("Accuracy", kNoGradient)
     .Output("Correct", kOptional | kNoGradient)
     .Output("Total", kOptional | kNoGradient)
-    .InferShape(Infer);
+    .InferShape(Infer)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

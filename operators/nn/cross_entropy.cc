@@ -61,12 +61,6 @@ void Infer(ShapeContext& ctx) {
   ctx.SetOutput("Y", LossType(ctx, ctx.Input("X").type(), -1, ReadLabels(ctx)));
 }
 
-void InferGrad(ShapeContext& ctx) {
-  const TensorType& x = ctx.Input("X").type();
-  CheckType(ctx, "Y@GRAD", LossType(ctx, x, -1, ReadLabels(ctx)));
-  ctx.SetOutput("X@GRAD", x);
-}
-
 void Infer2(ShapeContext& ctx) {
   TensorType x = ctx.Input("X").type();
   const TensorType loss = LossType(ctx, x, -1, Labels::kHard);
@@ -95,18 +89,9 @@ void MakeGrad2(GradContext& ctx) {
              {{"X@GRAD", ctx.InputGrad("X")}});
 }
 
-void DeclareSigmoidLoss(OpSchema& schema) {
-  schema.Input("X").Input("Label", kNoGradient).Attr("ignore_index", -100).Attr("normalize", false);
-}
-
 void InferSigmoidLoss(ShapeContext& ctx) {
   CheckType(ctx, "Label", ctx.Input("X").type());
   InferLikeX(ctx);
-}
-
-void InferSigmoidLossGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Label", ctx.Input("X").type());
-  InferGradFromX(ctx);
 }
 
 SCULL_REGISTER_OP(softmax_with_cross_entropy)
@@ -119,7 +104,8 @@ SCULL_REGISTER_OP(softmax_with_cross_entropy)
     .Output("Softmax")
     .With(DeclareSoftmaxAttrs)
     .InferShape(InferWithSoftmax)
-    .GradMaker(MakeWithSoftmaxGrad);
+    .GradMaker(MakeWithSoftmaxGrad)
+    .InPir({.name = "cross_entropy_with_softmax", .results = {"Softmax", "Loss"}});
 
 SCULL_REGISTER_OP(softmax_with_cross_entropy_grad)
     .Doc(
@@ -142,16 +128,7 @@ SCULL_REGISTER_OP(cross_entropy)
     .Output("Y")
     .With(DeclareLabelAttrs)
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
-
-SCULL_REGISTER_OP(cross_entropy_grad)
-    .Doc("The gradient of cross_entropy.")
-    .Input("X")
-    .Input("Label", kNoGradient)
-    .Input("Y@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareLabelAttrs)
-    .InferShape(InferGrad);
+    .GradOp(Gradient::kFromInputs);
 
 SCULL_REGISTER_OP(cross_entropy2)
     .Doc(
@@ -180,17 +157,13 @@ SCULL_REGISTER_OP(sigmoid_cross_entropy_with_logits)
     .Doc(
         "The cross entropy of each sigmoid(X) with the probability Label, or 0 where that is ignore_index. "
         "`normalize` divides by the number of labels that count.")
-    .With(DeclareSigmoidLoss)
+    .Input("X")
+    .Input("Label", kNoGradient)
+    .Attr("ignore_index", -100)
+    .Attr("normalize", false)
     .Output("Out")
     .InferShape(InferSigmoidLoss)
-    .GradMaker(MakeGradFromSchema);
-
-SCULL_REGISTER_OP(sigmoid_cross_entropy_with_logits_grad)
-    .Doc("The gradient of sigmoid_cross_entropy_with_logits.")
-    .With(DeclareSigmoidLoss)
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .InferShape(InferSigmoidLossGrad);
+    .GradOp(Gradient::kFromInputs);
 
 }  // namespace
 }  // namespace scull::operators

@@ -58,7 +58,9 @@ SCULL_REGISTER_OP(dropout)
     .OverriddenBy("Seed")
     .InferShape(Infer)
     .GradMaker(MakeGrad)
-    .Is(kRandom | kHasTrainingMode);
+    .Is(kRandom | kHasTrainingMode)
+    .InPir({.operands = {"X", "Seed", "dropout_prob"},
+            .renamed = {{"p", "dropout_prob"}, {"mode", "dropout_implementation"}}});
 
 SCULL_REGISTER_OP(dropout_grad)
     .Doc("The gradient of dropout.")

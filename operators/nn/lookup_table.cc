@@ -38,8 +38,7 @@ void DeclareLookup(OpSchema& schema) {
       .Output("Out")
       .With(DeclareAttrs)
       .Is(kMovesOnly)
-      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType<kWidth>(ctx)); })
-      .GradMaker(MakeGradFromSchema);
+      .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType<kWidth>(ctx)); });
 }
 
 // Out has the lookup's type, but holds each distinct row once, and then zeros if a row is left.
@@ -53,40 +52,22 @@ void DeclareDistinctLookup(OpSchema& schema) {
   });
 }
 
-template <Width kWidth>
-void DeclareGradient(OpSchema& schema) {
-  schema.Input("W", kNoNeedBuffer)
-      .Input("Ids", kNoGradient)
-      .Input("Out@GRAD")
-      .Output("W@GRAD")
-      .With(DeclareAttrs)
-      .Attr("is_sparse", false)
-      .InferShape([](ShapeContext& ctx) {
-        CheckType(ctx, "Out@GRAD", ResultType<kWidth>(ctx));
-        ctx.SetOutput("W@GRAD", ctx.Input("W").type());
-      })
-      .GradMaker([](GradContext& ctx) {
-        ctx.Append(kWidth == Width::kIsAppended ? "lookup_table_v2" : "lookup_table",
-                   {{"W", ctx.OutputGrad("W@GRAD")}, {"Ids", ctx.Input("Ids")}},
-                   {{"Out", ctx.InputGrad("Out@GRAD")}});
-      });
+void DeclareGradient(OpSchema& grad) {
+  grad.Doc("The gradient of a lookup, as a dense tensor whatever is_sparse says.").Attr("is_sparse", false);
 }
 
 SCULL_REGISTER_OP(lookup_table)
     .Doc("As lookup_table_v2, for Ids whose last size is 1. The table's width replaces that axis.")
-    .With(DeclareLookup<Width::kReplacesLastAxis>);
-SCULL_REGISTER_OP(lookup_table_grad)
-    .Doc("The gradient of lookup_table, as a dense tensor whatever is_sparse says.")
-    .With(DeclareGradient<Width::kReplacesLastAxis>);
+    .With(DeclareLookup<Width::kReplacesLastAxis>)
+    .GradOp(Gradient::kLinear, DeclareGradient);
 
 SCULL_REGISTER_OP(lookup_table_v2)
     .Doc(
         "The rows of W that Ids names, as a new last axis. An id equal to padding_idx gives zeros, unless "
         "that is -1; any other id outside the table is an error. Out shares the LoD of Ids.")
-    .With(DeclareLookup<Width::kIsAppended>);
-SCULL_REGISTER_OP(lookup_table_v2_grad)
-    .Doc("The gradient of lookup_table_v2, as a dense tensor whatever is_sparse says.")
-    .With(DeclareGradient<Width::kIsAppended>);
+    .With(DeclareLookup<Width::kIsAppended>)
+    .GradOp(Gradient::kLinear, DeclareGradient)
+    .InPir({.name = "embedding", .operands = {"Ids", "W"}, .renamed = {{"sparse", ""}}});
 
 SCULL_REGISTER_OP(private_lookup_table).With(DeclareDistinctLookup<Width::kReplacesLastAxis>);
 SCULL_REGISTER_OP(private_lookup_table_v2).With(DeclareDistinctLookup<Width::kIsAppended>);

@@ -1,4 +1,4 @@
-#include "operators/grad_terms.h"
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -18,18 +18,12 @@ void InferGrad(ShapeContext& ctx) {
 
 // With p for Out, g for Out@GRAD and h for what flows in, p gets h * (g - sum(p * g)) - g * sum(p * h).
 void MakeSecondOrder(GradContext& ctx) {
-  const Names p = ctx.Input("Out");
-  const Names g = ctx.Input("Out@GRAD");
-  const Names h = ctx.OutputGrad("X@GRAD");
-  ctx.Append("softmax_grad", {{"Out", p}, {"Out@GRAD", h}}, {{"X@GRAD", ctx.InputGrad("Out@GRAD")}});
-  if (!ctx.WantsInputGrad("Out")) return;
-  const auto expectation = [&](const Names& values) {
-    const Attribute axes(AttrType::kInts, {ctx.Attr("axis").elements()[0]});
-    return Term(ctx, "reduce_sum", {{"X", Product(ctx, p, values)}}, {{"dim", axes}, {"keep_dim", true}});
+  const Value p = ctx["Out"], g = ctx["Out@GRAD"], h = ctx.Grad("X@GRAD");
+  const auto expectation = [&](Value values) {
+    return Sum(p * values, {ctx.Int("axis")}, /*keeps_rank=*/true);
   };
-  const Names first = Product(ctx, h, Difference(ctx, g, expectation(g)));
-  const Names second = Product(ctx, g, expectation(h));
-  Difference(ctx, first, second, ctx.InputGrad("Out"));
+  ctx.AddGrad("Out@GRAD", ctx.CallAlike("softmax_grad", {{"Out@GRAD", h}}));
+  ctx.AddGrad("Out", h * (g - expectation(g)) - g * expectation(h));
 }
 
 SCULL_REGISTER_OP(softmax)
@@ -41,7 +35,8 @@ SCULL_REGISTER_OP(softmax)
     .With(DeclareAttrs)
     .InferShape(Infer)
     .GradMaker(MakeGradFromSchema)
-    .AxesAttr("axis");
+    .AxesAttr("axis")
+    .InPir();
 
 SCULL_REGISTER_OP(softmax_grad)
     .Doc("The gradient of softmax.")
@@ -59,7 +54,8 @@ SCULL_REGISTER_OP(log_softmax)
     .With(DeclareAttrs)
     .InferShape(Infer)
     .GradMaker(MakeGradFromSchema)
-    .AxesAttr("axis");
+    .AxesAttr("axis")
+    .InPir();
 
 SCULL_REGISTER_OP(log_softmax_grad)
     .Doc("The gradient of log_softmax.")

@@ -92,7 +92,10 @@ SCULL_REGISTER_OP(batch_norm)
     .InferShape(Infer)
     .GradMaker(MakeGrad)
     .Is(kHasTrainingMode)
-    .LayoutAttr("data_layout");
+    .LayoutAttr("data_layout")
+    .InPir({.operands = {"X", "Mean", "Variance", "Scale", "Bias"},
+            .renamed = {{"data_format", "data_layout"}},
+            .overwrites = -1});
 
 SCULL_REGISTER_OP(batch_norm_grad)
     .Doc("The gradient of batch_norm. It reads Mean and Variance if that used them, and else the saved pair.")

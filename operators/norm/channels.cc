@@ -55,7 +55,8 @@ SCULL_REGISTER_OP(affine_channel)
     .Output("Out")
     .Attr("data_layout", "AnyLayout")
     .InferShape(InferAffineChannel)
-    .LayoutAttr("data_layout");
+    .LayoutAttr("data_layout")
+    .InPir();
 
 SCULL_REGISTER_OP(data_norm)
     .Doc(

@@ -30,14 +30,6 @@ void InferLayerNorm(ShapeContext& ctx) {
   ctx.SetOutput("Variance", per_row);
 }
 
-void InferLayerNormGrad(ShapeContext& ctx) {
-  CheckLayers(ctx);
-  CheckType(ctx, "Y@GRAD", ctx.Input("X").type());
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-  if (const Tensor* scale = ctx.OptionalInput("Scale")) ctx.SetOutput("Scale@GRAD", scale->type());
-  if (const Tensor* bias = ctx.OptionalInput("Bias")) ctx.SetOutput("Bias@GRAD", bias->type());
-}
-
 // Paddle's grad op overlooks Scale unless it also writes Scale's gradient.
 void MakeLayerNormGrad(GradContext& ctx) {
   const bool is_frozen = !ctx.Input("Scale").empty() && !ctx.WantsInputGrad("Scale");
@@ -86,19 +78,14 @@ SCULL_REGISTER_OP(layer_norm)
     .Output("Variance", kOptional | kNoGradient)
     .Attr("begin_norm_axis", 1)
     .InferShape(InferLayerNorm)
-    .GradMaker(MakeLayerNormGrad);
-
-SCULL_REGISTER_OP(layer_norm_grad)
-    .Doc("The gradient of layer_norm. It takes the statistics from X again.")
-    .With(DeclareOperands)
-    .Input("Mean", kOptional | kNoGradient | kNoNeedBuffer)
-    .Input("Variance", kOptional | kNoGradient | kNoNeedBuffer)
-    .Input("Y@GRAD")
-    .Output("X@GRAD", kOptional)
-    .Output("Scale@GRAD", kOptional)
-    .Output("Bias@GRAD", kOptional)
-    .Attr("begin_norm_axis", 1)
-    .InferShape(InferLayerNormGrad);
+    .GradMaker(MakeLayerNormGrad)
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) {
+              // Only Paddle reads them.
+              for (const char* slot : {"Mean", "Variance"})
+                grad.Input(slot, kOptional | kNoGradient | kNoNeedBuffer);
+            })
+    .InPir();
 
 SCULL_REGISTER_OP(group_norm)
     .Doc(
@@ -110,7 +97,8 @@ SCULL_REGISTER_OP(group_norm)
     .Output("Variance", kOptional)
     .RequiredAttr("groups", AttrType::kInt)
     .Attr("data_layout", "NCHW")
-    .InferShape(InferGroupNorm);
+    .InferShape(InferGroupNorm)
+    .InPir({.renamed = {{"data_format", "data_layout"}}});
 
 SCULL_REGISTER_OP(instance_norm)
     .Doc("group_norm for NCHW, with a group for each channel. SavedVariance is 1 / sqrt(variance + epsilon).")
@@ -120,7 +108,8 @@ SCULL_REGISTER_OP(instance_norm)
     .Output("SavedVariance", kOptional)
     .FixedAttr("data_format", "NCHW")
     .IgnoredAttrs({"momentum"})
-    .InferShape(InferInstanceNorm);
+    .InferShape(InferInstanceNorm)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

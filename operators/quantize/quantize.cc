@@ -152,7 +152,12 @@ void DeclareLinear(OpSchema& schema) {
       .Attr("is_test", true)
       .Attr("only_observer", false)
       .FixedAttr("qmin", -128)
-      .FixedAttr("qmax", 127);
+      .FixedAttr("qmax", 127)
+      .InPir({.operands = {"X", "Scale", "ZeroPoint", "", ""},
+              .results = {"Y"},
+              .renamed = {{"qmin", ""}},
+              .implied = {{"is_test", true}},
+              .overwrites = -1});
 }
 
 SCULL_REGISTER_OP(fake_quantize_abs_max)
@@ -166,7 +171,8 @@ SCULL_REGISTER_OP(fake_quantize_abs_max)
 SCULL_REGISTER_OP(fake_quantize_dequantize_abs_max)
     .Doc("fake_quantize_abs_max, times OutScale / top.")
     .With(DeclareQuantizer)
-    .InferShape(InferAbsMax);
+    .InferShape(InferAbsMax)
+    .InPir();
 
 SCULL_REGISTER_OP(fake_channel_wise_quantize_abs_max)
     .Doc("fake_quantize_abs_max, with a scale for each position on quant_axis.")
@@ -174,7 +180,8 @@ SCULL_REGISTER_OP(fake_channel_wise_quantize_abs_max)
 
 SCULL_REGISTER_OP(fake_channel_wise_quantize_dequantize_abs_max)
     .Doc("fake_quantize_dequantize_abs_max, with a scale for each position on quant_axis.")
-    .With(DeclareChannelWise);
+    .With(DeclareChannelWise)
+    .InPir();
 
 SCULL_REGISTER_OP(fake_quantize_moving_average_abs_max)
     .Doc(
@@ -184,7 +191,11 @@ SCULL_REGISTER_OP(fake_quantize_moving_average_abs_max)
 
 SCULL_REGISTER_OP(fake_quantize_dequantize_moving_average_abs_max)
     .Doc("fake_quantize_moving_average_abs_max, times OutScale / top.")
-    .With(DeclareMoving);
+    .With(DeclareMoving)
+    .InPir({.operands = {"X", "InScale", "", ""},
+            .results = {"Out", "OutScale"},
+            .implied = {{"is_test", true}},
+            .overwrites = -1});
 
 SCULL_REGISTER_OP(fake_quantize_range_abs_max)
     .Doc("fake_quantize_abs_max with the scale InScale. It needs is_test, and nothing may read OutScales.")

@@ -142,7 +142,10 @@ SCULL_REGISTER_OP(rnn)
     .Is(kRandom)
     .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
       return CountRowProducts(ctx.Inputs("WeightList"), ctx.Input("Input"));
-    });
+    })
+    .InPir({.operands = {"Input", "PreState", "WeightList", "SequenceLength", ""},
+            .results = {"Out", "DropoutState", "State", "Reserve"},
+            .overwrites = -1});
 
 SCULL_REGISTER_OP(lstm)
     .Doc(

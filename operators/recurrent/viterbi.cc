@@ -83,7 +83,8 @@ SCULL_REGISTER_OP(viterbi_decode)
     .Output("Scores")
     .Output("Path")
     .Attr("include_bos_eos_tag", true)
-    .InferShape(InferViterbiDecode);
+    .InferShape(InferViterbiDecode)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

@@ -22,7 +22,7 @@ void CheckPadding(const ShapeContext& ctx, int64_t length, int64_t width) {
   CheckType(ctx, "PaddingData", {ctx.Input("X").dtype(), {rows, width}});
 }
 
-TensorType ResultType(const ShapeContext& ctx) {
+void Infer(ShapeContext& ctx) {
   // Sums of a start, a length and a row then cannot overflow.
   constexpr int64_t kFarthest = int64_t{1} << 60;
   const int64_t length = ctx.Int("contextLength");
@@ -46,21 +46,11 @@ TensorType ResultType(const ShapeContext& ctx) {
     SCULL_CHECK(!x.lod().empty(), "X must have a LoD that divides its rows into sequences, but has none");
     SCULL_CHECK(x.lod().levels() == 1, "X must have a LoD of one level, but it has {}", x.lod().levels());
   }
-  return {x.dtype(), {x.shape()[0], filter[1]}, x.lod()};
+  ctx.SetOutput("Out", {x.dtype(), {x.shape()[0], filter[1]}, x.lod()});
 }
-
-void Infer(ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); }
 
 double CountWindowProducts(const OpContext& ctx, const Tensor& out) {
   return CountRowProducts(ctx.Inputs("Filter"), out);
-}
-
-void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", ResultType(ctx));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-  ctx.SetOutput("Filter@GRAD", ctx.Input("Filter").type());
-  if (ctx.CountOutputs("PaddingData@GRAD") > 0)
-    ctx.SetOutput("PaddingData@GRAD", ctx.Input("PaddingData").type());
 }
 
 // Padding that is not trainable has no part in the gradient, and Paddle wants its slots left out.
@@ -122,7 +112,17 @@ SCULL_REGISTER_OP(sequence_conv)
     .Output("Out")
     .InferShape(Infer)
     .GradMaker(MakeGrad)
-    .Cost(CountWindowProducts);
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) {
+              grad.Doc("The gradient of sequence_conv. Rows that no window reads get zero.")
+                  .GradMaker(MakeSecondOrder);
+            })
+    .Cost(CountWindowProducts)
+    .InPir({.operands = {"X", "PaddingData", "Filter"},
+            .renamed = {{"context_length", "contextLength"},
+                        {"context_start", "contextStart"},
+                        {"context_stride", "contextStride"},
+                        {"padding_trainable", "paddingTrainable"}}});
 
 SCULL_REGISTER_OP(private_sequence_conv)
     .Doc("sequence_conv, plus Bias, then relu if asked. With Index, X and Index come from a private lookup.")
@@ -133,16 +133,6 @@ SCULL_REGISTER_OP(private_sequence_conv)
     .Output("Out")
     .InferShape(Infer)
     .Cost(CountWindowProducts);
-
-SCULL_REGISTER_OP(sequence_conv_grad)
-    .Doc("The gradient of sequence_conv. Rows that no window reads get zero.")
-    .With(DeclareOperands)
-    .Input("Out@GRAD")
-    .Output("X@GRAD", kOptional)
-    .Output("Filter@GRAD", kOptional)
-    .Output("PaddingData@GRAD", kOptional)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
 
 }  // namespace
 }  // namespace scull::operators

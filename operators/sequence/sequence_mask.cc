@@ -54,7 +54,8 @@ SCULL_REGISTER_OP(sequence_mask)
         "out_dtype. The mask's width is maxlen if that is positive, and otherwise the largest length.")
     .Input("X", kNoGradient | kReadByShapeRule)
     .With(DeclareMask)
-    .InferShape([](ShapeContext& ctx) { Infer(ctx, &ctx.Input("X")); });
+    .InferShape([](ShapeContext& ctx) { Infer(ctx, &ctx.Input("X")); })
+    .InPir();
 
 SCULL_REGISTER_OP(private_sequence_mask)
     .Doc("sequence_mask, which is told the largest length if that sets the width.")

@@ -1,4 +1,4 @@
-#include "operators/grad_terms.h"
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -43,9 +43,10 @@ void InferGrad(ShapeContext& ctx) {
 
 void MakeSecondOrder(GradContext& ctx) {
   // The mean only lends its type, so it is never computed.
-  const Names zero = Term(ctx, "fill_any_like", {{"X", Term(ctx, "mean", {{"X", ctx.Input("X")}}, {})}}, {});
-  ctx.Append("sequence_pad", {{"X", ctx.OutputGrad("X@GRAD")}, {"PadValue", zero}},
-             {{"Out", ctx.InputGrad("Out@GRAD")}, {"Length", ctx.Temporary()}});
+  const Value zero = FullLike(Apply("mean", ctx["X"]), 0);
+  ctx.AddGrad("Out@GRAD",
+              ctx.CallFor({"Out", "Length"}, "sequence_pad", {{"X", ctx.Grad("X@GRAD")}, {"PadValue", zero}},
+                          {{"padded_length", ctx.Attr("padded_length")}})[0]);
 }
 
 SCULL_REGISTER_OP(sequence_pad)

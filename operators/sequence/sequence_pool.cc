@@ -3,10 +3,6 @@
 namespace scull::operators {
 namespace {
 
-void DeclareAttrs(OpSchema& schema) {
-  schema.Attr("pooltype", "AVERAGE").Attr("pad_value", 0.0F).Attr("is_test", false);
-}
-
 TensorType ResultType(const ShapeContext& ctx) {
   constexpr auto kPoolTypes =
       std::to_array<std::string_view>({"AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST"});
@@ -29,13 +25,6 @@ void Infer(ShapeContext& ctx) {
   const TensorType result = ResultType(ctx);
   ctx.SetOutput("Out", result);
   ctx.SetOutput("MaxIndex", {DType::kInt32, result.shape});
-}
-
-void InferGrad(ShapeContext& ctx) {
-  const TensorType result = ResultType(ctx);
-  CheckType(ctx, "Out@GRAD", result);
-  if (ctx.String("pooltype") == "MAX") CheckType(ctx, "MaxIndex", {DType::kInt32, result.shape});
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
 }
 
 void MakeGrad(GradContext& ctx) {
@@ -66,19 +55,18 @@ SCULL_REGISTER_OP(sequence_pool)
     .Input("X")
     .Output("Out")
     .Output("MaxIndex", kOptional | kNoGradient)
-    .With(DeclareAttrs)
+    .Attr("pooltype", "AVERAGE")
+    .Attr("pad_value", 0.0F)
+    .Attr("is_test", false)
     .InferShape(Infer)
-    .GradMaker(MakeGrad);
-
-SCULL_REGISTER_OP(sequence_pool_grad)
-    .Doc("The gradient of sequence_pool. MAX needs MaxIndex, and has no second order.")
-    .Input("X", kNoNeedBuffer)
-    .Input("MaxIndex", kOptional | kNoGradient)
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareAttrs)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
+    .GradMaker(MakeGrad)
+    .GradOp(Gradient::kLinear,
+            [](OpSchema& grad) {
+              grad.Doc("The gradient of sequence_pool. MAX needs MaxIndex, and has no second order.")
+                  .Input("MaxIndex", kOptional | kNoGradient)
+                  .GradMaker(MakeSecondOrder);
+            })
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

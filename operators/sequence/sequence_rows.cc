@@ -11,15 +11,6 @@ void Infer(ShapeContext& ctx) {
   ctx.SetOutput("Out", kResultType(ctx));
 }
 
-template <TypeRule kResultType>
-void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", kResultType(ctx));
-  const auto inputs = ctx.Inputs("X");
-  SCULL_CHECK(ctx.CountOutputs("X@GRAD") == inputs.size(), "X has {} entries, but X@GRAD has {}",
-              inputs.size(), ctx.CountOutputs("X@GRAD"));
-  for (size_t i = 0; i < inputs.size(); ++i) ctx.SetOutput("X@GRAD", i, inputs[i]->type());
-}
-
 TensorType WithSequences(const Tensor& x, Lod::Offsets offsets) {
   TensorType type{x.dtype(), x.shape()};
   type.shape[0] = offsets.back();
@@ -50,7 +41,8 @@ TensorType Unpadded(const ShapeContext& ctx) {
 }
 
 void InferUnpadGrad(ShapeContext& ctx) {
-  InferGrad<UnpaddedRows>(ctx);
+  CheckType(ctx, "Out@GRAD", UnpaddedRows(ctx));
+  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
   const int64_t sequences = CountFlatSequences(ctx, "Out@GRAD");
   SCULL_CHECK(Agree(sequences, ctx.Input("X").shape()[0]), "X has {} sequences, but Out@GRAD has {}",
               ctx.Input("X").shape()[0], sequences);
@@ -135,8 +127,6 @@ TensorType Sliced(const ShapeContext& ctx) {
   return Regrouped(ctx.Input("X"));
 }
 
-TensorType LikeX(const ShapeContext& ctx) { return ctx.Input("X").type(); }
-
 TensorType WithNewLod(const ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
   SCULL_CHECK(x.rank() >= 1, "X must have rows, but has rank 0");
@@ -187,14 +177,9 @@ SCULL_REGISTER_OP(sequence_expand)
     .Output("Out")
     .Attr("ref_level", -1)
     .InferShape(Infer<Expanded>)
-    .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
-SCULL_REGISTER_OP(sequence_expand_grad)
-    .Doc("The gradient of sequence_expand.")
-    .With(DeclareGrad)
-    .Input("Y", kNoGradient | kNoNeedBuffer)
-    .Attr("ref_level", -1)
-    .InferShape(InferGrad<Expanded>);
+    .GradOp(Gradient::kLinear)
+    .Is(kMovesOnly)
+    .InPir();
 
 SCULL_REGISTER_OP(sequence_expand_as)
     .Doc("Repeats each row of X to fill the matching sequence of Y. Out has Y's LoD.")
@@ -202,27 +187,16 @@ SCULL_REGISTER_OP(sequence_expand_as)
     .Input("Y", kNoGradient | kNoNeedBuffer)
     .Output("Out")
     .InferShape(Infer<ExpandedAs>)
-    .GradMaker(MakeGradFromSchema)
+    .GradOp(Gradient::kLinear)
     .Is(kMovesOnly);
-SCULL_REGISTER_OP(sequence_expand_as_grad)
-    .Doc("The gradient of sequence_expand_as.")
-    .With(DeclareGrad)
-    .Input("Y", kNoGradient | kNoNeedBuffer)
-    .InferShape(InferGrad<ExpandedAs>);
 
 SCULL_REGISTER_OP(sequence_concat)
     .Doc("Joins the first sequences of all inputs into one, then the second ones, and so on.")
     .Input("X", kList)
     .Output("Out")
     .InferShape(Infer<Concatenated>)
-    .GradMaker(MakeGradFromSchema)
+    .GradOp(Gradient::kLinear)
     .Is(kMovesOnly);
-SCULL_REGISTER_OP(sequence_concat_grad)
-    .Doc("The gradient of sequence_concat.")
-    .Input("X", kList | kNoNeedBuffer)
-    .Input("Out@GRAD")
-    .Output("X@GRAD", kList | kOptional)
-    .InferShape(InferGrad<Concatenated>);
 
 SCULL_REGISTER_OP(sequence_reverse)
     .Doc("Reverses the order of the rows within each sequence.")
@@ -238,14 +212,9 @@ SCULL_REGISTER_OP(sequence_reshape)
     .Output("Out")
     .RequiredAttr("new_dim", AttrType::kInt)
     .InferShape(Infer<Reshaped>)
-    .GradMaker(MakeGradFromSchema)
+    .GradOp(Gradient::kLinear,
+            [](OpSchema& grad) { grad.LowersTo([](Builder& b) { b.Become("reshape_grad"); }); })
     .Is(kView);
-SCULL_REGISTER_OP(sequence_reshape_grad)
-    .Doc("The gradient of sequence_reshape.")
-    .With(DeclareGrad)
-    .RequiredAttr("new_dim", AttrType::kInt)
-    .InferShape(InferGrad<Reshaped>)
-    .LowersTo([](Builder& b) { b.Become("reshape_grad"); });
 
 SCULL_REGISTER_OP(sequence_slice)
     .Doc("Of each sequence, the Length rows that start at Offset.")
@@ -254,14 +223,8 @@ SCULL_REGISTER_OP(sequence_slice)
     .Input("Length", kNoGradient)
     .Output("Out", kSizedByKernel)
     .InferShape(Infer<Sliced>)
-    .GradMaker(MakeGradFromSchema)
+    .GradOp(Gradient::kLinear)
     .Is(kMovesOnly);
-SCULL_REGISTER_OP(sequence_slice_grad)
-    .Doc("The gradient of sequence_slice.")
-    .With(DeclareGrad)
-    .Input("Offset", kNoGradient)
-    .Input("Length", kNoGradient)
-    .InferShape(InferGrad<Sliced>);
 
 SCULL_REGISTER_OP(lod_reset)
     .Doc(
@@ -278,7 +241,7 @@ SCULL_REGISTER_OP(lod_reset)
 SCULL_REGISTER_OP(lod_reset_grad)
     .Doc("The gradient of lod_reset.")
     .With(DeclareGrad)
-    .InferShape(InferGrad<LikeX>)
+    .InferShape(InferGradFromX)
     .LowersTo([](Builder& b) { b.Become("reshape_grad"); });
 
 }  // namespace

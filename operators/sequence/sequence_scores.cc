@@ -4,20 +4,10 @@
 namespace scull::operators {
 namespace {
 
-void CheckScores(const ShapeContext& ctx) {
+void InferSoftmax(ShapeContext& ctx) {
   CheckOneElementInEachRow(ctx, "X");
   CountSequences(ctx, ctx.Input("X"), "X");
-}
-
-void InferSoftmax(ShapeContext& ctx) {
-  CheckScores(ctx);
   InferLikeX(ctx);
-}
-
-void InferSoftmaxGrad(ShapeContext& ctx) {
-  CheckScores(ctx);
-  CheckType(ctx, "Out", ctx.Input("X").type());
-  InferGradFromX(ctx);
 }
 
 TensorType SimilarityType(const ShapeContext& ctx) {
@@ -38,16 +28,6 @@ void InferCosSim(ShapeContext& ctx) {
   ctx.SetOutput("YNorm", NormType(ctx.Input("Y")));
 }
 
-void InferCosSimGrad(ShapeContext& ctx) {
-  const TensorType result = SimilarityType(ctx);
-  CheckType(ctx, "Out", result);
-  CheckType(ctx, "Out@GRAD", result);
-  CheckType(ctx, "XNorm", NormType(ctx.Input("X")));
-  CheckType(ctx, "YNorm", NormType(ctx.Input("Y")));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-  ctx.SetOutput("Y@GRAD", ctx.Input("Y").type());
-}
-
 void MakeCosSimGrad(GradContext& ctx) {
   ctx.Append("cos_sim_grad",
              {{"X", ctx.Input("X")},
@@ -65,15 +45,8 @@ SCULL_REGISTER_OP(sequence_softmax)
     .Output("Out")
     .IgnoredAttrs({"data_format"})
     .InferShape(InferSoftmax)
-    .GradMaker(MakeGradFromSchema);
-SCULL_REGISTER_OP(sequence_softmax_grad)
-    .Doc("The gradient of sequence_softmax.")
-    .Input("X", kNoNeedBuffer)
-    .Input("Out")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .IgnoredAttrs({"data_format"})
-    .InferShape(InferSoftmaxGrad);
+    .GradOp(Gradient::kFromResult)
+    .InPir();
 
 SCULL_REGISTER_OP(cos_sim)
     .Doc(
@@ -85,20 +58,14 @@ SCULL_REGISTER_OP(cos_sim)
     .Output("XNorm", kOptional | kNoGradient)
     .Output("YNorm", kOptional | kNoGradient)
     .InferShape(InferCosSim)
-    .GradMaker(MakeCosSimGrad);
-SCULL_REGISTER_OP(cos_sim_grad)
-    .Doc("The gradient of cos_sim. Paddle 1.x also passes gradients for the norms, which count as zeros.")
-    .Input("X")
-    .Input("Y")
-    .Input("Out")
-    .Input("XNorm")
-    .Input("YNorm")
-    .Input("Out@GRAD")
-    .Input("XNorm@GRAD", kOptional | kNoNeedBuffer)
-    .Input("YNorm@GRAD", kOptional | kNoNeedBuffer)
-    .Output("X@GRAD", kOptional)
-    .Output("Y@GRAD", kOptional)
-    .InferShape(InferCosSimGrad);
+    .GradMaker(MakeCosSimGrad)
+    .GradOp(Gradient::kFromResult, [](OpSchema& grad) {
+      // Paddle 1.x also passes gradients for the norms, which count as zeros.
+      grad.Input("XNorm")
+          .Input("YNorm")
+          .Input("XNorm@GRAD", kOptional | kNoNeedBuffer)
+          .Input("YNorm@GRAD", kOptional | kNoNeedBuffer);
+    });
 
 }  // namespace
 }  // namespace scull::operators

@@ -3,25 +3,10 @@
 namespace scull::operators {
 namespace {
 
-void DeclareAttrs(OpSchema& schema) {
-  schema.Attr("axis", -1).Attr("descending", false).Attr("stable", false);
-}
-
-TensorType IndicesType(const ShapeContext& ctx) {
-  CheckLaneAxis(ctx, "X");
-  const Tensor& x = ctx.Input("X");
-  return {DType::kInt64, x.shape(), x.lod()};
-}
-
 void Infer(ShapeContext& ctx) {
-  ctx.SetOutput("Indices", IndicesType(ctx));
+  CheckLaneAxis(ctx, "X");
+  ctx.SetOutput("Indices", {DType::kInt64, ctx.Input("X").shape(), ctx.Input("X").lod()});
   InferLikeX(ctx);
-}
-
-void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Indices", IndicesType(ctx));
-  CheckType(ctx, "Out@GRAD", ctx.Input("X").type());
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
 }
 
 // Gathering by a permutation is scattering by its inverse, and sorting a permutation gives its inverse.
@@ -34,6 +19,14 @@ void MakeSecondOrder(GradContext& ctx) {
              {{"X@GRAD", ctx.InputGrad("Out@GRAD")}});
 }
 
+void DeclareGradient(OpSchema& grad) {
+  grad.Doc(
+          "The gradient of argsort: puts each element of Out@GRAD back where Indices says it came from. Its "
+          "own gradient takes each lane of Indices for a permutation, as argsort gives.")
+      .Input("Indices", kNoGradient)
+      .GradMaker(MakeSecondOrder);
+}
+
 SCULL_REGISTER_OP(argsort)
     .Doc(
         "Sorts each lane along one axis. Indices tells where in its lane each element of Out came from. Ties "
@@ -42,21 +35,12 @@ SCULL_REGISTER_OP(argsort)
     .Input("X")
     .Output("Out")
     .Output("Indices", kNoGradient)
-    .With(DeclareAttrs)
+    .Attr("axis", -1)
+    .Attr("descending", false)
+    .Attr("stable", false)
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema);
-
-SCULL_REGISTER_OP(argsort_grad)
-    .Doc(
-        "The gradient of argsort: puts each element of Out@GRAD back where Indices says it came from. Its "
-        "own gradient takes each lane of Indices for a permutation, as argsort gives.")
-    .Input("X", kNoNeedBuffer)
-    .Input("Indices", kNoGradient)
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareAttrs)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
+    .GradOp(Gradient::kLinear, DeclareGradient)
+    .InPir({.renamed = {{"stable", ""}}});
 
 }  // namespace
 }  // namespace scull::operators

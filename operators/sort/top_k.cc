@@ -50,7 +50,8 @@ SCULL_REGISTER_OP(top_k_v2)
         "They are in argsort's order, whatever `sorted` says.")
     .With(DeclareForward)
     .With(DeclareOrder)
-    .InferShape(Infer);
+    .InferShape(Infer)
+    .InPir("topk");
 
 SCULL_REGISTER_OP(top_k_v2_grad)
     .Doc("The gradient of top_k_v2.")

@@ -7,11 +7,17 @@ void MakeCopyGrad(GradContext& ctx) {
   ctx.Append("assign", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
 }
 
-void DeclareCopy(OpSchema& schema) {
-  schema.Input("X").Output("Out").Is(kView | kPointwise).InferShape(InferLikeX).GradMaker(MakeCopyGrad);
-}
-
-SCULL_REGISTER_OP(assign).Doc("A copy of X.").With(DeclareCopy);
+SCULL_REGISTER_OP(assign)
+    .Doc("A copy of X.")
+    .Input("X")
+    .Output("Out")
+    .Is(kView | kPointwise)
+    .InferShape(InferLikeX)
+    .GradMaker(MakeCopyGrad)
+    .InPir()
+    .InPir({.name = "share_data", .overwrites = -1})
+    .InPir({.name = "memcpy", .renamed = {{"dst_place_type", ""}}})
+    .InPir({.name = "assign_out", .operands = {"X", ""}, .overwrites = 1});
 
 SCULL_REGISTER_OP(share_data)
     .Doc("A copy of X, without its LoD. No gradient passes.")
@@ -23,14 +29,12 @@ SCULL_REGISTER_OP(share_data)
     .Is(kView | kPointwise);
 
 SCULL_REGISTER_OP(merge_selected_rows)
-    .Doc("A copy of X, since a sparse gradient is kept as the dense tensor that it stands for.")
-    .With(DeclareCopy)
-    .LowersTo([](Builder& b) { b.Become("assign"); });
+    .SameAs("assign")
+    .Doc("A copy of X, since a sparse gradient is kept as the dense tensor that it stands for.");
 
 SCULL_REGISTER_OP(get_tensor_from_selected_rows)
-    .Doc("A copy of X. It has the rows of zeros too, which Paddle leaves out.")
-    .With(DeclareCopy)
-    .LowersTo([](Builder& b) { b.Become("assign"); });
+    .SameAs("assign")
+    .Doc("A copy of X. It has the rows of zeros too, which Paddle leaves out.");
 
 }  // namespace
 }  // namespace scull::operators

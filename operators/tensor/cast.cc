@@ -28,7 +28,8 @@ SCULL_REGISTER_OP(cast)
     .RequiredAttr("out_dtype", AttrType::kInt)
     .InferShape(InferCast)
     .GradMaker(MakeCastGrad)
-    .Is(kPointwise);
+    .Is(kPointwise)
+    .InPir({.renamed = {{"dtype", "out_dtype"}}});
 
 }  // namespace
 }  // namespace scull::operators

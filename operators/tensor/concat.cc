@@ -94,7 +94,8 @@ SCULL_REGISTER_OP(concat)
     .InferShape(Infer)
     .GradMaker(MakeGradFromSchema)
     .Is(kMovesOnly)
-    .AxesAttr("axis");
+    .AxesAttr("axis")
+    .InPir();
 
 SCULL_REGISTER_OP(concat_grad)
     .Doc("The gradient of concat: cuts Out@GRAD into one slice for each input. @EMPTY@ skips a slice.")
@@ -163,7 +164,9 @@ SCULL_REGISTER_OP(split)
       ctx.Append("concat", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
     })
     .Is(kMovesOnly)
-    .AxesAttr("axis");
+    .AxesAttr("axis")
+    .InPir("split_with_num")
+    .InPir({.operands = {"X", "sections", "axis"}});
 
 }  // namespace
 }  // namespace scull::operators

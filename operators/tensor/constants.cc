@@ -53,7 +53,10 @@ SCULL_REGISTER_OP(fill_constant)
     .Attr("str_value", "")
     .IgnoredAttrs({"force_cpu", "place_type"})
     .InferShape(InferFill)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir({.name = "full", .operands = {""}})
+    .InPir({.name = "full_with_tensor", .operands = {"value", "shape"}})
+    .InPir({.name = "empty", .operands = {"shape"}, .implied = {{"value", 0}}});
 
 SCULL_REGISTER_OP(fill_constant_batch_size_like)
     .Doc(
@@ -69,7 +72,8 @@ SCULL_REGISTER_OP(fill_constant_batch_size_like)
     .Attr("str_value", "")
     .IgnoredAttrs({"force_cpu"})
     .InferShape(InferFillForBatch)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir("full_batch_size_like");
 
 SCULL_REGISTER_OP(assign_value)
     .Doc("A tensor whose elements are listed in `values`, or else in the attribute for its `dtype`.")
@@ -83,7 +87,9 @@ SCULL_REGISTER_OP(assign_value)
     .Attr("fp64_values", std::vector<double>())
     .Attr("values", Attribute(AttrType::kScalars, {}))
     .InferShape(InferAssignValue)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir({.operands = {""}})
+    .InPir({.name = "full_int_array", .renamed = {{"value", "values"}}});
 
 }  // namespace
 }  // namespace scull::operators

@@ -6,12 +6,6 @@ namespace {
 constexpr int64_t kHighestRank = 8;
 constexpr int64_t kKeepSize = -1;
 
-void DeclareTarget(OpSchema& schema) {
-  schema.Attr("shape", std::vector<int32_t>())
-      .OverriddenBy("Shape")
-      .OverriddenBy("expand_shapes_tensor", kList);
-}
-
 int64_t TargetRank(const ShapeContext& ctx) {
   if (const Tensor* shape = ctx.OptionalInput("Shape")) return shape->size();
   const auto entries = ctx.Inputs("expand_shapes_tensor");
@@ -55,34 +49,19 @@ TensorType ResultType(const ShapeContext& ctx) {
   return {x.dtype(), shape, rank == x.rank() ? LodIfRowsKept(x, shape) : Lod()};
 }
 
-void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", ResultType(ctx));
-  ctx.SetOutput("X@GRAD", ctx.Input("X").type());
-}
-
-void MakeSecondOrder(GradContext& ctx) {
-  ctx.Append("expand_v2", {{"X", ctx.OutputGrad("X@GRAD")}}, {{"Out", ctx.InputGrad("Out@GRAD")}});
-}
-
 SCULL_REGISTER_OP(expand_v2)
     .Doc(
         "Broadcasts X to the target `shape`, of rank up to 8, with X aligned to the right. An entry of -1 "
         "keeps X's size. Out shares X's LoD if the rank and the number of rows stay.")
     .Input("X")
     .Output("Out")
-    .With(DeclareTarget)
+    .Attr("shape", std::vector<int32_t>())
+    .OverriddenBy("Shape")
+    .OverriddenBy("expand_shapes_tensor", kList)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", ResultType(ctx)); })
-    .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
-
-SCULL_REGISTER_OP(expand_v2_grad)
-    .Doc("The gradient of expand_v2: sums Out@GRAD over the axes that were expanded.")
-    .Input("X", kNoNeedBuffer)
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareTarget)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
+    .GradOp(Gradient::kLinear)
+    .Is(kMovesOnly)
+    .InPir("expand");
 
 }  // namespace
 }  // namespace scull::operators

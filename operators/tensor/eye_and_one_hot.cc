@@ -24,7 +24,8 @@ SCULL_REGISTER_OP(eye)
     .Attr("num_columns", int64_t{-1})
     .OverriddenBy("@num_columns")
     .Attr("dtype", static_cast<int>(DType::kFloat32))
-    .InferShape(InferEye);
+    .InferShape(InferEye)
+    .InPir();
 
 void SetOneHot(ShapeContext& ctx, Shape labels) {
   CheckIntegers(ctx, "X");
@@ -52,7 +53,8 @@ SCULL_REGISTER_OP(one_hot_v2)
         "For each index in X, `depth` zeros along a new last axis, with a one at that index. An index "
         "outside them is an error, unless allow_out_of_range.")
     .With(DeclareOneHot)
-    .InferShape([](ShapeContext& ctx) { SetOneHot(ctx, ctx.Input("X").shape()); });
+    .InferShape([](ShapeContext& ctx) { SetOneHot(ctx, ctx.Input("X").shape()); })
+    .InPir("one_hot");
 
 SCULL_REGISTER_OP(one_hot)
     .Doc("As one_hot_v2, but the new axis replaces X's last, which has size 1.")

@@ -19,7 +19,9 @@ SCULL_REGISTER_OP(fill_any_like)
     .OverriddenBy("@value")
     .Attr("dtype", -1)
     .InferShape(Infer)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir("full_like")
+    .InPir("empty_like");
 
 SCULL_REGISTER_OP(fill_zeros_like)
     .Doc("Zeros with X's dtype, shape and LoD.")

@@ -15,7 +15,8 @@ SCULL_REGISTER_OP(flip)
     .RequiredAttr("axis", AttrType::kInts)
     .GradMaker([](GradContext& ctx) {
       ctx.Append("flip", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
-    });
+    })
+    .InPir();
 
 TensorType Rolled(const ShapeContext& ctx) {
   const size_t count = std::max<size_t>(ctx.Ints("axis").size(), 1);
@@ -24,21 +25,13 @@ TensorType Rolled(const ShapeContext& ctx) {
   return Flipped(ctx);
 }
 
-void DeclareShifts(OpSchema& schema) {
-  schema.Attr("shifts", std::vector<int64_t>())
-      .OverriddenBy("ShiftsTensor")
-      .Attr("axis", std::vector<int64_t>());
-}
-
 SCULL_REGISTER_OP(roll)
     .Doc("Rotates X by `shifts` along the listed axes, or its elements as one row if none is listed.")
-    .With(DeclareMove<Rolled>)
-    .With(DeclareShifts);
-SCULL_REGISTER_OP(roll_grad)
-    .Doc("The gradient of roll.")
-    .With(DeclareMoveGrad<Rolled>)
-    .With(DeclareShifts)
-    .Is(kMovesOnly);
+    .With(DeclareMoveAndGrad<Rolled>)
+    .Attr("shifts", std::vector<int64_t>())
+    .OverriddenBy("ShiftsTensor")
+    .Attr("axis", std::vector<int64_t>())
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

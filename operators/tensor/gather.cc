@@ -4,8 +4,7 @@
 namespace scull::operators {
 namespace {
 
-constexpr MoveSlots kToResult{"Input", "Result", "Input@GRAD", "Result@GRAD"};
-constexpr MoveSlots kToY{"X", "Y", "X@GRAD", "Y@GRAD"};
+constexpr MoveSlots kToResult{"Input", "Result"};
 
 void DeclareIndex(OpSchema& schema) { schema.Input("Index", kNoGradient); }
 
@@ -36,36 +35,28 @@ TensorType Gathered(const ShapeContext& ctx) {
                                         : Shape::Filled(x.rank() - 1 + index.rank(), kUnknownSize));
 }
 
-void DeclareGather(OpSchema& schema) {
-  schema.With(DeclareIndex).Attr("axis", 0).OverriddenBy("Axis").IgnoredAttrs({"overwrite"});
-}
-
 SCULL_REGISTER_OP(gather)
     .Doc(
         "The slices of X along `axis` that Index lists; negative indices count from the end. An Index of "
         "rank 0 drops the axis. Out shares X's LoD if the number of rows stays.")
-    .With(DeclareMove<Gathered>)
-    .With(DeclareGather);
-SCULL_REGISTER_OP(gather_grad)
-    .Doc("The gradient of gather.")
-    .With(DeclareMoveGrad<Gathered>)
-    .With(DeclareGather);
+    .With(DeclareMoveAndGrad<Gathered>)
+    .With(DeclareIndex)
+    .Attr("axis", 0)
+    .OverriddenBy("Axis")
+    .IgnoredAttrs({"overwrite"})
+    .InPir();
 
 TensorType Selected(const ShapeContext& ctx) {
   const Shape index{ReadIndexList(ctx, "Index").Count()};
   return LikeX(ctx, WithAxisReplaced(ctx.Input("X").shape(), ctx.Int("dim"), index));
 }
 
-void DeclareSelect(OpSchema& schema) { schema.With(DeclareIndex).Attr("dim", 0); }
-
 SCULL_REGISTER_OP(index_select)
     .Doc("gather along `dim`, which is never dropped.")
-    .With(DeclareMove<Selected>)
-    .With(DeclareSelect);
-SCULL_REGISTER_OP(index_select_grad)
-    .Doc("The gradient of index_select.")
-    .With(DeclareMoveGrad<Selected>)
-    .With(DeclareSelect);
+    .With(DeclareMoveAndGrad<Selected>)
+    .With(DeclareIndex)
+    .Attr("dim", 0)
+    .InPir({.renamed = {{"axis", "dim"}}});
 
 // The slices of x at the coordinates that lie along the last axis of Index.
 TensorType SlicesAtCoordinates(const ShapeContext& ctx, const Tensor& x) {
@@ -86,12 +77,9 @@ SCULL_REGISTER_OP(gather_nd)
     .Doc(
         "The slices of X whose leading coordinates lie along the last axis of Index. Negative indices and "
         "the LoD are as in gather.")
-    .With(DeclareMove<GatheredNd>)
-    .With(DeclareIndex);
-SCULL_REGISTER_OP(gather_nd_grad)
-    .Doc("The gradient of gather_nd.")
-    .With(DeclareMoveGrad<GatheredNd>)
-    .With(DeclareIndex);
+    .With(DeclareMoveAndGrad<GatheredNd>)
+    .With(DeclareIndex)
+    .InPir();
 
 TensorType TakenAlongAxis(const ShapeContext& ctx) {
   const Tensor& x = ctx.Input("Input");
@@ -106,18 +94,14 @@ TensorType TakenAlongAxis(const ShapeContext& ctx) {
   return {x.dtype(), index};
 }
 
-void DeclareTake(OpSchema& schema) { schema.With(DeclareIndex).RequiredAttr("Axis", AttrType::kInt); }
-
 SCULL_REGISTER_OP(take_along_axis)
     .Doc(
         "For each element of Index, the element of Input at the same place, except that along Axis the index "
         "tells the place. Negative indices count from the end.")
-    .With(DeclareMove<TakenAlongAxis, kToResult>)
-    .With(DeclareTake);
-SCULL_REGISTER_OP(take_along_axis_grad)
-    .Doc("The gradient of take_along_axis.")
-    .With(DeclareMoveGrad<TakenAlongAxis, kToResult>)
-    .With(DeclareTake);
+    .With(DeclareMoveAndGrad<TakenAlongAxis, kToResult>)
+    .With(DeclareIndex)
+    .RequiredAttr("Axis", AttrType::kInt)
+    .InPir({.renamed = {{"axis", "Axis"}}});
 
 TensorType Sampled(const ShapeContext& ctx) {
   CheckRank(ctx, "X", 2);
@@ -132,12 +116,9 @@ TensorType Sampled(const ShapeContext& ctx) {
 
 SCULL_REGISTER_OP(index_sample)
     .Doc("take_along_axis on the rows of a matrix. Out shares the LoD of Index.")
-    .With(DeclareMove<Sampled>)
-    .With(DeclareIndex);
-SCULL_REGISTER_OP(index_sample_grad)
-    .Doc("The gradient of index_sample.")
-    .With(DeclareMoveGrad<Sampled>)
-    .With(DeclareIndex);
+    .With(DeclareMoveAndGrad<Sampled>)
+    .With(DeclareIndex)
+    .InPir();
 
 TensorType Masked(const ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
@@ -154,12 +135,9 @@ SCULL_REGISTER_OP(masked_select)
     .Input("Mask", kNoGradient)
     .Output("Y", kSizedByKernel)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", Masked(ctx)); })
-    .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
-SCULL_REGISTER_OP(masked_select_grad)
-    .Doc("The gradient of masked_select.")
-    .With(DeclareMoveGrad<Masked, kToY>)
-    .Input("Mask", kNoGradient);
+    .GradOp(Gradient::kLinear)
+    .Is(kMovesOnly)
+    .InPir();
 
 SCULL_REGISTER_OP(where_index)
     .Doc("The coordinates of the elements of Condition that are not zero, one row for each, in int64.")
@@ -167,7 +145,8 @@ SCULL_REGISTER_OP(where_index)
     .Output("Out", kSizedByKernel | kNoGradient)
     .InferShape([](ShapeContext& ctx) {
       ctx.SetOutput("Out", {DType::kInt64, {kUnknownSize, ctx.Input("Condition").rank()}});
-    });
+    })
+    .InPir("nonzero");
 
 void CheckScatteredRows(const ShapeContext& ctx, const Tensor& x) {
   Shape index = ReadIndexList(ctx, "Ids");
@@ -223,7 +202,8 @@ SCULL_REGISTER_OP(scatter)
         "X with the rows that Ids lists replaced by those of Updates. A row that is listed more than once "
         "gets the last of its updates if `overwrite`, and else their sum.")
     .With(DeclareScatter<CheckScatteredRows>)
-    .With(DeclareIds);
+    .With(DeclareIds)
+    .InPir({.operands = {"X", "Ids", "Updates"}});
 SCULL_REGISTER_OP(scatter_grad)
     .Doc("The gradient of scatter. As in Paddle, an update that a later one overwrites gets its row's too.")
     .With(DeclareScatterGrad<CheckScatteredRows>)
@@ -232,7 +212,8 @@ SCULL_REGISTER_OP(scatter_grad)
 SCULL_REGISTER_OP(scatter_nd_add)
     .Doc("X with Updates added to the slices that gather_nd would take.")
     .With(DeclareScatter<CheckScatteredSlices>)
-    .With(DeclareIndex);
+    .With(DeclareIndex)
+    .InPir({.operands = {"X", "Index", "Updates"}});
 SCULL_REGISTER_OP(scatter_nd_add_grad)
     .Doc("The gradient of scatter_nd_add.")
     .With(DeclareScatterGrad<CheckScatteredSlices>)

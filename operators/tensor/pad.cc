@@ -49,8 +49,12 @@ TensorType PaddedImage(const ShapeContext& ctx) {
   return result;
 }
 
-void MakeSecondOrder(GradContext& ctx) {
-  AppendForwardMove(ctx, kFromX, {{ctx.type() == "pad3d_grad" ? "value" : "pad_value", 0.0F}});
+// The padding is no part of what is linear.
+void DeclareSecondOrder(OpSchema& grad) {
+  grad.GradMaker([](GradContext& ctx) {
+    ctx.Append(ForwardType(ctx), {{"X", ctx.OutputGrad("X@GRAD")}}, {{"Out", ctx.InputGrad("Out@GRAD")}},
+               {{ctx.type() == "pad3d_grad" ? "value" : "pad_value", 0.0F}});
+  });
 }
 
 void DeclarePad(OpSchema& schema) {
@@ -61,49 +65,41 @@ void DeclareImagePad(OpSchema& schema) {
   schema.Attr("paddings", std::vector<int32_t>()).OverriddenBy("Paddings").Attr("mode", "constant");
 }
 
-void DeclarePad2d(OpSchema& schema) {
-  schema.With(DeclareImagePad).Attr("pad_value", 0.0F).Attr("data_format", "NCHW");
-}
-void DeclarePad3d(OpSchema& schema) {
-  schema.With(DeclareImagePad).Attr("value", 0.0F).Attr("data_format", "NCDHW");
-}
-
 SCULL_REGISTER_OP(pad)
     .Doc(
         "Surrounds X with pad_value. `paddings` has two entries for each axis: how many go in front, and how "
         "many behind. Out shares X's LoD if the number of rows stays.")
     .With(DeclareMove<Padded>)
-    .With(DeclarePad);
+    .With(DeclarePad)
+    .GradMaker(MakeGradFromSchema)
+    .InPir();
 SCULL_REGISTER_OP(pad_grad)
     .Doc("The gradient of pad.")
     .With(DeclareInverseMove<BeforePadding>)
     .With(DeclarePad)
-    .GradMaker(MakeSecondOrder);
+    .With(DeclareSecondOrder);
 
 SCULL_REGISTER_OP(pad2d)
     .Doc(
         "Pads images at the top, bottom, left and right; a negative entry crops. `mode` is constant, "
         "reflect, edge or circular.")
     .With(DeclareMove<PaddedImage<4>>)
-    .With(DeclarePad2d)
-    .LayoutAttr("data_format");
-SCULL_REGISTER_OP(pad2d_grad)
-    .Doc("The gradient of pad2d.")
-    .With(DeclareMoveGrad<PaddedImage<4>>)
-    .With(DeclarePad2d)
-    .GradMaker(MakeSecondOrder);
+    .With(DeclareImagePad)
+    .Attr("pad_value", 0.0F)
+    .Attr("data_format", "NCHW")
+    .LayoutAttr("data_format")
+    .GradOp(Gradient::kLinear, DeclareSecondOrder);
 
 SCULL_REGISTER_OP(pad3d)
     .Doc(
         "Pads volumes at the left, right, top, bottom, front and back; a negative entry crops. `mode` is "
         "constant, reflect, replicate or circular.")
     .With(DeclareMove<PaddedImage<5>>)
-    .With(DeclarePad3d);
-SCULL_REGISTER_OP(pad3d_grad)
-    .Doc("The gradient of pad3d.")
-    .With(DeclareMoveGrad<PaddedImage<5>>)
-    .With(DeclarePad3d)
-    .GradMaker(MakeSecondOrder);
+    .With(DeclareImagePad)
+    .Attr("value", 0.0F)
+    .Attr("data_format", "NCDHW")
+    .GradOp(Gradient::kLinear, DeclareSecondOrder)
+    .InPir({.renamed = {{"pad_value", "value"}}});
 
 }  // namespace
 }  // namespace scull::operators

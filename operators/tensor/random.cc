@@ -65,13 +65,15 @@ SCULL_REGISTER_OP(uniform_random)
     .Attr("diag_num", 0)
     .Attr("diag_step", 0)
     .Attr("diag_val", 1.0F)
-    .InferShape(InferUniform);
+    .InferShape(InferUniform)
+    .InPir("uniform");
 
 SCULL_REGISTER_OP(gaussian_random)
     .Doc("Floats drawn from a normal distribution. `seed` is as in uniform_random.")
     .With(DeclareOverridableShape)
     .With(DeclareNormal)
-    .InferShape(InferNormal<OverridableCreatedType>);
+    .InferShape(InferNormal<OverridableCreatedType>)
+    .InPir("gaussian");
 
 SCULL_REGISTER_OP(truncated_gaussian_random)
     .Doc(
@@ -80,7 +82,8 @@ SCULL_REGISTER_OP(truncated_gaussian_random)
     .RequiredAttr("shape", AttrType::kInts)
     .With(DeclareNormal)
     .Attr("bounds", std::vector<float>())
-    .InferShape(InferTruncatedNormal);
+    .InferShape(InferTruncatedNormal)
+    .InPir({.renamed = {{"a", "a"}, {"b", "b"}}});
 
 }  // namespace
 }  // namespace scull::operators

@@ -45,7 +45,8 @@ SCULL_REGISTER_OP(range)
     .Input("End", kScalarInput)
     .Input("Step", kScalarInput)
     .Output("Out", kNoGradient)
-    .InferShape(InferRange);
+    .InferShape(InferRange)
+    .InPir({.name = "arange", .renamed = {{"dtype", ""}}});
 
 void InferLinspace(ShapeContext& ctx) {
   for (const Name slot : {Name("Start"), Name("Stop"), Name("Num")}) CheckScalar(ctx, slot);
@@ -64,7 +65,8 @@ SCULL_REGISTER_OP(linspace)
     .Input("Num", kScalarInput)
     .Output("Out", kNoGradient)
     .Attr("dtype", -1)
-    .InferShape(InferLinspace);
+    .InferShape(InferLinspace)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

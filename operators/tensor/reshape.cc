@@ -192,7 +192,8 @@ SCULL_REGISTER_OP(reshape2)
         "size on that axis, unless X is empty and no entry is -1. Out shares X's LoD if the number of rows "
         "stays. XShape is empty; it has the sizes 0 and then X's, and X's LoD, for the gradient.")
     .With(DeclareForward<Reshaped>)
-    .With(DeclareTarget);
+    .With(DeclareTarget)
+    .InPir("reshape");
 SCULL_REGISTER_OP(reshape2_grad)
     .Doc("The gradient of reshape2.")
     .With(DeclareGrad)
@@ -204,7 +205,8 @@ SCULL_REGISTER_OP(squeeze2)
         "Drops those of the listed axes that have size 1; of all axes, if none is listed. The LoD and XShape "
         "are as in reshape2.")
     .With(DeclareForward<Squeezed>)
-    .With(DeclareSqueezedAxes);
+    .With(DeclareSqueezedAxes)
+    .InPir("squeeze");
 SCULL_REGISTER_OP(squeeze2_grad)
     .Doc("The gradient of squeeze2.")
     .With(DeclareLikeReshapeGrad)
@@ -213,7 +215,8 @@ SCULL_REGISTER_OP(squeeze2_grad)
 SCULL_REGISTER_OP(unsqueeze2)
     .Doc("Inserts axes of size 1, one after the other. The LoD and XShape are as in reshape2.")
     .With(DeclareForward<Unsqueezed>)
-    .With(DeclareNewAxes);
+    .With(DeclareNewAxes)
+    .InPir("unsqueeze");
 SCULL_REGISTER_OP(unsqueeze2_grad)
     .Doc("The gradient of unsqueeze2.")
     .With(DeclareLikeReshapeGrad)
@@ -224,7 +227,8 @@ SCULL_REGISTER_OP(flatten_contiguous_range)
         "Merges the axes from start_axis to stop_axis into one. Rank 0 becomes [1]. The LoD and XShape are "
         "as in reshape2.")
     .With(DeclareForward<Flattened>)
-    .With(DeclareMergedAxes);
+    .With(DeclareMergedAxes)
+    .InPir("flatten");
 SCULL_REGISTER_OP(flatten_contiguous_range_grad)
     .Doc("The gradient of flatten_contiguous_range.")
     .With(DeclareLikeReshapeGrad)

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -14,12 +15,21 @@ void DeclareMeasure(OpSchema& schema) {
   schema.Input("Input", kNoNeedBuffer | kNoGradient).Output("Out", kNoGradient).Is(kMovesOnly);
 }
 
-SCULL_REGISTER_OP(shape).Doc("The sizes of Input, in int32.").With(DeclareMeasure).InferShape(InferSizes);
+SCULL_REGISTER_OP(shape)
+    .Doc("The sizes of Input, in int32.")
+    .With(DeclareMeasure)
+    .InferShape(InferSizes)
+    .InPir();
 
 SCULL_REGISTER_OP(size)
     .Doc("The number of elements of Input, in int64 and at rank 0.")
     .With(DeclareMeasure)
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {DType::kInt64}); });
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {DType::kInt64}); })
+    .InPir("numel");
+
+SCULL_REGISTER_OP(private_shape64).With(DeclareMeasure).InPir().LowersTo([](Builder& b) {
+  b.Set("Out", Cast(ShapeOf(b["Input"]), DType::kInt64));
+});
 
 }  // namespace
 }  // namespace scull::operators

@@ -50,7 +50,9 @@ SCULL_REGISTER_OP(pixel_shuffle)
     .Doc("Spreads each run of upscale_factor² channels of an image over a square of pixels.")
     .With(DeclareMove<Upscaled>)
     .With(DeclareUpscale)
-    .LayoutAttr("data_format");
+    .LayoutAttr("data_format")
+    .GradMaker(MakeGradFromSchema)
+    .InPir();
 SCULL_REGISTER_OP(pixel_shuffle_grad)
     .Doc("The gradient of pixel_shuffle.")
     .Input("Out@GRAD")
@@ -64,7 +66,9 @@ SCULL_REGISTER_OP(pixel_unshuffle)
     .Doc("The inverse of pixel_shuffle.")
     .With(DeclareMove<Downscaled>)
     .With(DeclareDownscale)
-    .LayoutAttr("data_format");
+    .LayoutAttr("data_format")
+    .GradMaker(MakeGradFromSchema)
+    .InPir();
 SCULL_REGISTER_OP(pixel_unshuffle_grad)
     .Doc("The gradient of pixel_unshuffle.")
     .Input("Out@GRAD")
@@ -95,7 +99,9 @@ SCULL_REGISTER_OP(channel_shuffle)
     .Doc("Cuts an image's channels into `groups` runs, and takes one channel from each run in turn.")
     .With(DeclareMove<Shuffled>)
     .With(DeclareGroups)
-    .LayoutAttr("data_format");
+    .LayoutAttr("data_format")
+    .GradMaker(MakeGradFromSchema)
+    .InPir();
 SCULL_REGISTER_OP(channel_shuffle_grad)
     .Doc("The gradient of channel_shuffle.")
     .With(DeclareInverseMove<BeforeShuffling>)
@@ -105,7 +111,9 @@ SCULL_REGISTER_OP(shuffle_channel)
     .Doc("channel_shuffle for NCHW images.")
     .With(DeclareMove<ShuffledNchw>)
     .Attr("group", 1)
-    .LowersTo([](Builder& b) { b.Become("channel_shuffle", {}, {{"groups", b.Attr("group")}}); });
+    .LowersTo([](Builder& b) { b.Become("channel_shuffle", {}, {{"groups", b.Attr("group")}}); })
+    .GradMaker(MakeGradFromSchema)
+    .InPir();
 SCULL_REGISTER_OP(shuffle_channel_grad)
     .Doc("The gradient of shuffle_channel.")
     .Input("Out@GRAD")

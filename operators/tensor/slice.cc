@@ -62,40 +62,28 @@ void DeclareBounds(OpSchema& schema) {
       .Attr("decrease_axis", std::vector<int32_t>());
 }
 
-void DeclareStridedBounds(OpSchema& schema) {
-  schema.With(DeclareBounds)
-      .Attr("strides", std::vector<int32_t>())
-      .OverriddenBy("StridesTensor")
-      .OverriddenBy("StridesTensorList", kList)
-      .Attr("numpy_ends", false);
-}
-
 SCULL_REGISTER_OP(slice)
     .Doc(
         "The part of Input from `starts` up to `ends` along `axes`. Negative bounds count from the end, and "
         "all are clipped. The axes in decrease_axis, which must then have size 1, are dropped. Out shares "
         "the LoD if the rows stay and the first listed axis is not 0.")
-    .With(DeclareMove<Sliced, kFromInput>)
+    .With(DeclareMoveAndGrad<Sliced, kFromInput>)
     .With(DeclareBounds)
-    .AxesAttr("axes");
-SCULL_REGISTER_OP(slice_grad)
-    .Doc("The gradient of slice.")
-    .With(DeclareMoveGrad<Sliced, kFromInput>)
-    .With(DeclareBounds)
-    .Is(kMovesOnly);
+    .AxesAttr("axes")
+    .InPir({.renamed = {{"infer_flags", ""}}});
 
 SCULL_REGISTER_OP(strided_slice)
     .Doc(
         "As slice, in steps of `strides`. With a negative stride, an end of -1 runs through index 0, unless "
         "numpy_ends makes it the last index. If all axes are dropped, Out has shape [1]. It shares the LoD "
         "if the number of rows stays.")
-    .With(DeclareMove<SlicedWithStrides, kFromInput>)
-    .With(DeclareStridedBounds);
-SCULL_REGISTER_OP(strided_slice_grad)
-    .Doc("The gradient of strided_slice.")
-    .With(DeclareMoveGrad<SlicedWithStrides, kFromInput>)
-    .With(DeclareStridedBounds)
-    .Is(kMovesOnly);
+    .With(DeclareMoveAndGrad<SlicedWithStrides, kFromInput>)
+    .With(DeclareBounds)
+    .Attr("strides", std::vector<int32_t>())
+    .OverriddenBy("StridesTensor")
+    .OverriddenBy("StridesTensorList", kList)
+    .Attr("numpy_ends", false)
+    .InPir();
 
 void CheckValueFits(const ShapeContext& ctx, const Shape& x, const Shape& value) {
   const Shape slice = SliceShape(Slicing::OfSetValue(ctx), x, HasKnownBounds(ctx) && ctx.IsKnown("steps"));
@@ -170,7 +158,9 @@ SCULL_REGISTER_OP(set_value)
     .Attr("fp64_values", std::vector<double>())
     .InferShape(InferSetValue)
     .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir({.operands = {"Input", "starts", "ends", "steps"}})
+    .InPir("set_value_with_tensor");
 
 SCULL_REGISTER_OP(set_value_grad)
     .Doc("The gradient of set_value.")

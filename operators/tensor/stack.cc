@@ -14,19 +14,6 @@ TensorType Stacked(const ShapeContext& ctx) {
   return {parts[0]->dtype(), shape, shape.ResolveAxis(ctx.Int("axis")) == 0 ? Lod() : parts[0]->lod()};
 }
 
-void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Y@GRAD", Stacked(ctx));
-  const auto parts = ctx.Inputs("X");
-  const size_t grads = ctx.CountOutputs("X@GRAD");
-  SCULL_CHECK(grads == parts.size(), "X@GRAD must have an entry for each of the {} inputs, but has {}",
-              parts.size(), grads);
-  for (size_t i = 0; i < parts.size(); ++i) ctx.SetOutput("X@GRAD", i, parts[i]->type());
-}
-
-void MakeSecondOrder(GradContext& ctx) {
-  ctx.Append("stack", {{"X", ctx.OutputGrad("X@GRAD", "X")}}, {{"Y", ctx.InputGrad("Y@GRAD")}});
-}
-
 SCULL_REGISTER_OP(stack)
     .Doc(
         "Joins tensors of one shape along a new axis. Unless that is the first, Y shares the first one's "
@@ -35,18 +22,9 @@ SCULL_REGISTER_OP(stack)
     .Output("Y")
     .Attr("axis", 0)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Y", Stacked(ctx)); })
-    .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
-
-SCULL_REGISTER_OP(stack_grad)
-    .Doc("The gradient of stack.")
-    .Input("X", kList | kNoNeedBuffer)
-    .Input("Y@GRAD")
-    .Output("X@GRAD", kList | kOptional)
-    .Attr("axis", 0)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder)
-    .Is(kMovesOnly);
+    .GradOp(Gradient::kLinear)
+    .Is(kMovesOnly)
+    .InPir();
 
 void SetSlices(ShapeContext& ctx, Name slot, bool shares_lod) {
   const Tensor& x = ctx.Input("X");
@@ -65,7 +43,8 @@ SCULL_REGISTER_OP(unstack)
     .Attr("num", 0)
     .InferShape([](ShapeContext& ctx) { SetSlices(ctx, "Y", /*shares_lod=*/false); })
     .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir();
 
 SCULL_REGISTER_OP(unstack_grad)
     .Doc("The gradient of unstack.")
@@ -85,7 +64,8 @@ SCULL_REGISTER_OP(unbind)
     .GradMaker([](GradContext& ctx) {
       ctx.Append("stack", {{"X", ctx.OutputGrad("Out")}}, {{"Y", ctx.InputGrad("X")}});
     })
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/broadcasting.h"
 #include "operators/tensor/moves.h"
 
@@ -42,20 +43,6 @@ TensorType Expanded(const ShapeContext& ctx) {
   return Repeated(ctx, "expand_times", rank, !ctx.OptionalInput("ExpandTimes"));
 }
 
-void DeclareRepeatTimes(OpSchema& schema) {
-  schema.Attr("repeat_times", std::vector<int32_t>())
-      .OverriddenBy("@repeat_times")
-      .OverriddenBy("@repeat_times[]", kList)
-      .OverriddenBy("RepeatTimes")
-      .OverriddenBy("repeat_times_tensor", kList);
-}
-
-void DeclareExpandTimes(OpSchema& schema) {
-  schema.Attr("expand_times", std::vector<int32_t>())
-      .OverriddenBy("ExpandTimes")
-      .OverriddenBy("expand_times_tensor", kList);
-}
-
 void BecomeTile(Builder& b, std::string_view type) {
   b.Become(type,
            {{"RepeatTimes", b["ExpandTimes"]}, {"repeat_times_tensor", b.Inputs("expand_times_tensor")}},
@@ -66,23 +53,23 @@ SCULL_REGISTER_OP(tile)
     .Doc(
         "Repeats X along each axis. X's shape and repeat_times are aligned to the right. Out shares X's LoD "
         "if the rank and the number of rows stay.")
-    .With(DeclareMove<Tiled>)
-    .With(DeclareRepeatTimes);
-SCULL_REGISTER_OP(tile_grad)
-    .Doc("The gradient of tile.")
-    .With(DeclareMoveGrad<Tiled>)
-    .With(DeclareRepeatTimes);
+    .With(DeclareMoveAndGrad<Tiled>)
+    .Attr("repeat_times", std::vector<int32_t>())
+    .OverriddenBy("@repeat_times")
+    .OverriddenBy("@repeat_times[]", kList)
+    .OverriddenBy("RepeatTimes")
+    .OverriddenBy("repeat_times_tensor", kList)
+    .InPir();
 
 SCULL_REGISTER_OP(expand)
     .Doc("tile with one entry for each axis of X.")
     .With(DeclareMove<Expanded>)
-    .With(DeclareExpandTimes)
-    .LowersTo([](Builder& b) { BecomeTile(b, "tile"); });
-SCULL_REGISTER_OP(expand_grad)
-    .Doc("The gradient of expand.")
-    .With(DeclareMoveGrad<Expanded>)
-    .With(DeclareExpandTimes)
-    .LowersTo([](Builder& b) { BecomeTile(b, "tile_grad"); });
+    .Attr("expand_times", std::vector<int32_t>())
+    .OverriddenBy("ExpandTimes")
+    .OverriddenBy("expand_times_tensor", kList)
+    .LowersTo([](Builder& b) { BecomeTile(b, "tile"); })
+    .GradOp(Gradient::kLinear,
+            [](OpSchema& grad) { grad.LowersTo([](Builder& b) { BecomeTile(b, "tile_grad"); }); });
 
 void CheckBroadcasts(const Shape& x, const Shape& target) {
   SCULL_CHECK(x.rank() <= target.rank(), "X {} has more axes than the target {}", x, target);
@@ -118,7 +105,8 @@ SCULL_REGISTER_OP(expand_as_v2)
     .Doc("Broadcasts X to the shape of Y, or else to target_shape.")
     .With(DeclareMove<ExpandedAs>)
     .Input("Y", kOptional | kNoNeedBuffer | kNoGradient)
-    .Attr("target_shape", std::vector<int32_t>());
+    .Attr("target_shape", std::vector<int32_t>())
+    .GradMaker(MakeGradFromSchema);
 
 SCULL_REGISTER_OP(expand_as_v2_grad)
     .Doc("The gradient of expand_as_v2.")
@@ -168,7 +156,8 @@ SCULL_REGISTER_OP(meshgrid)
       ctx.Append("meshgrid_grad", {{"X", ctx.Input("X")}, {"outputs@GRAD", ctx.OutputGrad("Out")}},
                  {{"X@GRAD", ctx.InputGrad("X")}});
     })
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir();
 
 SCULL_REGISTER_OP(meshgrid_grad)
     .Doc("The gradient of meshgrid.")
@@ -179,6 +168,22 @@ SCULL_REGISTER_OP(meshgrid_grad)
     .GradMaker([](GradContext& ctx) {
       ctx.Append("meshgrid", {{"X", ctx.OutputGrad("X@GRAD", "X")}},
                  {{"Out", ctx.InputGrad("outputs@GRAD")}});
+    });
+
+// With Y, target_shape only repeats what was known of its shape.
+SCULL_REGISTER_OP(private_expand_as).SameAs("expand_as_v2").InPir().LowersTo([](Builder& b) {
+  b["Y"] ? b.Set("Out", Expand(b["X"], ShapeOf(b["Y"]))) : b.Become("expand_as_v2");
+});
+
+SCULL_REGISTER_OP(private_broadcast_tensors)
+    .Input("X", kList)
+    .Output("Out", kList)
+    .InPir()
+    .LowersTo([](Builder& b) {
+      std::vector<Value> tensors = b.Inputs("X");
+      const Value shape = BroadcastShape(tensors);
+      for (Value& tensor : tensors) tensor = Expand(tensor, shape);
+      b.Set("Out", tensors);
     });
 
 }  // namespace

@@ -52,7 +52,8 @@ SCULL_REGISTER_OP(transpose2)
     .With(DeclarePermutation)
     .InferShape(InferTranspose2)
     .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir({.name = "transpose", .renamed = {{"perm", "axis"}}});
 SCULL_REGISTER_OP(transpose2_grad)
     .Doc("The gradient of transpose2.")
     .With(DeclareInverseMove<TransposedBack>)
@@ -63,13 +64,8 @@ SCULL_REGISTER_OP(transpose)
     .Doc("transpose2 without XShape.")
     .With(DeclareMove<Transposed>)
     .With(DeclarePermutation)
-    .LowersTo([](Builder& b) { b.Become("transpose2"); });
-SCULL_REGISTER_OP(transpose_grad)
-    .Doc("The gradient of transpose.")
-    .With(DeclareMoveGrad<Transposed>)
-    .Input("Out", kOptional | kNoNeedBuffer)
-    .With(DeclarePermutation)
-    .Is(kMovesOnly);
+    .LowersTo([](Builder& b) { b.Become("transpose2"); })
+    .GradOp(Gradient::kLinear, [](OpSchema& grad) { grad.Input("Out", kOptional | kNoNeedBuffer); });
 
 }  // namespace
 }  // namespace scull::operators

@@ -16,7 +16,10 @@ SCULL_REGISTER_OP(tril_triu)
         "X's matrices with zeros above a diagonal if `lower`, or else below it. `diagonal` counts upwards "
         "from the main one.")
     .With(DeclareMove<Triangle>)
-    .With(DeclareDiagonal);
+    .With(DeclareDiagonal)
+    .GradMaker(MakeGradFromSchema)
+    .InPir({.name = "tril", .implied = {{"lower", true}}})
+    .InPir({.name = "triu", .implied = {{"lower", false}}});
 SCULL_REGISTER_OP(tril_triu_grad)
     .Doc("The gradient of tril_triu.")
     .Input("Out@GRAD")

@@ -37,7 +37,7 @@ double CheckLayout(const std::vector<Life>& lives) {
 }
 
 TEST(ArenaLayout, WastesNothingOnAChain) {
-  std::mt19937_64 random(0);
+  std::mt19937_64 random(0);  // NOLINT(*-generator-seed)
   std::vector<Life> lives(200);
   for (size_t step = 0; step < lives.size(); ++step)
     lives[step] = {64 * (1 + random() % 1000), step, step + 1};

@@ -104,7 +104,13 @@ def test_library_needs_no_logging_flags_gpu_or_mpi(prefix):
     needed = {name.split(".so")[0] for name in needed_by(find(prefix, "libscull.so"))}
     system = {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++"}
     others = {name for name in needed - system if not name.startswith("ld-")}
-    assert others - {"libhwy"} == {"libfmt", "libprotobuf", "libzip", "libz"}  # Highway's, when debugging.
+    assert others - {"libhwy"} == {
+        "libfmt",
+        "libprotobuf",
+        "libsimdjson",
+        "libzip",
+        "libz",
+    }  # Highway's, when debugging.
 
 
 @pytest.mark.parametrize("binary", ["bin/scull", "lib/libscull.so"])

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/model_io.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/objective_flags.h"

@@ -6,7 +6,7 @@
 #include "formats/files.h"
 #include "formats/lod_arrays.h"
 #include "formats/npz.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/tensor_io.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"

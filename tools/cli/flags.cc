@@ -8,7 +8,7 @@
 #include <map>
 #include <sstream>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/processors.h"
 
 // Each description starts with the placeholder for the flag's value, and a tab.

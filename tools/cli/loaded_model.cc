@@ -4,7 +4,7 @@
 
 #include "formats/files.h"
 #include "formats/output_file.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/model_io.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"

@@ -4,7 +4,7 @@
 
 #include "distributed/ranks.h"
 #include "framework/dataflow.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/transforms.h"
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"

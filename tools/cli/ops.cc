@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/device_stream.h"
+#include "framework/messages.h"
 #include "framework/op_support.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
 

@@ -4,7 +4,7 @@
 
 #include "formats/output_file.h"
 #include "framework/cost.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "tools/cli/destinations.h"
 #include "tools/cli/feeds.h"
 #include "tools/cli/flags.h"
@@ -50,7 +50,7 @@ std::string SpellShapes(std::span<Tensor* const> tensors, size_t most) {
 
 Entry Describe(const internal::Step& step, internal::BoundOp& op) {
   const bool works = step.work == internal::Step::Work::kKernel;
-  return {step.origin.text, op.type(),
+  return {ToString(step.origin), op.type(),
           Format("{} to {}", SpellShapes(op.inputs.all(), 2), SpellShapes(op.outputs.all(), 1)),
           works ? internal::EstimateCost(op).value_or(internal::Cost()) : internal::Cost()};
 }

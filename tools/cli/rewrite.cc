@@ -3,7 +3,7 @@
 #include <set>
 
 #include "formats/parameter_file.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/model_io.h"
 #include "scull/transforms.h"
 #include "tools/cli/destinations.h"

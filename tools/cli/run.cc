@@ -5,7 +5,7 @@
 
 #include "formats/extensions.h"
 #include "framework/elements.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/tensor_io.h"
 #include "tools/cli/compare.h"
 #include "tools/cli/destinations.h"

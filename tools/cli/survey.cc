@@ -10,9 +10,9 @@
 #include "framework/graph/infer_types.h"
 #include "framework/graph/program_types.h"
 #include "framework/graph/rewriter.h"
+#include "framework/messages.h"
 #include "framework/op_support.h"
 #include "framework/registry.h"
-#include "framework/text.h"
 
 namespace scull::cli {
 namespace {
@@ -121,8 +121,8 @@ void CheckDTypes(Graph& graph, Survey& survey, const std::vector<size_t>& needed
     if (std::ranges::count(dtypes, "any") + std::ranges::count(dtypes, ToString(dtype)) > 0) return;
     entry.is_faulty = true;
     if (reported.emplace(node.type(), dtype).second)
-      survey.problems.push_back(Format("{}: {} is not supported; the dtype must be one of {}",
-                                       node.origin.text, dtype, Join(dtypes)));
+      survey.problems.push_back(
+          Format("{}: {} is not supported; the dtype must be one of {}", node.origin, dtype, Join(dtypes)));
   });
 }
 

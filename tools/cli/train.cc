@@ -3,7 +3,7 @@
 
 #include "distributed/ranks.h"
 #include "formats/output_file.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "scull/model_io.h"
 #include "tools/cli/destinations.h"
 #include "tools/cli/flags.h"

@@ -6,7 +6,7 @@
 #include "formats/lod_arrays.h"
 #include "formats/npz.h"
 #include "formats/safetensors.h"
-#include "framework/text.h"
+#include "framework/messages.h"
 #include "tools/cli/destinations.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"

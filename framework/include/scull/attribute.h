@@ -40,16 +40,17 @@ class Attribute {
   using Element = std::variant<bool, int64_t, double, std::string, Complex>;
 
   // NOLINTBEGIN(google-explicit-constructor): attributes are written as plain values.
-  Attribute(bool value) : Attribute(AttrType::kBool, {value}) {}
-  Attribute(int32_t value) : Attribute(AttrType::kInt, {int64_t{value}}) {}
-  Attribute(int64_t value) : Attribute(AttrType::kLong, {value}) {}
-  Attribute(float value) : Attribute(AttrType::kFloat, {double{value}}) {}
-  Attribute(double value) : Attribute(AttrType::kDouble, {value}) {}
+  Attribute(bool value) : type_(AttrType::kBool), single_(value) {}
+  Attribute(int32_t value) : type_(AttrType::kInt), single_(int64_t{value}) {}
+  Attribute(int64_t value) : type_(AttrType::kLong), single_(value) {}
+  Attribute(float value) : type_(AttrType::kFloat), single_(double{value}) {}
+  Attribute(double value) : type_(AttrType::kDouble), single_(value) {}
   Attribute(const char* value) : Attribute(std::string(value)) {}
-  Attribute(std::string value) : Attribute(AttrType::kString, {std::move(value)}) {}
+  Attribute(std::string value) : type_(AttrType::kString), single_(std::move(value)) {}
   template <typename T>
-  Attribute(const std::vector<T>& values) : type_(ListOf(Attribute(T{}).type_)) {
-    for (const T& value : values) elements_.push_back(Attribute(value).elements_[0]);
+  Attribute(const std::vector<T>& values) : type_(ListOf(Attribute(T{}).type_)), is_list_(true) {
+    list_.reserve(values.size());
+    for (const T& value : values) list_.push_back(Attribute(value).single_);
   }
   // NOLINTEND(google-explicit-constructor)
 
@@ -60,15 +61,25 @@ class Attribute {
   Attribute As(AttrType type) const;
 
   AttrType type() const { return type_; }
-  std::span<const Element> elements() const { return elements_; }
+  std::span<const Element> elements() const { return is_list_ ? list_ : std::span(&single_, 1); }
 
-  bool operator==(const Attribute&) const = default;
+  bool operator==(const Attribute& other) const;
+
+  // Out of line, as their code would else be a good part of every file that defines an op.
+  Attribute(const Attribute&);
+  Attribute(Attribute&&) noexcept;
+  Attribute& operator=(const Attribute&);
+  Attribute& operator=(Attribute&&) noexcept;
+  ~Attribute();
 
  private:
   static AttrType ListOf(AttrType type);
+  void ConvertElements();
 
   AttrType type_;
-  std::vector<Element> elements_;
+  bool is_list_ = false;
+  Element single_;
+  std::vector<Element> list_;
 };
 
 std::string ToString(const Attribute& attribute);

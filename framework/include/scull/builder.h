@@ -44,6 +44,7 @@ Value operator+(Value a, Value b);
 Value operator-(Value a, Value b);
 Value operator*(Value a, Value b);
 Value operator/(Value a, Value b);
+Value operator-(Value a);
 Value operator+(Value a, double b);
 Value operator*(Value a, double b);
 

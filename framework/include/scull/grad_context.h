@@ -47,7 +47,8 @@ class GradContext : public Builder {
 
   // Adds an op, unless it has no outputs. Beside `attrs`, it gets those of the forward op's attributes and
   // overriding tensors that its own schema declares too.
-  void Append(const std::string& type, SlotMap inputs, SlotMap outputs, AttributeMap attrs = {});
+  void Append(const std::string& type, const SlotMap& inputs, const SlotMap& outputs,
+              const AttributeMap& attrs = {});
 
  private:
   internal::Gradients& gradients_;

@@ -11,11 +11,14 @@
 
 namespace scull {
 
+class ShapeContext;
+
 namespace internal {
 class BoundOp;
+void InferGradOp(ShapeContext& ctx);
 
-constexpr uint64_t HashName(std::string_view name) {
-  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+// FNV-1a, which goes on from the hash of what stands in front.
+constexpr uint64_t HashName(std::string_view name, uint64_t hash = 0xcbf29ce484222325) {
   for (const char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
   return hash;
 }
@@ -75,7 +78,10 @@ class ShapeContext : public OpContext {
   void SetOutput(Name slot, size_t index, TensorType type);
 
  private:
+  friend void internal::InferGradOp(ShapeContext& ctx);
+
   bool is_run_time_;
+  bool checks_outputs_ = false;  // Against the inputs of a grad op.
 };
 
 // What a kernel sees: inputs that the shape rule accepted, and outputs that are sized but not initialized.

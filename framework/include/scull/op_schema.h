@@ -4,6 +4,8 @@
 #include <initializer_list>
 #include <memory>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "scull/attribute.h"
 #include "scull/builder.h"
@@ -24,6 +26,7 @@ enum SlotTraits : uint8_t {
   kNoNeedBuffer = 8,      // The op reads this input's type only, so its elements may be gone.
   kReadByShapeRule = 16,  // The shape rule reads this input's elements at run time.
   kSizedByKernel = 32,    // This output's size depends on the data. See KernelContext::SizeOutput.
+  kArray = 64,            // This input is a tensor array.
 };
 
 // What is true of an op, which lets the planner treat it like its kind. Combine with |.
@@ -43,6 +46,28 @@ using GradMakerFunction = void (*)(GradContext&);
 using Lowering = void (*)(Builder&);
 // How many products of two numbers an op adds up, given its first output.
 using CostRule = double (*)(const OpContext&, const Tensor& result);
+
+// What a grad op computes its results from, beside the gradient that arrives.
+enum class Gradient : uint8_t {
+  kLinear,    // The op is linear in its inputs together, so their types suffice. This also gives the second
+              // order.
+  kBilinear,  // It is linear in each of two inputs, which also gives the second order.
+  kFromInputs,
+  kFromResult,  // From the inputs and the first output.
+};
+
+// How Paddle 3's JSON writes an op, as far as that differs from its schema.
+struct PirSpelling {
+  std::string_view name{};
+  // By position: an input, an attribute, or "" for one that is not needed. By default the inputs, and then
+  // the attributes that a tensor may override.
+  std::vector<std::string_view> operands{};
+  std::vector<std::string_view> results{};  // By default the outputs.
+  std::vector<std::pair<std::string_view, std::string_view>>
+      renamed{};           // Attributes. One renamed to "" is dropped.
+  AttributeMap implied{};  // If the file has one of these too, it must agree.
+  int overwrites = 0;  // The operand whose memory takes the result if the name ends in an underscore, or -1.
+};
 
 // An op's contract. See SCULL_REGISTER_OP.
 class OpSchema {
@@ -80,9 +105,18 @@ class OpSchema {
 
   OpSchema& InferShape(ShapeRule rule);
   OpSchema& GradMaker(GradMakerFunction maker);
+  // Also registers TYPE_grad, with this op's inputs and attributes, the first output's SLOT@GRAD as a further
+  // input, and the inputs' as its outputs. This op's shape rule checks it. `declare` may add to its schema.
+  OpSchema& GradOp(Gradient kind, void (*declare)(OpSchema&) = nullptr);
   // Defines the op by others. They run wherever it has no kernel for the device and the dtype, and give it
   // its types if it has no shape rule, and its gradient if it has no grad maker.
   OpSchema& LowersTo(Lowering lowering);
+  // For another name of an op that is already registered: takes its schema, and runs as that op. Call it
+  // first.
+  OpSchema& SameAs(std::string_view type);
+  // Lets JSON programs use the op. It may have several spellings, whose texts must be literals.
+  OpSchema& InPir(PirSpelling spelling = {});
+  OpSchema& InPir(const char* name) { return InPir({.name = name}); }
 
  private:
   friend class OpRegistration;

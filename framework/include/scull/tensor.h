@@ -26,6 +26,9 @@ struct TensorType {
   DType dtype = DType::kUnknown;
   Shape shape{};
   Lod lod{};
+  // A tensor array, which lives only within a program. Its length is the first size. Before a run, the others
+  // are those that its entries have in common.
+  bool is_array = false;
 
   bool known() const { return dtype != DType::kUnknown; }
   bool operator==(const TensorType&) const = default;

@@ -154,7 +154,7 @@ void MapSigmoidLoss(const KernelContext& ctx, Tensor& out, const Term& term) {
 template <typename T>
 void SigmoidLoss(KernelContext& ctx) {
   MapSigmoidLoss<T>(ctx, ctx.Output("Out"), [](int64_t /*at*/, T x, T label) {
-    return std::max<T>(x, 0) - x * label + unary::LogOnePlusExp(-std::abs(x));
+    return std::max<T>(x, 0) - x * label + LogOnePlusExp(-std::abs(x));
   });
 }
 
@@ -162,7 +162,7 @@ template <typename T>
 void SigmoidLossGrad(KernelContext& ctx) {
   MapSigmoidLoss<T>(ctx, ctx.Output("X@GRAD"),
                     [grads = ctx.Input("Out@GRAD").data<T>()](int64_t at, T x, T label) {
-                      return grads[at] * (unary::Sigmoid<T>::Of(x) - label);
+                      return grads[at] * (Sigmoid(x) - label);
                     });
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/text.h"
+#include "framework/messages.h"
 
 namespace scull::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/pir/constant_bridges.h"
+#include "formats/pir/adjustments.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 
-#include "formats/pir/drafts.h"
 #include "scull/error.h"
 
 namespace scull::internal::pir {
@@ -33,38 +32,47 @@ std::string Spell(const Element& number) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), std::get<double>(number)).ptr};
 }
 
+// Emits an op that gives `dtype`, and a cast if its result is declared as another.
+void EmitAs(Emitter& out, PendingOp& op, DType dtype) {
+  Symbol& result = Only(op.outputs, "Out");
+  if (result.type.dtype == dtype) return out.Emit(std::move(op));
+  out.Assign(out.Cast(out.Compute(std::move(op), {dtype, result.type.shape}), result.type.dtype), result);
+}
+
 }  // namespace
 
-void Fill(Emitter& out, Draft& op) {
-  const DType dtype = DTypeFromCode(Int(Attr(op, "dtype")));
-  if (!FoldNumber(op, "value")) {
+void Fill(Emitter& out, PendingOp& op) {
+  const DType dtype = DTypeFromCode(Int(op.Attr("dtype")));
+  if (!op.FoldNumber("value")) {
     op.inputs["ValueTensor"] = {&out.Cast(Only(op.settings, "value"), dtype)};
     op.settings.erase("value");
-    return out.Emit(op);
+    return out.Emit(std::move(op));
   }
-  const Element value = AsElementOf(dtype, Attr(op, "value"));
+  const Element value = AsElementOf(dtype, op.Attr("value"));
   op.attrs.emplace("str_value", Spell(value));
-  if (!op.inputs.empty() || !op.settings.empty()) return out.Emit(op);
+  if (!op.inputs.empty() || !op.settings.empty()) return out.Emit(std::move(op));
   const int64_t count = Only(op.outputs, "Out").type.shape.Count();
   const bool is_exact = dtype != DType::kFloat16 && dtype != DType::kBFloat16;
   const bool folds = is_exact && count >= 0 && count <= kMostFoldedElements;
-  out.Defer(op, folds ? std::optional(Elements(count, value)) : std::nullopt);
+  out.Defer(std::move(op), folds ? std::optional(Elements(count, value)) : std::nullopt);
 }
 
-void FillLike(Emitter& out, Draft& op) {
+void FillLike(Emitter& out, PendingOp& op) {
   const DType dtype = Only(op.outputs, "Out").type.dtype;
   op.attrs.insert_or_assign("dtype", Code(dtype));
-  if (FoldNumber(op, "value") && FitsFloat32(AsElementOf(dtype, Attr(op, "value")))) return out.Emit(op);
+  if (op.FoldNumber("value") && FitsFloat32(AsElementOf(dtype, op.Attr("value"))))
+    return out.Emit(std::move(op));
   op.type = "fill_constant";
-  op.settings["shape"] = {&ShapeOf(out, Only(op.inputs, "X"))};
+  Symbol& x = Only(op.inputs, "X");
+  op.settings["shape"] = {&out.Compute({"shape", {{"Input", {&x}}}}, {DType::kInt32, {x.type.shape.rank()}})};
   op.inputs.clear();
   Fill(out, op);
 }
 
-void ListValues(Emitter& out, Draft& op) {
-  const DType dtype = DTypeFromCode(Int(Attr(op, "dtype")));
+void ListValues(Emitter& out, PendingOp& op) {
+  const DType dtype = DTypeFromCode(Int(op.Attr("dtype")));
   Elements values;
-  for (const Element& value : Attr(op, "values").elements())
+  for (const Element& value : op.Attr("values").elements())
     values.push_back(AsElementOf(dtype, {AttrType::kScalar, {value}}));
   DType listed = IsFloat(dtype) ? DType::kFloat32 : DType::kInt32;
   if (IsWide(dtype) || dtype == DType::kBool) listed = dtype;
@@ -74,11 +82,11 @@ void ListValues(Emitter& out, Draft& op) {
   op.attrs.emplace("shape", std::vector{std::ssize(values)});
   op.attrs.insert_or_assign("dtype", Code(listed));
   if (listed != dtype) return EmitAs(out, op, listed);
-  out.Defer(op, std::ssize(values) <= kMostFoldedElements ? std::optional(values) : std::nullopt);
+  out.Defer(std::move(op), std::ssize(values) <= kMostFoldedElements ? std::optional(values) : std::nullopt);
 }
 
 // The bounds may have other dtypes than the result.
-void Range(Emitter& out, Draft& op) {
+void Range(Emitter& out, PendingOp& op) {
   DType dtype = Only(op.outputs, "Out").type.dtype;
   const auto bounds = {"Start", "End", "Step"};
   const auto dtype_of = [&](const char* slot) { return Only(op.inputs, slot).type.dtype; };
@@ -86,16 +94,6 @@ void Range(Emitter& out, Draft& op) {
     dtype = std::ranges::any_of(bounds, IsFloat, dtype_of) ? DType::kFloat64 : DType::kInt64;
   for (const char* slot : bounds) op.inputs[slot].assign(1, &out.Cast(Only(op.inputs, slot), dtype));
   EmitAs(out, op, dtype);
-}
-
-Symbol& Constant(Emitter& out, const Attribute& value, DType dtype) {
-  Symbol& constant = out.Temporary({dtype});
-  Draft op{"fill_constant",
-           {},
-           {{"Out", {&constant}}},
-           {{"shape", std::vector<int>()}, {"dtype", Code(dtype)}, {"value", value}}};
-  Fill(out, op);
-  return constant;
 }
 
 }  // namespace scull::internal::pir

@@ -1,0 +1,65 @@
+#include "framework/elements.h"
+#include "framework/open_types.h"
+#include "framework/tensor_array.h"
+#include "operators/shape_rules.h"
+#include "scull/op_schema.h"
+
+namespace scull::operators {
+namespace {
+
+void CheckPosition(const ShapeContext& ctx) {
+  CheckIntegers(ctx, "I");
+  SCULL_CHECK(Agree(ctx.Input("I").size(), 1), "I must hold one element, but has shape {}",
+              ctx.Input("I").shape());
+}
+
+void InferWrite(ShapeContext& ctx) {
+  CheckPosition(ctx);
+  const Tensor& x = ctx.Input("X");
+  const TensorType alone{x.dtype(), Shape{kUnknownSize}.Append(x.shape()), Lod::Unknown(x.lod().levels()),
+                         true};
+  ctx.SetOutput("Out", internal::Generalize(ctx.Input("Array").type(), alone));
+}
+
+void InferRead(ShapeContext& ctx) {
+  CheckPosition(ctx);
+  const Tensor& array = ctx.Input("X");
+  if (!ctx.is_run_time()) {
+    if (array.shape()[0] != 0)
+      ctx.SetOutput("Out", {array.dtype(), array.shape().Slice(1, array.rank()), array.lod()});
+    return;
+  }
+  const auto position = static_cast<int64_t>(ReadElement(ctx.Input("I"), 0));
+  SCULL_CHECK(position >= 0 && position < array.size(), "I is {}, but the array has {} entries", position,
+              array.size());
+  const TensorType& entry = internal::EntriesOf(array)[position].type();
+  SCULL_CHECK(entry.known(), "entry {} of the array was never written", position);
+  ctx.SetOutput("Out", entry);
+}
+
+SCULL_REGISTER_OP(write_to_array)
+    .Doc("The tensor array in Out, with X as its entry I. An array starts empty, and grows as needed.")
+    .Input("Array", kArray)
+    .Input("X")
+    .Input("I", kNoGradient)
+    .Output("Out", kSizedByKernel)
+    .InferShape(InferWrite)
+    .InPir({.name = "array_write"});
+
+SCULL_REGISTER_OP(read_from_array)
+    .Doc("Entry I of the tensor array X.")
+    .Input("X", kArray | kReadByShapeRule)
+    .Input("I", kNoGradient | kReadByShapeRule)
+    .Output("Out")
+    .InferShape(InferRead)
+    .InPir("array_read");
+
+SCULL_REGISTER_OP(lod_array_length)
+    .Doc("The number of entries of the tensor array X, in int64 and with shape [1].")
+    .Input("X", kArray | kNoNeedBuffer)
+    .Output("Out", kNoGradient)
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {DType::kInt64, {1}}); })
+    .InPir("array_length");
+
+}  // namespace
+}  // namespace scull::operators
