@@ -85,7 +85,8 @@ AttrType Attribute::ListOf(AttrType type) { return FamilyOf(type).list; }
 
 Attribute::Attribute(AttrType type, std::vector<Element> elements) : type_(type), is_list_(IsList(type)) {
   SCULL_CHECK(IsList(type) || elements.size() == 1, "a {} is one value, not {}", type, elements.size());
-  IsList(type) ? void(list_ = std::move(elements)) : void(single_ = std::move(elements[0]));
+  if (!is_list_) single_ = std::move(elements[0]);
+  if (is_list_) list_ = std::move(elements);
   ConvertElements();
 }
 
@@ -95,6 +96,11 @@ Attribute& Attribute::operator=(const Attribute&) = default;
 Attribute& Attribute::operator=(Attribute&&) noexcept = default;
 Attribute::~Attribute() = default;
 bool Attribute::operator==(const Attribute& other) const = default;
+
+void Attribute::Append(const Attribute& entry, size_t total) {
+  list_.reserve(total);
+  list_.push_back(entry.single_);
+}
 
 void Attribute::ConvertElements() {
   const AttrType single = FamilyOf(type_).single;

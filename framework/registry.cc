@@ -145,6 +145,13 @@ Spelled FindPirSpelling(std::string_view name) {
   return found == registry.spellings.end() ? Spelled() : found->second;
 }
 
+std::vector<std::string> ListPirSpellings() {
+  const std::lock_guard lock(TheRegistry().mutex);
+  std::set<std::string> names;
+  for (const auto& [name, spelled] : TheRegistry().spellings) names.emplace(name);
+  return {names.begin(), names.end()};
+}
+
 std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device) {
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);

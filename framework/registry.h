@@ -47,6 +47,7 @@ struct Spelled {
   const PirSpelling* spelling = nullptr;
 };
 Spelled FindPirSpelling(std::string_view name);  // Null if no op has it.
+std::vector<std::string> ListPirSpellings();
 
 // Highest priority first. Throws Error if two claim the same dtype at the same priority.
 std::vector<const KernelInfo*> FindKernels(std::string_view op_type, Device device);

@@ -8,6 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
+from paddle.base.framework import OpProtoHolder
 
 from draws import DRAWS, FLOATS, REFUSALS
 from graph import Graph, keyed, lod_of, through_executor
@@ -33,7 +34,9 @@ def test_every_op_is_drawn():
     drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
     drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
-    drawn.add("swiglu")  # Only Paddle 3 has it; see tests/pir.
+    # What only Paddle 3 has is drawn in tests/pir.
+    drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)
+    drawn |= {"write_to_array", "read_from_array", "lod_array_length"}  # See test_control_flow.py.
     assert set(report("ops")) - drawn == {"feed", "fetch", "while", "conditional_block", "select_input"}
 
 

@@ -5,16 +5,17 @@ $SCULL_DRAWS is the number of programs for each entry of DRAWS. A test's id is e
 
 import importlib
 import os
-import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import ROOT, load, report, scull
+from harness import load, report, scull
 from pir_graph import DRAWS, Graph, op_names
 
-for family in "math", "tensor", "layer", "control":
-    importlib.import_module(f"{family}_draws")
+for family in sorted(Path(__file__).parent.glob("*_draws.py")):
+    if family.stem != "test_draws":
+        importlib.import_module(family.stem)
 
 NUMBERS = range(int(os.environ.get("SCULL_DRAWS") or 4))
 
@@ -34,11 +35,8 @@ def test_draw(name, number, run_in_paddle2):
         graph.check(run_in_paddle2(), want)
 
 
-def test_every_op_of_the_table_is_drawn():
-    rows = re.findall(
-        r'^    \{((?:"[^"]*"\s*)+),', (ROOT / "formats/pir/op_table.cc").read_text(), re.MULTILINE
-    )
-    listed = {word.split(">")[0].rstrip("_") for row in rows for word in row.replace('"', " ").split()}
+def test_every_spelling_is_drawn():
+    listed = set(report("ops", "--pir"))
     assert {"full", "relu", "trilinear_interp", "roi_align"} < listed
     drawn = {name.rstrip("_") for build in DRAWS.values() for name in op_names(Graph(build).save())}
     assert listed - drawn == set()

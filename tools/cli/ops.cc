@@ -1,3 +1,4 @@
+#include <gflags/gflags.h>
 #include <nlohmann/json.hpp>
 
 #include "framework/device_stream.h"
@@ -6,6 +7,8 @@
 #include "framework/registry.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
+
+DEFINE_bool(pir, false, "\tlist the ops that a JSON program may use, by their names there");
 
 namespace scull::cli {
 namespace {
@@ -87,7 +90,14 @@ void PrintInFull(const std::string& type, const Json& op) {
   PrintTable(rows);
 }
 
+ExitStatus ListPirOps() {
+  const Names names = internal::ListPirSpellings();
+  FLAGS_json ? PrintJson(names) : Print(Join(names, "\n") + "\n");
+  return kDone;
+}
+
 ExitStatus ListOps(const Operands& types) {
+  if (FLAGS_pir) return ListPirOps();
   try {
     internal::LoadCudaBackend();
   } catch (const Error&) {
@@ -119,7 +129,7 @@ Command OpsCommand() {
           "[TYPE...]",
           "Lists the op types that a program may use.\nGiven types, it describes those in full.",
           "scull ops sequence_conv",
-          {},
+          {"pir"},
           ListOps};
 }
 

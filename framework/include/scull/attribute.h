@@ -49,8 +49,7 @@ class Attribute {
   Attribute(std::string value) : type_(AttrType::kString), single_(std::move(value)) {}
   template <typename T>
   Attribute(const std::vector<T>& values) : type_(ListOf(Attribute(T{}).type_)), is_list_(true) {
-    list_.reserve(values.size());
-    for (const T& value : values) list_.push_back(Attribute(value).single_);
+    for (const T& value : values) Append(value, values.size());
   }
   // NOLINTEND(google-explicit-constructor)
 
@@ -74,6 +73,7 @@ class Attribute {
 
  private:
   static AttrType ListOf(AttrType type);
+  void Append(const Attribute& entry, size_t total);
   void ConvertElements();
 
   AttrType type_;
