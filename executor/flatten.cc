@@ -40,6 +40,7 @@ class Flattener {
   Flattener(Graph& graph, const PlanOptions& options, CompiledPlan& plan)
       : graph_(graph), demand_(graph), options_(options), plan_(plan), places_(graph.value_count()) {
     plan.values.reserve(graph.value_count());
+    plan.steps.reserve(graph.root().nodes.size());
     NewValue(graph.nothing(), {}, Device::kCpu);
     plan.segments.push_back({0, 0, 1});
   }

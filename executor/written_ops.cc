@@ -92,6 +92,7 @@ class Replay {
 }  // namespace
 
 WrittenOps::WrittenOps(Graph& imported) {
+  ops.reserve(imported.root().nodes.size());
   ForEachNode(imported.root(), [&](const Node& node) {
     const Node* owner = node.region->owner;
     ops.push_back({node.Map([](Value value) { return value ? value->id : 0; }), node.origin,
