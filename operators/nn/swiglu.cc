@@ -8,12 +8,12 @@ SCULL_REGISTER_OP(swiglu)
     .Input("X")
     .Input("Y", kOptional)
     .Output("Out")
+    .InPir()
     .LowersTo([](Builder& b) {
       std::vector<Value> parts{b["X"], b["Y"]};
       if (!b["Y"]) parts = b.CallFor({"Out", "Out"}, "split", {{"X", b["X"]}}, {{"axis", -1}, {"num", 2}});
       b.Set("Out", b.Call("silu", parts[0]) * parts[1]);
-    })
-    .InPir();
+    });
 
 }  // namespace
 }  // namespace scull::operators
