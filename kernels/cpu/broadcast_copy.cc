@@ -11,7 +11,10 @@ void CopyBlock(const BroadcastBlock& block, const std::byte* elements, int64_t s
   const BroadcastBlock::Operand& source = block.operands[0];
   const StridedRows<const std::byte> from{elements + source.offset * size, source.row_stride * size};
   const int64_t width = block.columns * size;
-  if (source.repeats_along_row) {
+  if (source.repeats_along_row && size > 8) {
+    for (int64_t row = 0; row < block.rows; ++row)
+      CopyRows({from.first + row * from.stride}, {to + row * width, size}, block.columns, size);
+  } else if (source.repeats_along_row) {
     RepeatAlongRows(from, size, to, block.rows, width);
   } else {
     CopyRows(from, {to, width}, block.rows, width, ChooseStores(total_bytes));

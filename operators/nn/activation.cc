@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "framework/compose.h"
+#include "operators/complex_dtypes.h"
 #include "operators/nn/prelu_shape.h"
 #include "operators/shape_rules.h"
 
@@ -66,7 +67,7 @@ void InferFloat(ShapeContext& ctx) {
   ctx.SetOutput("Out", std::move(result));
 }
 
-void InferAbs(ShapeContext& ctx) { ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()}); }
+void InferAbs(ShapeContext& ctx) { ctx.SetOutput("Out", {PartOf(ctx.Input("X").dtype()), ctx.Input("X").shape()}); }
 
 void InferPow(ShapeContext& ctx) {
   SCULL_CHECK(IsFloat(ctx.Input("X").dtype()) || std::abs(ctx.Float("factor")) <= INT32_MAX,

@@ -4,15 +4,15 @@ namespace scull::operators {
 namespace {
 
 SCULL_REGISTER_OP(swiglu)
-    .Doc("silu(X) * Y. Without Y, the two halves of X's last axis take the places of X and Y.")
-    .Input("X")
-    .Input("Y", kOptional)
-    .Output("Out")
+    .Doc("silu(x) * y. Without y, the two halves of x's last axis take the places of x and y.")
+    .Input("x")
+    .Input("y", kOptional)
+    .Output("out")
     .InPir()
     .LowersTo([](Builder& b) {
-      std::vector<Value> parts{b["X"], b["Y"]};
-      if (!b["Y"]) parts = b.CallFor({"Out", "Out"}, "split", {{"X", b["X"]}}, {{"axis", -1}, {"num", 2}});
-      b.Set("Out", b.Call("silu", parts[0]) * parts[1]);
+      std::vector<Value> parts{b["x"], b["y"]};
+      if (!b["y"]) parts = b.CallFor({"Out", "Out"}, "split", {{"X", b["x"]}}, {{"axis", -1}, {"num", 2}});
+      b.Set("out", b.Call("silu", parts[0]) * parts[1]);
     });
 
 }  // namespace

@@ -29,8 +29,8 @@ OpCase Sqrt(CaseDraw& draw) { return {"", {{"X", {draw.PositiveInput(draw.ShapeO
 
 OpCase Swiglu(CaseDraw& draw) {
   const Shape shape = draw.ShapeOfRank(0, 2).Append(2 * draw.Between(0, 4));
-  OpCase swiglu{.type = "", .inputs = {{"X", {draw.Input(shape)}}}, .has_second_order = false};
-  if (draw.Flip()) swiglu.inputs["Y"] = {draw.Input(shape)};
+  OpCase swiglu{.type = "", .inputs = {{"x", {draw.Input(shape)}}}, .has_second_order = false};
+  if (draw.Flip()) swiglu.inputs["y"] = {draw.Input(shape)};
   return swiglu;
 }
 

@@ -1,13 +1,13 @@
-#include "kernels/cpu/fill_tensor.h"
+#include "kernels/cpu/math/complex_elements.h"
 #include "operators/tensor/attribute_values.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
 
-void FillConstant(KernelContext& ctx) { FillTensor(ctx.cpu(), ReadFillValue(ctx), ctx.Output("Out")); }
+void FillConstant(KernelContext& ctx) { FillRealOrComplex(ctx.cpu(), ReadFillValue(ctx), ctx.Output("Out")); }
 
-void FillForBatch(KernelContext& ctx) { FillTensor(ctx.cpu(), ReadSpelledValue(ctx), ctx.Output("Out")); }
+void FillForBatch(KernelContext& ctx) { FillRealOrComplex(ctx.cpu(), ReadSpelledValue(ctx), ctx.Output("Out")); }
 
 void AssignValue(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");

@@ -23,7 +23,6 @@ void ReferenceExpand(KernelContext& ctx) {
 void Expand(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
   Tensor& out = ctx.Output("Out");
-  if (SizeOf(x.dtype()) > 8) return ReferenceExpand(ctx);
   BroadcastCopy(ctx.cpu(), x.bytes(), AlignRight(x.shape(), out.rank()), out);
 }
 

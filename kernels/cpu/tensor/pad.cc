@@ -1,4 +1,4 @@
-#include "kernels/cpu/fill_tensor.h"
+#include "kernels/cpu/math/complex_elements.h"
 #include "kernels/cpu/picked_rows.h"
 #include "kernels/cpu/strided_copy.h"
 #include "operators/tensor/padding.h"
@@ -52,7 +52,7 @@ void PadWith(KernelContext& ctx, const Padding& padding, Name value) {
   if (padding.mode != PadMode::kConstant)
     return TakeRows(ctx.cpu(), x, PickPixels(ctx.cpu(), padding, x.shape(), out.shape()), out);
   const Overlap overlap(padding, x.shape(), out.shape());
-  FillTensor(ctx.cpu(), ctx.Float(value), out);
+  FillRealOrComplex(ctx.cpu(), ctx.Float(value), out);
   CopyStrided(ctx.cpu(), x, overlap.in_x, out, overlap.in_out);
 }
 
@@ -74,7 +74,7 @@ void PadImageGrad(KernelContext& ctx) {
   const Tensor& out_grad = ctx.Input("Out@GRAD");
   Tensor& x_grad = ctx.Output("X@GRAD");
   const Padding padding = ReadImagePadding(ctx, x_grad.rank());
-  FillTensor(ctx.cpu(), 0, x_grad);
+  FillRealOrComplex(ctx.cpu(), 0, x_grad);
   if (padding.mode == PadMode::kConstant) return CopyOverlapBack(ctx, padding);
   AddToRows<T>(out_grad, PickPixels(ctx.cpu(), padding, x_grad.shape(), out_grad.shape()), x_grad);
 }

@@ -1,0 +1,135 @@
+// rms_norm, and the ops of language models that add a residual before they normalize.
+#include "framework/compose.h"
+#include "scull/op_schema.h"
+
+namespace scull::operators {
+namespace {
+
+// Squares of 16-bit floats overflow easily, and their weights are often float32.
+Value Widened(Value x) {
+  return x && IsFloat(x.dtype()) && SizeOf(x.dtype()) < sizeof(float) ? Cast(x, DType::kFloat32) : x;
+}
+
+Value Flat(Value x) { return x ? Reshape(Widened(x), Axes{-1}) : x; }
+
+Value RowsFrom(Value x, int64_t axis) {
+  return Apply("flatten_contiguous_range", Widened(x), {{"start_axis", axis}, {"stop_axis", -1}});
+}
+
+Value Like(Value rows, Value x) {
+  return Reshape(x.type().known() ? Cast(rows, x.dtype()) : rows, ShapeOf(x));
+}
+
+void CheckSettings(const Builder& b) {
+  SCULL_CHECK(b.Float("epsilon") >= 0, "epsilon must be at least 0, but is {}", b.Float("epsilon"));
+  SCULL_CHECK(b.Float("quant_scale") <= 0, "a result in int8 is not supported, but quant_scale is {}",
+              b.Float("quant_scale"));
+}
+
+// As in Paddle, the bias counts only beside a residual.
+Value AddResidual(const Builder& b, double alpha) {
+  const int64_t axis = b.Int("begin_norm_axis");
+  const Value rows = RowsFrom(b["x"], axis);
+  if (!b["residual"]) return rows;
+  const Value residual = RowsFrom(b["residual"], axis);
+  const Value sum = rows + (alpha == 1 ? residual : residual * alpha);
+  return b["bias"] ? sum + Flat(b["bias"]) : sum;
+}
+
+void SetRmsNorm(Builder& b, Value rows, Value weight, Value bias, std::string_view inverse_slot) {
+  const Value mean_square = Apply("reduce_mean", Apply("square", rows), {{"dim", Axes{-1}}});
+  const Value inverse = Apply("rsqrt", mean_square + b.Float("epsilon"));
+  Value out = rows * Unsqueeze(inverse, {-1});
+  if (weight) out = out * Flat(weight);
+  if (bias) out = out + Flat(bias);
+  b.Set("out", Like(out, b["x"]));
+  b.Set(inverse_slot, inverse);
+}
+
+void LowerResidualRmsNorm(Builder& b) {
+  CheckSettings(b);
+  const Value rows = AddResidual(b, 1);
+  b.Set("residual_out", Like(rows, b["x"]));
+  SetRmsNorm(b, rows, b["norm_weight"], b["norm_bias"], "inv_var");
+}
+
+// Paddle 3.3 gave the name to an op of (x, scale) with the results (out, inv_var), whose second operand and
+// second result stand where the older op has bias and residual_out.
+void LowerEitherRmsNorm(Builder& b) {
+  if (b["norm_weight"]) return LowerResidualRmsNorm(b);
+  CheckSettings(b);
+  const int64_t axes = std::max<int64_t>(std::ssize(b.Ints("normalized_shape")), 1);
+  SetRmsNorm(b, RowsFrom(b["x"], -axes), b["bias"], {}, "residual_out");
+}
+
+void LowerResidualLayerNorm(Builder& b) {
+  CheckSettings(b);
+  const Value rows = AddResidual(b, b.Float("residual_alpha"));
+  const Value matrix = Reshape(rows, Concat({Sizes(b, {-1}), SizeOf(rows, -1)}));
+  const std::vector<Value> results =
+      b.CallFor({"Y", "Mean", "Variance"}, "layer_norm",
+                {{"X", matrix}, {"Scale", Flat(b["norm_weight"])}, {"Bias", Flat(b["norm_bias"])}},
+                {{"epsilon", b.Attr("epsilon")}});
+  const Value sum = !b["residual"] && b["bias"] ? rows + Flat(b["bias"]) : rows;
+  b.Set("out", Like(b["norm_weight"] || b["norm_bias"] ? results[0] : sum, b["x"]));
+  b.Set("residual_out", Like(rows, b["x"]));
+  b.Set("mean", results[1]);
+  b.Set("variance", Apply("rsqrt", results[2] + b.Float("epsilon")));
+}
+
+template <int kWeightTraits>
+void Declare(OpSchema& schema) {
+  schema.Input("x")
+      .Input("bias", kOptional)
+      .Input("residual", kOptional)
+      .Input("norm_weight", kWeightTraits)
+      .Input("norm_bias", kOptional)
+      .Output("out")
+      .Output("residual_out", kOptional)
+      .Attr("epsilon", 1e-5F)
+      .Attr("begin_norm_axis", 1)
+      .Attr("quant_scale", -1.0F)
+      .IgnoredAttrs({"quant_round_type", "quant_max_bound", "quant_min_bound"});
+}
+
+template <int kWeightTraits>
+void DeclareRmsNorm(OpSchema& schema) {
+  schema.With(Declare<kWeightTraits>).Output("inv_var", kOptional | kNoGradient).LowersTo(LowerResidualRmsNorm);
+}
+
+void DeclareLayerNorm(OpSchema& schema) {
+  schema.With(Declare<kOptional>)
+      .Output("mean", kOptional | kNoGradient)
+      .Output("variance", kOptional | kNoGradient)
+      .Attr("residual_alpha", 1.0F)
+      .LowersTo(LowerResidualLayerNorm);
+}
+
+SCULL_REGISTER_OP(rms_norm)
+    .Doc(
+        "residual_out is x + residual + bias, or just x if there is no residual. out is that times inv_var and "
+        "norm_weight, plus norm_bias. inv_var is 1 / sqrt(mean square + epsilon), over the axes from "
+        "begin_norm_axis on. quant_scale must not be positive.")
+    .With(DeclareRmsNorm<0>)
+    .IgnoredAttrs({"normalized_shape"});
+
+SCULL_REGISTER_OP(fused_rms_norm_quant).Doc("Paddle 3.3's name for rms_norm.").With(DeclareRmsNorm<0>);
+
+SCULL_REGISTER_OP(fused_bias_residual_layernorm)
+    .Doc(
+        "residual_out is x + residual_alpha * residual + bias, or just x if there is no residual. out is its "
+        "layer_norm; with neither norm_weight nor norm_bias, it is the plain sum of the operands. mean and "
+        "variance are flat, and the latter holds 1 / sqrt(variance + epsilon). quant_scale must not be positive.")
+    .With(DeclareLayerNorm);
+
+// Paddle 2.6 has kernels for these only on a GPU, so a converted model has their parts instead.
+SCULL_REGISTER_OP(private_fused_rms_norm_quant).With(DeclareRmsNorm<0>).InPir();
+SCULL_REGISTER_OP(private_fused_bias_residual_layernorm).With(DeclareLayerNorm).InPir();
+SCULL_REGISTER_OP(private_rms_norm)
+    .With(DeclareRmsNorm<kOptional>)
+    .Attr("normalized_shape", std::vector<int64_t>())
+    .LowersTo(LowerEitherRmsNorm)
+    .InPir();
+
+}  // namespace
+}  // namespace scull::operators
