@@ -13,6 +13,8 @@ inline DType PartOf(DType dtype) {
 }
 
 // For float32 or float64.
-inline DType ComplexOf(DType part) { return part == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128; }
+inline DType ComplexOf(DType part) {
+  return part == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128;
+}
 
 }  // namespace scull

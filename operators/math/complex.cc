@@ -64,7 +64,9 @@ SCULL_REGISTER_OP(conj)
     .InPir();
 
 SCULL_REGISTER_OP(angle)
-    .Doc("The phase of each element, from -pi to pi. For a real number it is pi if that is negative, and else 0.")
+    .Doc(
+        "The phase of each element, from -pi to pi. For a real number it is pi if that is negative, and else "
+        "0.")
     .Input("X")
     .Output("Out")
     .InferShape([](ShapeContext& ctx) {

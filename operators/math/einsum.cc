@@ -122,7 +122,8 @@ Term Stretched(Builder& b, const Term& term, const Term& other, const std::strin
   std::vector<Value> sizes;
   for (const char label : term.labels) {
     const Value own = term.Size(label);
-    sizes.push_back(Has(summed, label) ? Where(Apply("equal", own, Sizes(b, {1})), other.Size(label), own) : own);
+    sizes.push_back(Has(summed, label) ? Where(Apply("equal", own, Sizes(b, {1})), other.Size(label), own)
+                                       : own);
   }
   return {Expand(term.value, Concat(sizes)), term.labels};
 }
@@ -178,7 +179,8 @@ Value From(Builder& b, Value vector, Value start) {
 // that all operands got.
 Value EvaluateAtUnknownRank(Builder& b, const Equation& equation, std::vector<Value> operands) {
   int64_t room = Shape::kMaxRank - std::ssize(equation.result);
-  for (const std::string& labels : equation.operands) room = std::min(room, Shape::kMaxRank - std::ssize(labels));
+  for (const std::string& labels : equation.operands)
+    room = std::min(room, Shape::kMaxRank - std::ssize(labels));
   SCULL_CHECK(room >= 0, "the equation has too many labels for operands of unknown rank");
   std::vector<int> ranks;
   Value spare = Sizes(b, {room});
@@ -188,14 +190,18 @@ Value EvaluateAtUnknownRank(Builder& b, const Equation& equation, std::vector<Va
     if (dots < 0) continue;
     const Value sizes = ShapeOf(operands[i]);
     const Value ones = From(b, Sizes(b, Axes(ranks[i], 1)), ShapeOf(sizes));
-    operands[i] = Reshape(operands[i], Concat({Slice(sizes, 0, 0, dots), ones, Slice(sizes, 0, dots, INT32_MAX)}));
-    spare = Apply("elementwise_min", spare, ShapeOf(ones));
+    operands[i] =
+        Reshape(operands[i], Concat({Slice(sizes, 0, 0, dots), ones, Slice(sizes, 0, dots, INT32_MAX)}));
+    const Value added = ShapeOf(ones);
+    spare =
+        Where(Apply("less_than", added, spare), added, spare);  // On CUDA, elementwise_min takes only floats.
   }
   const Value result = Evaluate(b, equation.ForRanks(ranks), operands);
   const int64_t dots = Find(equation.result, Equation::kEllipsis);
   if (dots < 0) return result;
   const Value sizes = ShapeOf(result);
-  return Reshape(result, Concat({Slice(sizes, 0, 0, dots), From(b, sizes, spare + static_cast<double>(dots))}));
+  return Reshape(result,
+                 Concat({Slice(sizes, 0, 0, dots), From(b, sizes, spare + static_cast<double>(dots))}));
 }
 
 void LowerEinsum(Builder& b) {
@@ -214,10 +220,12 @@ void LowerEinsum(Builder& b) {
 
 SCULL_REGISTER_OP(einsum)
     .Doc(
-        "Sums of products of one or two operands, by an equation such as 'bij,bjk->bik' that has a letter for "
+        "Sums of products of one or two operands, by an equation such as 'bij,bjk->bik' that has a letter "
+        "for "
         "each axis. A letter that repeats in an operand takes the diagonal, and one that the result lacks is "
         "summed over. Sizes of 1 broadcast between the operands, and '...' stands for any number of axes. "
-        "Without '->', the result has the ellipsis and then the letters that occur once, in order. InnerCache "
+        "Without '->', the result has the ellipsis and then the letters that occur once, in order. "
+        "InnerCache "
         "and XShape are not computed.")
     .Input("Operands", kList)
     .Output("Out")

@@ -63,11 +63,13 @@ void MakeSecondOrder(GradContext& ctx, const std::string& slot, Value bend) {
 
 void InferFloat(ShapeContext& ctx) {
   TensorType result = ctx.Input("X").type();
-  if (!IsFloat(result.dtype)) result.dtype = DType::kFloat32;
+  if (!IsFloat(PartOf(result.dtype))) result.dtype = DType::kFloat32;
   ctx.SetOutput("Out", std::move(result));
 }
 
-void InferAbs(ShapeContext& ctx) { ctx.SetOutput("Out", {PartOf(ctx.Input("X").dtype()), ctx.Input("X").shape()}); }
+void InferAbs(ShapeContext& ctx) {
+  ctx.SetOutput("Out", {PartOf(ctx.Input("X").dtype()), ctx.Input("X").shape()});
+}
 
 void InferPow(ShapeContext& ctx) {
   SCULL_CHECK(IsFloat(ctx.Input("X").dtype()) || std::abs(ctx.Float("factor")) <= INT32_MAX,

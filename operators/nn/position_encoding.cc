@@ -9,14 +9,15 @@ void Infer(ShapeContext& ctx) {
   const bool is_ragged = x.rank() == 2 && (x.lod().levels() == 1 || !ctx.is_run_time());
   SCULL_CHECK(is_ragged || (x.rank() == 3 && x.lod().levels() == 0),
               "X must be [batch, steps, width], or [rows, width] with one level of LoD, but is {}", x.type());
-  SCULL_CHECK(x.shape().back() == kUnknownSize || x.shape().back() % 2 == 0, "X's width must be even, but is {}",
-              x.shape().back());
+  SCULL_CHECK(x.shape().back() == kUnknownSize || x.shape().back() % 2 == 0,
+              "X's width must be even, but is {}", x.shape().back());
   ctx.SetOutput("Out", x.type());
 }
 
 SCULL_REGISTER_OP(add_position_encoding)
     .Doc(
-        "alpha * X + beta * an encoding of each row's position in its sequence. The first half of the encoding "
+        "alpha * X + beta * an encoding of each row's position in its sequence. The first half of the "
+        "encoding "
         "has the sines and the second the cosines of the position times frequencies that fall geometrically "
         "from 1 to 1 / 10000. X is [batch, steps, width], or [rows, width] with a LoD.")
     .Input("X")

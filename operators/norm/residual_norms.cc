@@ -94,7 +94,9 @@ void Declare(OpSchema& schema) {
 
 template <int kWeightTraits>
 void DeclareRmsNorm(OpSchema& schema) {
-  schema.With(Declare<kWeightTraits>).Output("inv_var", kOptional | kNoGradient).LowersTo(LowerResidualRmsNorm);
+  schema.With(Declare<kWeightTraits>)
+      .Output("inv_var", kOptional | kNoGradient)
+      .LowersTo(LowerResidualRmsNorm);
 }
 
 void DeclareLayerNorm(OpSchema& schema) {
@@ -107,7 +109,8 @@ void DeclareLayerNorm(OpSchema& schema) {
 
 SCULL_REGISTER_OP(rms_norm)
     .Doc(
-        "residual_out is x + residual + bias, or just x if there is no residual. out is that times inv_var and "
+        "residual_out is x + residual + bias, or just x if there is no residual. out is that times inv_var "
+        "and "
         "norm_weight, plus norm_bias. inv_var is 1 / sqrt(mean square + epsilon), over the axes from "
         "begin_norm_axis on. quant_scale must not be positive.")
     .With(DeclareRmsNorm<0>)
@@ -119,7 +122,8 @@ SCULL_REGISTER_OP(fused_bias_residual_layernorm)
     .Doc(
         "residual_out is x + residual_alpha * residual + bias, or just x if there is no residual. out is its "
         "layer_norm; with neither norm_weight nor norm_bias, it is the plain sum of the operands. mean and "
-        "variance are flat, and the latter holds 1 / sqrt(variance + epsilon). quant_scale must not be positive.")
+        "variance are flat, and the latter holds 1 / sqrt(variance + epsilon). quant_scale must not be "
+        "positive.")
     .With(DeclareLayerNorm);
 
 // Paddle 2.6 has kernels for these only on a GPU, so a converted model has their parts instead.

@@ -71,8 +71,9 @@ void InferStft(ShapeContext& ctx) {
 
 void LowerStft(Builder& b) {
   const Value frames = b.CallAlike("frame", {}, {{"frame_length", b.Attr("n_fft")}});
-  b.Become("fft_r2c", {{"X", frames * Unsqueeze(b["Window"], {1})}},
-           {{"axes", Axes{1}}, {"normalization", b.Bool("normalized") ? "ortho" : "backward"}, {"forward", true}});
+  b.Become(
+      "fft_r2c", {{"X", frames * Unsqueeze(b["Window"], {1})}},
+      {{"axes", Axes{1}}, {"normalization", b.Bool("normalized") ? "ortho" : "backward"}, {"forward", true}});
 }
 
 void DeclareTransform(OpSchema& schema) {
@@ -93,7 +94,8 @@ SCULL_REGISTER_OP(fft_c2c)
     .InferShape(InferComplexToComplex);
 
 SCULL_REGISTER_OP(fft_r2c)
-    .Doc("fft_c2c of real numbers. With `onesided`, the last of the axes keeps only its first n / 2 + 1 bins.")
+    .Doc(
+        "fft_c2c of real numbers. With `onesided`, the last of the axes keeps only its first n / 2 + 1 bins.")
     .With(DeclareTransform)
     .RequiredAttr("onesided", AttrType::kBool)
     .InferShape(InferRealToComplex);
@@ -108,7 +110,8 @@ SCULL_REGISTER_OP(fft_c2r)
 
 SCULL_REGISTER_OP(stft)
     .Doc(
-        "The short-time Fourier transform [signals, bins, frames] of X [signals, samples]: fft_r2c of frames of "
+        "The short-time Fourier transform [signals, bins, frames] of X [signals, samples]: fft_r2c of frames "
+        "of "
         "n_fft samples, each times Window. With `normalized`, it is divided by the square root of n_fft.")
     .Input("X")
     .Input("Window")

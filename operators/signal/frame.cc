@@ -26,7 +26,9 @@ SCULL_REGISTER_OP(frame)
     });
 
 SCULL_REGISTER_OP(overlap_add)
-    .Doc("Lays frames hop_length apart, and adds them up to a signal. The shapes are those of frame, in reverse.")
+    .Doc(
+        "Lays frames hop_length apart, and adds them up to a signal. The shapes are those of frame, in "
+        "reverse.")
     .With(Declare)
     .InferShape([](ShapeContext& ctx) {
       ctx.SetOutput("Out", {ctx.Input("X").dtype(), ReadOverlapAdd(ctx).signal()});

@@ -1,3 +1,4 @@
+#include "operators/complex_dtypes.h"
 #include "operators/created_type.h"
 #include "operators/shape_rules.h"
 #include "operators/tensor/attribute_values.h"
@@ -11,7 +12,7 @@ void InferFill(ShapeContext& ctx) {
               "ValueTensor must hold one element, but has shape {}", value->shape());
   if (value == nullptr || ctx.is_run_time()) {
     std::array<std::byte, 8> trial{};
-    StoreNumber(ReadFillValue(ctx), ReadDType(ctx, "dtype"), trial.data());
+    StoreNumber(ReadFillValue(ctx), PartOf(ReadDType(ctx, "dtype")), trial.data());
   }
   ctx.SetOutput("Out", OverridableCreatedType(ctx));
 }

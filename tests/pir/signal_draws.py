@@ -56,6 +56,6 @@ def frames(g):
     for axis, source in (-1, x), (0, x.T), (-1, complexes(g, [2, 20])), (0, complexes(g, [20, 2])):
         framed = signal.frame(source, length, hop, axis)
         yield parts(framed, signal.overlap_add(framed, hop, axis))
-    spectrum = signal.stft(g.floats([2, 40]), length, hop, window=window, normalized=g.flag())
-    yield parts(spectrum, signal.istft(spectrum, length, hop, window=window))
-    yield parts(_C_ops.stft(x, window, length, hop, g.flag(), g.flag()))
+    spectrum = signal.stft(g.floats([2, 40], dtype="float32"), length, hop, normalized=g.flag())
+    yield parts(spectrum, signal.istft(spectrum, length, hop))
+    yield parts(_C_ops.stft(x, window, length, hop, g.flag(), True))

@@ -7,6 +7,8 @@ from paddle.incubate.nn import functional
 
 from pir_graph import draws
 
+EPSILON = 2**-10
+
 
 @draws
 def einsums(g):
@@ -14,32 +16,23 @@ def einsums(g):
     for equation in "ij", "ji", "ii", "iji->j", "i,j", "bihd,bjhd->bhij", "ibd,hjd->hib", "ij,jk,kd->id":
         terms = equation.split("->")[0].split(",")
         yield paddle.einsum(equation, *[g.floats([sizes[c] for c in term], open_axes=[0]) for term in terms])
-    b, i, j = g.shape(3)
-    yield paddle.einsum("...ij,...j->...i", g.floats([2, b, i, j]), g.floats([b, j]))
 
 
 @draws
 def broadcast_einsums_beyond_paddle2(g):
     b, i, j = g.shape(3)
+    yield paddle.einsum("...ij,...j->...i", g.floats([2, b, i, j]), g.floats([b, j]))
     yield paddle.einsum("bij,bjk->bik", g.floats([1, i, j]), g.floats([b, j, 2]))
     yield paddle.einsum("ij,jk", g.floats([i, 1]), g.floats([j, 2]))
     yield paddle.einsum("ij,ij->j", g.floats([i, 1]), g.floats([1, j]))
 
 
 @draws
-def einsums_of_unknown_rank(g):
-    b, i, j = g.shape(3)
-    # Whether an axis is squeezed depends on its size, which a plan does not rely on.
-    x, y = g.floats([1, b, i, j]).squeeze(0), g.floats([1, b, j, 2]).squeeze(0)
-    for equation in "bij,bjk->kib", "...ij,...jk->...ik", "b...j,bjk->k...":
-        yield _C_ops.einsum([x, y], equation)[0]
-    yield _C_ops.einsum([x], "i...->...i")[0]
-
-
-@draws
 def attention_helpers(g):
     batch, heads, rows, columns = g.shape(4)
-    yield _C_ops.fused_softmax_mask(g.floats([batch, heads, rows, columns]), g.floats([batch, 1, rows, columns]))
+    yield _C_ops.fused_softmax_mask(
+        g.floats([batch, heads, rows, columns]), g.floats([batch, 1, rows, columns])
+    )
     yield _C_ops.add_position_encoding(g.floats([batch, rows, 2 * columns]), g.real(0, 2), g.real(0, 2))
 
 
@@ -54,7 +47,7 @@ def floats(g, *shapes):
 
 
 def inverse_rms(rows):
-    return 1 / np.sqrt(np.square(rows).mean(-1, keepdims=True) + 0.125)
+    return 1 / np.sqrt(np.square(rows).mean(-1, keepdims=True) + EPSILON)
 
 
 def respell(g, change):
@@ -86,8 +79,8 @@ def causal_softmax_beyond_paddle2(g):
 def residual_layer_norm(g):
     shape = g.shape(3)
     (x, residual, bias, weight, shift), values = floats(g, shape, shape, *3 * [shape[2:]])
-    yield functional.fused_layer_norm(values[0], *values[3:], 0.125, 0.5, 2, values[2], values[1])
-    yield functional.fused_layer_norm(values[0], None, None, 0.125, 0.5, 2, values[2], values[1])[0]
+    yield functional.fused_layer_norm(values[0], *values[3:], EPSILON, 0.5, 2, values[2], values[1])
+    yield functional.fused_layer_norm(values[0], None, None, EPSILON, 0.5, 2, values[2], values[1])[0]
     total = x + 0.5 * residual + bias
     centered = total - total.mean(-1, keepdims=True)
     inverse = inverse_rms(centered)
@@ -98,8 +91,8 @@ def residual_layer_norm(g):
 def residual_rms_norm(g):
     shape = g.shape(3)
     (x, residual, bias, weight, shift), values = floats(g, shape, shape, *3 * [shape[2:]])
-    yield functional.fused_rms_norm(values[0], *values[3:], 0.125, 2, values[2], values[1])[:2]
-    yield functional.fused_rms_norm(values[0], values[3], None, 0.125, 2)[0]
+    yield functional.fused_rms_norm(values[0], *values[3:], EPSILON, 2, values[2], values[1])[:2]
+    yield functional.fused_rms_norm(values[0], values[3], None, EPSILON, 2)[0]
     total = x + residual + bias
     expect(g, total * inverse_rms(total) * weight + shift, total, x * inverse_rms(x) * weight)
 
@@ -114,12 +107,15 @@ def rms_norm_before_paddle_3_3(g):
 def rms_norm(g):
     shape = g.shape(3)
     (x, weight), values = floats(g, shape, shape[1:])
-    yield functional.fused_rms_norm(values[0], values[1].flatten(), None, 0.125, 1)[0]
+    yield functional.fused_rms_norm(values[0], values[1].flatten(), None, EPSILON, 1)[0]
     expect(g, x * inverse_rms(x.reshape(len(x), 1, -1)) * weight)
 
     def change(op):
         sizes = {"#": "0.a_array", "D": [{"#": "0.a_i64", "D": size} for size in shape[1:]]}
-        op["A"] = [{"N": "normalized_shape", "AT": sizes}, {"N": "epsilon", "AT": {"#": "0.a_f64", "D": 0.125}}]
+        op["A"] = [
+            {"N": "normalized_shape", "AT": sizes},
+            {"N": "epsilon", "AT": {"#": "0.a_f64", "D": EPSILON}},
+        ]
         op["I"], op["O"] = op["I"][::3], op["O"][::2]
 
     respell(g, change)

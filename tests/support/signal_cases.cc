@@ -23,11 +23,13 @@ OpCase Join(CaseDraw& draw) {
 template <bool kOfReal>
 OpCase Transform(CaseDraw& draw) {
   Shape shape = draw.ShapeOfRank(1, 3);
-  const std::vector<int64_t> axes = shape.rank() > 1 && draw.Flip() ? std::vector<int64_t>{-1, 0} : std::vector<int64_t>{0};
+  const std::vector<int64_t> axes =
+      shape.rank() > 1 && draw.Flip() ? std::vector<int64_t>{-1, 0} : std::vector<int64_t>{0};
   for (const int64_t axis : axes) shape[shape.ResolveAxis(axis)] += 2;
-  OpCase transform{"",
-                   {{"X", {kOfReal ? draw.Input(shape) : ComplexInput(draw, shape)}}},
-                   {{"axes", axes}, {"forward", draw.Flip()}, {"normalization", draw.OneOf({"forward", "ortho"})}}};
+  OpCase transform{
+      "",
+      {{"X", {kOfReal ? draw.Input(shape) : ComplexInput(draw, shape)}}},
+      {{"axes", axes}, {"forward", draw.Flip()}, {"normalization", draw.OneOf({"forward", "ortho"})}}};
   if (kOfReal) transform.attrs.emplace("onesided", draw.Flip());
   return transform;
 }
@@ -37,7 +39,10 @@ OpCase Stft(CaseDraw& draw) {
   return {"",
           {{"X", {draw.Input({draw.Between(0, 3), length + draw.Size(draw.elements())})}},
            {"Window", {draw.Input({length})}}},
-          {{"n_fft", length}, {"hop_length", draw.Between(1, 5)}, {"normalized", draw.Flip()}, {"onesided", draw.Flip()}}};
+          {{"n_fft", length},
+           {"hop_length", draw.Between(1, 5)},
+           {"normalized", draw.Flip()},
+           {"onesided", draw.Flip()}}};
 }
 
 OpCase Frame(CaseDraw& draw) {
@@ -45,7 +50,9 @@ OpCase Frame(CaseDraw& draw) {
   const int axis = draw.OneOf({0, -1});
   const int length = draw.Between(1, 5);
   shape[shape.ResolveAxis(axis)] += length;
-  return {"", {{"X", {draw.Input(shape)}}}, {{"frame_length", length}, {"hop_length", draw.Between(1, 6)}, {"axis", axis}}};
+  return {"",
+          {{"X", {draw.Input(shape)}}},
+          {{"frame_length", length}, {"hop_length", draw.Between(1, 6)}, {"axis", axis}}};
 }
 
 OpCase OverlapAdd(CaseDraw& draw) {

@@ -5,8 +5,8 @@ namespace scull::testing {
 namespace {
 
 OpCase Einsum(CaseDraw& draw) {
-  const std::string text = draw.OneOf({"ij->ji", "ii", "iji->j", "i,j", "i,i", "ij,jk", "ji,kj->ki", "ijk,kj->i",
-                                       "ijk,ik->ji", "...j,jk->k...", "iij,jk->i", "ijk,jk"});
+  const std::string text = draw.OneOf({"ij->ji", "ii", "iji->j", "i,j", "i,i", "ij,jk", "ji,kj->ki",
+                                       "ijk,kj->i", "ijk,ik->ji", "...j,jk->k...", "iij,jk->i", "ijk,jk"});
   const size_t count = text.find(',') == std::string::npos ? 1 : 2;
   const Shape sizes = draw.ShapeOfRank(3, 3);
   OpCase einsum{.type = "", .inputs = {}, .attrs = {{"equation", text}}, .outputs = {"Out"}};

@@ -26,7 +26,8 @@ void Join(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
   const Tensor& y = ctx.Input("Y");
   constexpr auto kJoin = [](T real, T imaginary) { return std::complex(real, imaginary); };
-  MapPairs(ctx.cpu(), {x, y, AlignOperands(x.shape(), y.shape(), -1)}, ResultLoop<T, kJoin>, ctx.Output("Out"));
+  MapPairs(ctx.cpu(), {x, y, AlignOperands(x.shape(), y.shape(), -1)}, ResultLoop<T, kJoin>,
+           ctx.Output("Out"));
 }
 
 void CopyBytes(KernelContext& ctx) { CopyTensor(ctx.cpu(), ctx.Input("X"), ctx.Output("Out")); }

@@ -8,7 +8,9 @@
 namespace scull::cpu {
 namespace {
 
-StridedView ViewOfPart(const Tensor& parts, int part) { return StridedView(parts.shape()).Narrow(1, part, 1); }
+StridedView ViewOfPart(const Tensor& parts, int part) {
+  return StridedView(parts.shape()).Narrow(1, part, 1);
+}
 
 void CastToBool(CpuContext& cpu, const Tensor& from, Tensor& to) {
   const Tensor parts = CastTo<bool>(cpu, PartsOf(from));
@@ -19,7 +21,8 @@ void CastToBool(CpuContext& cpu, const Tensor& from, Tensor& to) {
 }  // namespace
 
 Tensor PartsOf(const Tensor& complex) {
-  return Tensor::Wrap({PartOf(complex.dtype()), {complex.size(), 2}}, const_cast<std::byte*>(complex.bytes()));
+  return Tensor::Wrap({PartOf(complex.dtype()), {complex.size(), 2}},
+                      const_cast<std::byte*>(complex.bytes()));
 }
 
 void TakePart(CpuContext& cpu, const Tensor& complex, int part, Tensor& out) {

@@ -30,8 +30,8 @@ void CastRealOrComplex(CpuContext& cpu, const Tensor& from, Tensor& to);
 
 // Registers a function template for complex64 and complex128. Its parameter is the type of the parts.
 // NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot stand in parentheses.
-#define SCULL_REGISTER_COMPLEX_KERNEL(op, function)    \
-  SCULL_INTERNAL_KERNEL(op, ::scull::Device::kCpu)     \
+#define SCULL_REGISTER_COMPLEX_KERNEL(op, function)     \
+  SCULL_INTERNAL_KERNEL(op, ::scull::Device::kCpu)      \
       .For(::scull::DType::kComplex64, function<float>) \
       .For(::scull::DType::kComplex128, function<double>)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -12,7 +12,8 @@ void Cut(CpuContext& cpu, const Framing& framing, const Tensor& signal, Tensor& 
   const int64_t others = framing.others.Count();
   StridedView view;
   if (framing.time_is_first) {
-    view.Append({framing.count, framing.count > 1 ? framing.hop * others : 0}).Append({framing.length * others, 1});
+    view.Append({framing.count, framing.count > 1 ? framing.hop * others : 0})
+        .Append({framing.length * others, 1});
   } else {
     view.Append({others, framing.samples}).Append({framing.length, 1}).Append({framing.count, framing.hop});
   }
@@ -35,7 +36,8 @@ void AddUp(CpuContext& cpu, const Framing& framing, const Tensor& frames, Tensor
       const int64_t start = at / framing.samples * framing.length * framing.count;
       for (int64_t frame = std::min(time / framing.hop, framing.count - 1);
            frame >= 0 && time - frame * framing.hop < framing.length; --frame) {
-        const T* term = terms + (start + frame * frame_stride + (time - frame * framing.hop) * sample_stride) * inner;
+        const T* term =
+            terms + (start + frame * frame_stride + (time - frame * framing.hop) * sample_stride) * inner;
         for (int64_t i = 0; i < inner; ++i) sums[at * inner + i] = WrappingAdd(sums[at * inner + i], term[i]);
       }
     }

@@ -7,7 +7,9 @@ namespace {
 
 void FillConstant(KernelContext& ctx) { FillRealOrComplex(ctx.cpu(), ReadFillValue(ctx), ctx.Output("Out")); }
 
-void FillForBatch(KernelContext& ctx) { FillRealOrComplex(ctx.cpu(), ReadSpelledValue(ctx), ctx.Output("Out")); }
+void FillForBatch(KernelContext& ctx) {
+  FillRealOrComplex(ctx.cpu(), ReadSpelledValue(ctx), ctx.Output("Out"));
+}
 
 void AssignValue(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");

@@ -55,7 +55,8 @@ def fft_misfit(g):
 def stft(g, dtype):
     length = g.size()
     x, window = g.tensor([g.integer(1, 3), length + g.size()], dtype, 0), g.tensor([length], dtype, 0)
-    attrs = {"n_fft": length, "hop_length": g.integer(1, 9), "normalized": g.coin(), "onesided": g.coin()}
+    attrs = {"n_fft": length, "hop_length": g.integer(1, 9), "normalized": g.coin()}
+    attrs["onesided"] = True  # Paddle fails otherwise.
     as_parts(g, g.op("stft", {"X": x, "Window": window}, **attrs))
 
 

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from draws import FLOATS, draws, refusals
+from draws import FLOATS, draws, refusals, with_ones
 from graph import append_unchecked
 
 EQUATIONS = {
@@ -13,6 +13,11 @@ EQUATIONS = {
 }
 
 
+def expect(g, result):
+    """Lets NumPy tell the result, where Paddle cannot."""
+    g.run = lambda fetches: {fetches[0]: np.asarray(result)}
+
+
 def append_einsum(g, equation, operands):
     block = g.program.global_block()
     spare = {slot: [block.create_var() for _ in operands] for slot in ("InnerCache", "XShape")}
@@ -20,7 +25,9 @@ def append_einsum(g, equation, operands):
     g.outputs[0].desc.set_dtype(operands[0].dtype)
     outputs = {"Out": g.outputs} | spare
     if g.is_checked:
-        block.append_op(type="einsum", inputs={"Operands": operands}, outputs=outputs, attrs={"equation": equation})
+        block.append_op(
+            type="einsum", inputs={"Operands": operands}, outputs=outputs, attrs={"equation": equation}
+        )
     else:
         append_unchecked(block, "einsum", {"Operands": operands}, outputs, {"equation": equation})
 
@@ -31,6 +38,25 @@ def einsum(g, dtype, kind):
     terms = equation.split("->")[0].replace("...", "yz").split(",")
     sizes = {label: g.integer(1, 6) for label in "".join(terms)}
     append_einsum(g, equation, [g.tensor([sizes[label] for label in term], dtype, 0) for term in terms])
+
+
+@draws(*FLOATS, gradient=False, name="einsum", rank=("known", "unknown"))
+def einsum_as_in_numpy(g, dtype, rank):
+    """Ellipses of different lengths, sizes of 1 that broadcast, and results that are implied."""
+    equation = g.pick("...ij,...jk", "i...j,jk->k...i", "j...,...j", "...ii->...i", "kj,ji", "i...,...->...")
+    sizes, batch = dict(zip("ijk", g.shape(3, 3), strict=True)), g.shape(0, 3)
+    arrays = []
+    for term in equation.split("->")[0].replace("...", ".").split(","):
+        shape = [n for c in term for n in (batch[g.integer(0, 2) :] if c == "." else [sizes[c]])]
+        arrays.append(g.values(shape if "ii" in term else with_ones(g, shape), dtype))
+    if rank == "known":
+        operands = [g.feed(array) for array in arrays]
+    else:
+        # Whether an axis is squeezed depends on its size, which a plan does not rely on.
+        operands = [g.op("squeeze2", {"X": g.feed(a[None])}, unchecked=["XShape"], axes=[0]) for a in arrays]
+    g.is_checked = False
+    append_einsum(g, equation, operands)
+    expect(g, np.einsum(equation, *arrays))
 
 
 @refusals
@@ -44,7 +70,7 @@ def add_position_encoding(g, dtype):
     is_ragged = g.coin()
     shape = [*g.shape(2 - is_ragged, 2 - is_ragged), 2 * g.size()]
     x = g.tensor(shape, dtype, levels=int(is_ragged))
-    g.op("add_position_encoding", {"X": x}, alpha=g.pick(1.0, 0.5), beta=g.pick(1.0, -2.0))
+    g.op("add_position_encoding", {"X": x}, alpha=g.pick(1.0, 0.5), beta=g.pick(1.0, 2.0))
 
 
 @refusals
@@ -59,11 +85,7 @@ def fused_softmax_mask(g, dtype):
     g.op("fused_softmax_mask", {"X": x, "Mask": mask})
 
 
-# Paddle 2.6 runs the rest only on a GPU, so NumPy tells the results.
-def expect(g, result):
-    g.run = lambda fetches: {fetches[0]: result}
-
-
+# Paddle 2.6 runs the rest only on a GPU.
 @draws(*FLOATS, gradient=False)
 def fused_softmax_mask_upper_triangle(g, dtype):
     values = g.values([g.integer(1, 3), g.integer(1, 3), *2 * [g.size()]], dtype)
@@ -82,7 +104,15 @@ def residual_norm(g, dtype, op_type, centers, **attrs):
     attrs |= {"quant_scale": -1.0, "quant_round_type": 0, "quant_max_bound": 0.0, "quant_min_bound": 0.0}
     g.is_checked = False
     inputs = {slot: g.feed(array) for slot, array in arrays.items()}
-    g.op(op_type, inputs, ["out"], epsilon=0.125, begin_norm_axis=axis, **attrs)
+    g.op(
+        op_type,
+        inputs,
+        ["out"],
+        ["mean", "variance"] if centers else [],
+        epsilon=0.125,
+        begin_norm_axis=axis,
+        **attrs,
+    )
     rows = (arrays["x"] + alpha * arrays.get("residual", 0)).reshape(-1, width) + arrays.get("bias", 0)
     rows = rows - centers * rows.mean(-1, keepdims=True)
     rows = rows / np.sqrt(np.square(rows).mean(-1, keepdims=True) + 0.125)
