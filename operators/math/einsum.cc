@@ -32,6 +32,7 @@ void InferEinsum(ShapeContext& ctx) {
   const DType dtype = operands[0]->dtype();
   SCULL_CHECK(operands.back()->dtype() == dtype, "the operands must have one dtype, but are {} and {}", dtype,
               operands.back()->dtype());
+  SCULL_CHECK(IsFloat(PartOf(dtype)), "the operands must be floats or complex, but are {}", dtype);
   std::map<char, int64_t> sizes;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Shape& shape = operands[i]->shape();

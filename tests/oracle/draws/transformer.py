@@ -9,7 +9,7 @@ EQUATIONS = {
     "single": ("ij->ji", "ijk->j", "ij->", "ii->i", "ii->", "iji->ij", "ij->ij", "...ij->j...i"),
     "outer": ("i,j->ij", "ij,ij->ji", "bi,bj->jbi", "ij,k->ki"),
     "product": ("ij,jk->ik", "ji,kj->ki", "i,i->", "ij,j->i", "bij,bjk->bik", "...ij,...jk->...ik"),
-    "attention": ("bihd,bjhd->bhij", "bhwc,hkc->bhwk", "ijbs,ibns->bnij", "ibnd,hnd->ibh", "iij,jk->ki"),
+    "attention": ("bihd,bjhd->bhij", "bhwc,hkc->bhwk", "ijbs,ibns->bnij", "ibnd,hnd->ibh"),
 }
 
 
@@ -43,7 +43,9 @@ def einsum(g, dtype, kind):
 @draws(*FLOATS, gradient=False, name="einsum", rank=("known", "unknown"))
 def einsum_as_in_numpy(g, dtype, rank):
     """Ellipses of different lengths, sizes of 1 that broadcast, and results that are implied."""
-    equation = g.pick("...ij,...jk", "i...j,jk->k...i", "j...,...j", "...ii->...i", "kj,ji", "i...,...->...")
+    equation = g.pick(
+        "...ij,...jk", "i...j,jk->k...i", "j...,...j", "...ii->...i", "kj,ji", "iij,jk->ki", "i...,...->..."
+    )
     sizes, batch = dict(zip("ijk", g.shape(3, 3), strict=True)), g.shape(0, 3)
     arrays = []
     for term in equation.split("->")[0].replace("...", ".").split(","):
