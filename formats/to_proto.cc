@@ -90,6 +90,15 @@ void WriteOp(const Op& op, scull_proto::OpDesc& message) {
   }
 }
 
+// In a file, write_to_array changes the array in Out.
+void WriteCopyOfArray(const Op& op, scull_proto::BlockDesc& message) {
+  if (op.type != "write_to_array") return;
+  const auto array = op.inputs.find("Array");
+  const auto out = op.outputs.find("Out");
+  if (array != op.inputs.end() && out != op.outputs.end() && array->second != out->second)
+    WriteOp({"assign", {{"X", array->second}}, {*out}}, *message.add_ops());
+}
+
 void WriteVar(const std::string& name, const Var& var, scull_proto::VarDesc& message) {
   Restore(var.uninterpreted, message);
   message.set_name(name);
@@ -148,7 +157,10 @@ scull_proto::ProgramDesc ProgramToProto(const Program& program) {
     written.set_parent_idx(block.parent);
     for (const auto& [name, var] : block.vars) WriteVar(name, var, *written.add_vars());
     if (index == 0) WriteColumns("feed", program.feeds, block, written);
-    for (const Op& op : block.ops) WriteOp(op, *written.add_ops());
+    for (const Op& op : block.ops) {
+      WriteCopyOfArray(op, written);
+      WriteOp(op, *written.add_ops());
+    }
     if (index == 0) WriteColumns("fetch", program.fetches, block, written);
   }
   return message;

@@ -4,6 +4,7 @@
 #include <memory_resource>
 #include <unordered_set>
 
+#include "framework/assertions.h"
 #include "framework/limits.h"
 
 namespace scull::internal {
@@ -61,6 +62,12 @@ void BlockAccess::Visit(size_t index, size_t depth) {
   }
 }
 
+bool Asserts(const Op& op, const Program& program, const BlockAccess& access) {
+  if (!RunsBlock(op)) return op.type == "assert";
+  return std::ranges::any_of(program.blocks[access.BlockOf(op)].ops,
+                             [&](const Op& inner) { return Asserts(inner, program, access); });
+}
+
 std::vector<size_t> BlockAccess::FindNeededOps(size_t block,
                                                std::span<const std::string_view> results) const {
   const std::vector<Op>& ops = program_.blocks[block].ops;
@@ -70,7 +77,7 @@ std::vector<size_t> BlockAccess::FindNeededOps(size_t block,
   std::vector<size_t> positions;
   for (size_t position = ops.size(); position-- > 0;) {
     const Op& op = ops[position];
-    bool is_needed = false;
+    bool is_needed = Asserts(op, program_, *this);
     // A block may not run, and then the earlier value lives on.
     const bool replaces = !RunsBlock(op);
     ForEachWrite(op, [&](const std::string& name) {

@@ -37,6 +37,8 @@ class Translator {
   void Computation(const Operation& op);
   void Overwrite(ValueId operand, const Value& result);
   void KeepUntranslated(const Operation& op, const std::string& type, const std::vector<Symbols>& results);
+  void Assert(const Operation& op);
+  void Select(const Operation& op);
   void If(const Operation& op);
   void While(const Operation& op);
   void RunBlock(Op op, const std::string& scope_slot);
@@ -129,7 +131,8 @@ Symbols Translator::DeclareResult(const Operation& op, const Value& result) {
   const Uses& uses = uses_[result.id];
   const bool takes_fetch_name = !result.is_list && !uses.fetched_as.empty() && !uses.is_overwritten;
   Symbols symbols;
-  for (const TensorType& type : result.types) {
+  for (TensorType type : result.types) {
+    if (type.is_array && !type.known()) type.dtype = DType::kFloat32;  // Its entries will tell.
     if (takes_fetch_name) {
       symbols.push_back(&out_.DeclareAs(uses.fetched_as, {type}));
     } else {
@@ -233,6 +236,23 @@ void Translator::Computation(const Operation& op) {
     Overwrite(op.operands[overwritten], op.results[0]);
 }
 
+void Translator::Assert(const Operation& op) {
+  CheckCount(op.operands.size(), 2, "operands");
+  out_.Emit({"assert", {{"Cond", Find(op.operands[0])}, {"Data", Find(op.operands[1])}}, {}, op.attrs});
+}
+
+// select_input and select_output, which Paddle 3 writes when it translates a ProgramDesc.
+void Translator::Select(const Operation& op) {
+  const Symbols operands = Operands(op);
+  SCULL_CHECK(operands.size() >= 2, "it needs a mask and something to select");
+  const Symbols results = DeclareResults(op);
+  out_.Append(
+      {op.name.substr(op.name.find('.') + 1),
+       {{"Mask", {&out_.Cast(*operands[0], DType::kInt32)}}, {"X", {operands.begin() + 1, operands.end()}}},
+       {{"Out", results}}});
+  for (size_t i = 0; i < results.size(); ++i) Bind(op.results[i].id, {results[i]});
+}
+
 void Translator::RunBlock(Op op, const std::string& scope_slot) {
   op.outputs[scope_slot] = {out_.Declare(Format("scope_{}", op.attrs.at("sub_block")), StepScopesVar()).name};
   out_.block().ops.push_back(std::move(op));
@@ -311,6 +331,8 @@ void Translator::TranslateOp(const Operation& op) {
   if (op.name == "pd_op.fetch") return Fetch(op);
   if (op.name == "pd_op.if") return If(op);
   if (op.name == "pd_op.while") return While(op);
+  if (op.name == "pd_op.assert") return Assert(op);
+  if (op.name == "pd_op.select_input" || op.name == "pd_op.select_output") return Select(op);
   if (op.name == "builtin.shadow_output") return;  // It only keeps a value alive.
   if (op.name == "pd_op.create_array" && op.results.size() == 1)
     return Bind(op.results[0].id, DeclareResults(op));

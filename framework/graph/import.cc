@@ -1,11 +1,14 @@
 #include "framework/graph/import.h"
 
+#include <deque>
 #include <unordered_map>
 #include <utility>
 
+#include "framework/assertions.h"
 #include "framework/blocks.h"
 #include "framework/checked_op.h"
 #include "framework/messages.h"
+#include "framework/registry.h"
 #include "framework/tensor_array.h"
 
 namespace scull::internal {
@@ -33,6 +36,7 @@ class Importer {
       for (const auto& [name, var] : block.vars) {
         if (&block == &program.blocks[0] || var.is_parameter || var.type.is_array)
           variables_.try_emplace(name, Variable{&var});
+        has_arrays_ |= var.type.is_array;
       }
     }
     if (options.parameters == nullptr) return;
@@ -116,15 +120,34 @@ class Importer {
     return latest = value;
   }
 
-  void Add(const Op& op, Origin origin, Region& region) {
+  bool IsArray(const std::string& name) const {
+    const auto found = variables_.find(name);
+    return found != variables_.end() && found->second.declared != nullptr &&
+           found->second.declared->type.is_array;
+  }
+
+  // Some ops, such as slice, mean something else for a tensor array.
+  const Op& ForItsInputs(const Op& op) {
+    if (!has_arrays_) return op;
+    bool reads_array = false;
+    ForEachVariable(op.inputs, [&](const std::string& name) { reads_array |= IsArray(name); });
+    if (!reads_array) return op;
+    const OpInfo* variant = FindOp(Format("{}{}_of_array", kPrivatePrefix, op.type));
+    if (variant == nullptr) return op;
+    return variants_.emplace_back(Op{variant->type, op.inputs, op.outputs, op.attrs});
+  }
+
+  void Add(const Op& written, Origin origin, Region& region) {
     origin.number = node_count_++;
+    const Op& op = ForItsInputs(written);
     const CheckedOp checked = Concerning(origin, [&] { return CheckOp(op); });
-    origin.name = checked.type();  // Which outlives the program.
+    origin.name = &op == &written ? checked.type() : GetOp(written.type).type;  // Which outlive the program.
     if (RunsBlock(op)) return AddWithBody(op, checked, origin, region);
     Operation<Value> node = checked.Map(
         [&](const SlotInfo&, const std::string* name) { return Read(*name); },
         [&](const SlotInfo&, const std::string* name) { return name ? Assign(*name, origin) : Value(); });
-    Graph::Insert(std::move(node), std::move(origin), region.yield());
+    Graph::Insert(std::move(node), std::move(origin), region.yield()).is_check =
+        Asserts(op, program_, access_);
   }
 
   std::vector<std::string_view> ListWrites(const Op& op) const {
@@ -148,6 +171,7 @@ class Importer {
       call.inputs.Add(reads.contains(std::string(name)) ? Read(name) : ReadEarlier(name));
     call.inputs.EndSlot();
     Node& node = Graph::Insert(std::move(call), origin, region.yield());
+    node.is_check = Asserts(op, program_, access_);
     Region& body = Graph::AddBody(node);
 
     const size_t outer_shadowed = shadowed_.size();
@@ -190,9 +214,11 @@ class Importer {
   const ImportOptions& options_;
   const BlockAccess access_;
   std::pmr::monotonic_buffer_resource memory_;
-  // Its keys view the strings of the program, its parameters or `access_`.
+  // Its keys view the strings of the program, its parameters, `access_` or `variants_`.
   std::pmr::unordered_map<std::string_view, Variable> variables_{&memory_};
   std::vector<std::pair<Value*, Value>> shadowed_;  // What the open bodies have replaced in `variables_`.
+  std::deque<Op> variants_;
+  bool has_arrays_ = false;
   int depth_ = 0;
   int64_t node_count_ = 0;
 };

@@ -1,20 +1,14 @@
 #include "framework/elements.h"
 #include "framework/open_types.h"
 #include "framework/tensor_array.h"
-#include "operators/shape_rules.h"
+#include "operators/control/control_rules.h"
 #include "scull/op_schema.h"
 
 namespace scull::operators {
 namespace {
 
-void CheckPosition(const ShapeContext& ctx) {
-  CheckIntegers(ctx, "I");
-  SCULL_CHECK(Agree(ctx.Input("I").size(), 1), "I must hold one element, but has shape {}",
-              ctx.Input("I").shape());
-}
-
 void InferWrite(ShapeContext& ctx) {
-  CheckPosition(ctx);
+  CheckOneInteger(ctx, "I");
   const Tensor& x = ctx.Input("X");
   const TensorType alone{x.dtype(), Shape{kUnknownSize}.Append(x.shape()), Lod::Unknown(x.lod().levels()),
                          true};
@@ -22,13 +16,9 @@ void InferWrite(ShapeContext& ctx) {
 }
 
 void InferRead(ShapeContext& ctx) {
-  CheckPosition(ctx);
+  CheckOneInteger(ctx, "I");
   const Tensor& array = ctx.Input("X");
-  if (!ctx.is_run_time()) {
-    if (array.shape()[0] != 0)
-      ctx.SetOutput("Out", {array.dtype(), array.shape().Slice(1, array.rank()), array.lod()});
-    return;
-  }
+  if (!ctx.is_run_time()) return ctx.SetOutput("Out", EntryType(array));
   const auto position = static_cast<int64_t>(ReadElement(ctx.Input("I"), 0));
   SCULL_CHECK(position >= 0 && position < array.size(), "I is {}, but the array has {} entries", position,
               array.size());
@@ -53,6 +43,20 @@ SCULL_REGISTER_OP(read_from_array)
     .Output("Out")
     .InferShape(InferRead)
     .InPir("array_read");
+
+SCULL_REGISTER_OP(array_pop)
+    .Doc(
+        "Out is entry `index` of the tensor array, counted from the end if negative. ArrayOut has the "
+        "others.")
+    .Input("Array", kArray)
+    .Output("ArrayOut", kSizedByKernel)
+    .Output("Out", kOptional | kSizedByKernel)
+    .Attr("index", -1)
+    .InferShape([](ShapeContext& ctx) {
+      ctx.SetOutput("ArrayOut", WithOpenLength(ctx.Input("Array")));
+      ctx.SetOutput("Out", EntryType(ctx.Input("Array")));
+    })
+    .InPir();
 
 SCULL_REGISTER_OP(lod_array_length)
     .Doc("The number of entries of the tensor array X, in int64 and with shape [1].")

@@ -1,40 +1,48 @@
-#include "framework/elements.h"
+#include "framework/compose.h"
 #include "framework/op_info.h"
 #include "framework/open_types.h"
-#include "operators/shape_rules.h"
+#include "operators/control/control_rules.h"
 
 namespace scull::operators {
 namespace {
 
 using internal::kMayLackValue;
 
-void CheckCondition(const ShapeContext& ctx, Name slot) {
-  const Tensor& condition = ctx.Input(slot);
-  SCULL_CHECK(condition.dtype() == DType::kBool && Agree(condition.size(), 1),
-              "{} must be one bool, but is {}", slot.text(), condition.type());
-}
-
 void InferConditional(ShapeContext& ctx) {
   SCULL_CHECK(ctx.Bool("is_scalar_condition"), "attribute is_scalar_condition must be true");
   CheckCondition(ctx, "Cond");
 }
 
-void InferSelect(ShapeContext& ctx) {
-  CheckIntegers(ctx, "Mask");
-  const Tensor& mask = ctx.Input("Mask");
-  SCULL_CHECK(Agree(mask.size(), 1), "Mask must hold one element, but has shape {}", mask.shape());
+// At run time.
+size_t ReadMask(const ShapeContext& ctx, const char* slot, size_t choices) {
+  const Number index = ReadElement(ctx.Input("Mask"), 0);
+  SCULL_CHECK(index >= 0 && index < choices, "Mask is {}, but {} has {} entries", SpellNumber(index), slot,
+              choices);
+  return static_cast<size_t>(index);
+}
+
+void InferSelectInput(ShapeContext& ctx) {
+  CheckOneInteger(ctx, "Mask");
   const std::span<const Tensor* const> choices = ctx.Inputs("X");
   if (!ctx.is_run_time()) {
     TensorType common = choices[0]->type();
     for (const Tensor* choice : choices) common = internal::Generalize(common, choice->type());
     return ctx.SetOutput("Out", common);
   }
-  const auto index = static_cast<int64_t>(ReadElement(mask, 0));
-  SCULL_CHECK(index >= 0 && index < std::ssize(choices), "Mask is {}, but X has {} entries", index,
-              choices.size());
+  const size_t index = ReadMask(ctx, "X", choices.size());
   SCULL_CHECK(choices[index]->type().known(), "X[{}] has no value: the block that assigns it has not run",
               index);
+  SCULL_CHECK(!choices[index]->type().is_array, "X[{}] is a tensor array, but X[0] is not", index);
   ctx.SetOutput("Out", choices[index]->type());
+}
+
+void InferSelectOutput(ShapeContext& ctx) {
+  CheckOneInteger(ctx, "Mask");
+  const size_t count = ctx.CountOutputs("Out");
+  for (size_t i = 0; i < count; ++i) {
+    const bool may_be_chosen = !ctx.is_run_time() || i == ReadMask(ctx, "Out", count);
+    ctx.SetOutput("Out", i, may_be_chosen ? ctx.Input("X").type() : TensorType());
+  }
 }
 
 void DeclareBlock(OpSchema& schema) {
@@ -68,8 +76,25 @@ SCULL_REGISTER_OP(select_input)
     .Input("Mask", kReadByShapeRule | kNoGradient)
     .Input("X", kList | kMayLackValue)
     .Output("Out")
-    .InferShape(InferSelect)
+    .InferShape(InferSelectInput)
     .Is(kMovesOnly);
+
+SCULL_REGISTER_OP(select_output)
+    .Doc("Copies X to Out[Mask]. The other entries of Out have no values afterwards.")
+    .Input("X")
+    .Input("Mask", kReadByShapeRule | kNoGradient)
+    .Output("Out", kList | kMayLackValue)
+    .InferShape(InferSelectOutput)
+    .Is(kMovesOnly);
+
+SCULL_REGISTER_OP(is_empty)
+    .Doc("Whether X has no elements, at rank 0.")
+    .Input("X", kNoNeedBuffer | kNoGradient)
+    .Output("Out", kNoGradient)
+    .LowersTo([](Builder& b) {
+      b.Set("Out", Apply("equal", Apply("size", b["X"]), Scalar(b, 0, DType::kInt64)));
+    })
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

@@ -70,7 +70,8 @@ SCULL_REGISTER_OP(crf_decoding)
     .Input("Label", kOptional)
     .Input("Length", kOptional)
     .Output("ViterbiPath")
-    .InferShape(InferCrfDecoding);
+    .InferShape(InferCrfDecoding)
+    .InPir();
 
 SCULL_REGISTER_OP(viterbi_decode)
     .Doc(

@@ -68,7 +68,8 @@ SCULL_REGISTER_OP(ctc_align)
     .Attr("blank", 0)
     .Attr("merge_repeated", true)
     .Attr("padding_value", 0)
-    .InferShape(InferCtcAlign);
+    .InferShape(InferCtcAlign)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

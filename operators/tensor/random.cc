@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/created_type.h"
 #include "operators/shape_rules.h"
 
@@ -27,15 +28,28 @@ void CheckDiagonal(const ShapeContext& ctx, int64_t size) {
               "a diagonal with diag_num {} and diag_step {} does not fit into {} elements", count, gap, size);
 }
 
-void InferUniform(ShapeContext& ctx) {
-  CheckDType(ctx);
-  const TensorType type = OverridableCreatedType(ctx);
+void DeclareUniform(OpSchema& schema) {
+  schema.Attr("min", -1.0F)
+      .OverriddenBy("@min")
+      .Attr("max", 1.0F)
+      .OverriddenBy("@max")
+      .Attr("diag_num", 0)
+      .Attr("diag_step", 0)
+      .Attr("diag_val", 1.0F);
+}
+
+void SetUniform(ShapeContext& ctx, const TensorType& type) {
   if (type.known()) CheckDiagonal(ctx, type.shape.Count());
   if (ctx.IsKnown("min") && ctx.IsKnown("max")) {
     SCULL_CHECK(ctx.Float("min") <= ctx.Float("max"), "min must not exceed max, but they are {} and {}",
                 ctx.Float("min"), ctx.Float("max"));
   }
   ctx.SetOutput("Out", type);
+}
+
+void InferUniform(ShapeContext& ctx) {
+  CheckDType(ctx);
+  SetUniform(ctx, OverridableCreatedType(ctx));
 }
 
 template <TensorType (*kResultType)(const ShapeContext&)>
@@ -58,13 +72,7 @@ SCULL_REGISTER_OP(uniform_random)
         "from the first on and with `diag_step` others between them, become `diag_val`.")
     .With(DeclareOverridableShape)
     .With(DeclareRandom)
-    .Attr("min", -1.0F)
-    .OverriddenBy("@min")
-    .Attr("max", 1.0F)
-    .OverriddenBy("@max")
-    .Attr("diag_num", 0)
-    .Attr("diag_step", 0)
-    .Attr("diag_val", 1.0F)
+    .With(DeclareUniform)
     .InferShape(InferUniform)
     .InPir("uniform");
 
@@ -84,6 +92,78 @@ SCULL_REGISTER_OP(truncated_gaussian_random)
     .Attr("bounds", std::vector<float>())
     .InferShape(InferTruncatedNormal)
     .InPir({.renamed = {{"a", "a"}, {"b", "b"}}});
+
+SCULL_REGISTER_OP(uniform_random_inplace)
+    .Doc("As uniform_random, for a tensor of X's type.")
+    .Input("X", kNoNeedBuffer | kNoGradient)
+    .Output("Out", kNoGradient)
+    .Attr("seed", 0)
+    .With(DeclareUniform)
+    .Is(kRandom)
+    .InferShape([](ShapeContext& ctx) { SetUniform(ctx, ctx.Input("X").type()); })
+    .InPir("uniform_inplace");
+
+SCULL_REGISTER_OP(gaussian_inplace)
+    .Doc("As gaussian_random, for a tensor of x's type.")
+    .Input("x", kNoNeedBuffer | kNoGradient)
+    .Output("out", kNoGradient)
+    .Attr("mean", 0.0F)
+    .Attr("std", 1.0F)
+    .Attr("seed", 0)
+    .Is(kRandom)
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("out", ctx.Input("x").type()); })
+    .InPir();
+
+SCULL_REGISTER_OP(uniform_random_batch_size_like)
+    .Doc("As uniform_random, but axis output_dim_idx has the size of Input's axis input_dim_idx.")
+    .Input("Input", kNoNeedBuffer | kNoGradient)
+    .RequiredAttr("shape", AttrType::kInts)
+    .Attr("input_dim_idx", 0)
+    .Attr("output_dim_idx", 0)
+    .With(DeclareRandom)
+    .With(DeclareUniform)
+    .LowersTo([](Builder& b) {
+      const Value without_lod = Apply("share_data", b["Input"]);
+      b.Become("uniform_random_inplace",
+               {{"X", b.CallAlike("fill_constant_batch_size_like", {{"Input", without_lod}})}});
+    })
+    .InPir();
+
+void InferRandint(ShapeContext& ctx) {
+  const DType dtype = ReadDType(ctx, "dtype");
+  SCULL_CHECK(dtype == DType::kInt32 || dtype == DType::kInt64, "dtype must be int32 or int64, but is {}",
+              dtype);
+  SCULL_CHECK(ctx.Int("low") < ctx.Int("high"), "low must be less than high, but they are {} and {}",
+              ctx.Int("low"), ctx.Int("high"));
+  ctx.SetOutput("Out", OverridableCreatedType(ctx));
+}
+
+SCULL_REGISTER_OP(randint)
+    .Doc(
+        "Integers drawn evenly from `low` up to, but without, `high`. A `seed` other than 0 gives the same "
+        "on every run.")
+    .With(DeclareOverridableShape)
+    .Output("Out", kNoGradient)
+    .RequiredAttr("low", AttrType::kInt)
+    .RequiredAttr("high", AttrType::kInt)
+    .Attr("dtype", static_cast<int>(DType::kInt64))
+    .Attr("seed", 0)
+    .Is(kRandom)
+    .InferShape(InferRandint)
+    .InPir();
+
+SCULL_REGISTER_OP(randperm)
+    .Doc("The numbers from 0 to n - 1 in a random order. A `seed` other than 0 gives the same on every run.")
+    .Output("Out", kNoGradient)
+    .RequiredAttr("n", AttrType::kInt)
+    .Attr("dtype", static_cast<int>(DType::kInt64))
+    .Attr("seed", 0)
+    .Is(kRandom)
+    .InferShape([](ShapeContext& ctx) {
+      SCULL_CHECK(ctx.Int("n") >= 0, "n must not be negative, but is {}", ctx.Int("n"));
+      ctx.SetOutput("Out", {ReadDType(ctx, "dtype"), {ctx.Int("n")}});
+    })
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

@@ -7,6 +7,7 @@ import numpy as np
 import paddle
 import pytest
 from paddle.static.nn import cond, while_loop
+from paddle.static.nn.control_flow import Assert, select_output
 
 from graph import Graph
 from harness import KERNELS, assert_mentions, assert_same, refusal, report, run
@@ -124,3 +125,43 @@ def test_blocks_must_form_a_tree(block, cause):
     model.write_bytes(desc.SerializeToString())
     np.savez("feeds.npz", **graph.feeds)
     assert_mentions(refusal("run", model, "--feed", "feeds.npz"), cause)
+
+
+def refusal_to_run(graph, result):
+    np.savez("feeds.npz", **graph.feeds)
+    return refusal("run", graph.save([result.name], "model.pdmodel"), "--feed", "feeds.npz")
+
+
+@pytest.mark.parametrize("mask", [0, 1])
+def test_select_output_feeds_one_branch(mask):
+    graph = Graph(0)
+    with paddle.static.program_guard(graph.program):
+        x = graph.tensor([2, 3], "float32", levels=1)
+        ends = [graph.program.global_block().create_var(dtype="float32", shape=[2, 3]) for _ in "ab"]
+        select_output(x, ends, graph.setting(mask))
+        taken, other = paddle.tanh(ends[mask]), paddle.tanh(ends[1 - mask])
+    assert_mentions(refusal_to_run(graph, other), "has no value")
+    graph.program.global_block()._remove_op(len(graph.program.global_block().ops) - 1)
+    check(graph, [taken])
+
+
+@pytest.mark.parametrize("place", ["top", "branch", "loop"])
+def test_an_assertion_runs_though_nothing_reads_it(place):
+    graph = Graph(0)
+    with paddle.static.program_guard(graph.program):
+        x, limit = graph.feed(np.float32([1, 2.5, 3])), graph.setting(9, "float32")
+
+        def insist(*passed_on):
+            Assert(x.sum() < limit, [x], summarize=2)
+            return [i + 1 for i in passed_on] or None
+
+        if place == "top":
+            insist()
+        elif place == "branch":
+            cond(x.sum() > 0, insist)
+        else:
+            while_loop(lambda i: i < 2, insist, [count(0)])
+        result = x * 2
+    check(graph, [result])
+    graph.feeds[limit.name] = np.float32([1])
+    assert_mentions(refusal_to_run(graph, result), "(assert)", "does not hold", "[1, 2.5, ...]")

@@ -36,7 +36,9 @@ def test_every_op_is_drawn():
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
     # What only Paddle 3 has is drawn in tests/pir.
     drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)
-    drawn |= {"write_to_array", "read_from_array", "lod_array_length"}  # See test_control_flow.py.
+    drawn |= {"write_to_array", "read_from_array", "lod_array_length"}  # See test_arrays.py.
+    drawn |= {"tensor_array_to_tensor", "beam_search_decode"}  # Likewise.
+    drawn |= {"assert", "select_output", "top_p_sampling"}  # See test_control_flow.py and test_sampling.py.
     assert set(report("ops")) - drawn == {"feed", "fetch", "while", "conditional_block", "select_input"}
 
 

@@ -1,6 +1,9 @@
 import paddle
-from paddle import _C_ops
+from paddle import _C_ops, _pir_ops
 from paddle.static.nn import cond, while_loop
+from paddle.static.nn.control_flow import Assert
+from paddle.tensor import array_length, array_read, array_write, create_array
+from paddle.tensor.manipulation import tensor_array_to_tensor
 
 from pir_graph import draws
 
@@ -51,3 +54,58 @@ def in_place(g):
 
     count = while_loop(lambda i: i < 3, step, [paddle.zeros([], "int64")])[0]
     yield total * count.astype(g.float)
+
+
+def three_entries(g):
+    x = g.floats([2, 3], open_axes=[0])
+    return x, create_array(g.float, [x, x * 2, x.tanh()])
+
+
+def joined(array):
+    return tensor_array_to_tensor(array, 0)[0]
+
+
+@draws
+def arrays(g):
+    x, array = three_entries(g)
+    yield tensor_array_to_tensor(array, g.int(0, 1), g.flag())[0], array_length(array)
+    yield array_read(array, g.ints([1], 0, 2, "int64")), array[g.setting(g.int(-3, 2))]
+    yield joined(array[g.setting(1) :]), joined(array[-3 : g.setting(2)])
+    yield joined(_pir_ops.add_n_array([array, array]))
+    copy = paddle.assign(array)
+    array_write(-x, array_length(copy), copy)
+    yield array_length(copy), array_read(copy, array_length(array))
+
+
+@draws
+def arrays_in_blocks(g):
+    (x, outer), (_, carried) = three_entries(g), three_entries(g)
+    steps = g.ints([], 0, 4, "int64")
+
+    def step(i, array):
+        cond(i % 2 == 0, lambda: outer.append(outer[-1] + x))
+        array.append(array[-1] * 0.5)
+        return [i + 1, array]
+
+    rounds, carried = while_loop(lambda i, _: i < steps, step, [paddle.zeros([], "int64"), carried])
+    outer = outer[: rounds + 9]  # Or Paddle may read it before the loop has run.
+    yield rounds, joined(outer), joined(carried)
+    yield joined(cond(g.bools([]), lambda: outer, lambda: carried))
+
+
+@draws
+def arrays_beyond_paddle2(g):
+    _, array = three_entries(g)
+    yield array.pop(g.int(-3, 2)) * 2, joined(array)
+    yield tensor_array_to_tensor(_pir_ops.create_array_like(array, 1.5), 1, g.flag())
+
+
+@draws
+def debugging(g):
+    x = g.floats([2, 3], 1, 2)
+    Assert(x.min() > 0, [x])
+    yield (
+        paddle.static.Print(x, print_phase="backward") + 1,
+        paddle.is_empty(x),
+        paddle.is_empty(g.floats([0, 3])),
+    )

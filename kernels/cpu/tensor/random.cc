@@ -72,18 +72,52 @@ void TruncatedNormal(KernelContext& ctx, std::span<T> out) {
   }
 }
 
+template <typename T>
+void UniformIntegers(KernelContext& ctx, std::span<T> out) {
+  std::mt19937_64 generator = Generator(ctx);
+  std::uniform_int_distribution<int64_t> uniform(ctx.Int("low"), ctx.Int("high") - 1);
+  for (T& value : out) value = static_cast<T>(uniform(generator));
+}
+
+template <typename T>
+std::span<T> ElementsOf(Tensor& tensor) {
+  return std::span(tensor.data<T>(), tensor.size());
+}
+
+template <typename T>
+void Permutation(KernelContext& ctx) {
+  const std::span<T> out = ElementsOf<T>(ctx.Output("Out"));
+  for (size_t i = 0; i < out.size(); ++i) out[i] = static_cast<T>(i);
+  std::ranges::shuffle(out, Generator(ctx));
+}
+
+template <typename T>
+void UniformLike(KernelContext& ctx) {
+  Uniform(ctx, ElementsOf<T>(ctx.Output("Out")));
+}
+
+template <typename T>
+void NormalLike(KernelContext& ctx) {
+  Normal(ctx, ElementsOf<T>(ctx.Output("out")));
+}
+
 // The registry would choose by the dtype of ShapeTensor.
-template <auto kForFloat, auto kForDouble>
+template <auto kFor32Bits, auto kFor64Bits, typename Narrow = float, typename Wide = double>
 void ByResultDType(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
-  if (out.dtype() == DType::kFloat32) return kForFloat(ctx, std::span(out.data<float>(), out.size()));
-  kForDouble(ctx, std::span(out.data<double>(), out.size()));
+  if (out.dtype() == DTypeOf<Narrow>()) return kFor32Bits(ctx, ElementsOf<Narrow>(out));
+  kFor64Bits(ctx, ElementsOf<Wide>(out));
 }
 
 SCULL_REGISTER_KERNEL(uniform_random, Device::kCpu, (ByResultDType<Uniform<float>, Uniform<double>>));
 SCULL_REGISTER_KERNEL(gaussian_random, Device::kCpu, (ByResultDType<Normal<float>, Normal<double>>));
 SCULL_REGISTER_KERNEL(truncated_gaussian_random, Device::kCpu,
                       (ByResultDType<TruncatedNormal<float>, TruncatedNormal<double>>));
+SCULL_REGISTER_KERNEL(randint, Device::kCpu,
+                      (ByResultDType<UniformIntegers<int32_t>, UniformIntegers<int64_t>, int32_t, int64_t>));
+SCULL_REGISTER_TYPED_KERNEL(randperm, Device::kCpu, Permutation, int32_t, int64_t, float, double);
+SCULL_REGISTER_TYPED_KERNEL(uniform_random_inplace, Device::kCpu, UniformLike, float, double);
+SCULL_REGISTER_TYPED_KERNEL(gaussian_inplace, Device::kCpu, NormalLike, float, double);
 
 }  // namespace
 }  // namespace scull::cpu
