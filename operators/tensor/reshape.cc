@@ -23,11 +23,15 @@ std::optional<Shape> Reshaped(const ShapeContext& ctx) {
   const Shape target(ctx.Ints("shape"));
   const int64_t open_axis = std::ranges::find(target, -1) - target.begin();
   const bool is_open = open_axis < target.rank();
+  // Paddle 2 keeps the sizes of an empty X too, which works if one of them is 0.
+  bool keeps_sizes = is_open || x.Count() != 0;
+  for (int axis = 0; axis < target.rank(); ++axis)
+    keeps_sizes |= target[axis] == 0 && (axis >= x.rank() || x[axis] == 0);
   Shape shape = target;
   for (int axis = 0; axis < target.rank(); ++axis) {
     SCULL_CHECK(target[axis] >= 0 || axis == open_axis,
                 "the target {} may have one -1, and no other negative entry", target);
-    if (target[axis] != 0 || (x.Count() == 0 && !is_open)) continue;
+    if (target[axis] != 0 || !keeps_sizes || (x.Count() == 0 && !is_open && axis >= x.rank())) continue;
     if (x.Count() == kUnknownSize && !is_open) {
       shape[axis] = kUnknownSize;  // X may turn out to be empty.
       continue;
@@ -189,7 +193,8 @@ void DeclareMergedAxes(OpSchema& schema) { schema.Attr("start_axis", 1).Attr("st
 SCULL_REGISTER_OP(reshape2)
     .Doc(
         "X's elements in another shape. One entry may be -1, for the size that fits. An entry of 0 keeps X's "
-        "size on that axis, unless X is empty and no entry is -1. Out shares X's LoD if the number of rows "
+        "size on that axis, unless X is empty and only a size of 0 there fits. Out shares X's LoD if the "
+        "number of rows "
         "stays. XShape is empty; it has the sizes 0 and then X's, and X's LoD, for the gradient.")
     .With(DeclareForward<Reshaped>)
     .With(DeclareTarget)
