@@ -129,6 +129,7 @@ TEST(OpCases, CoverTheRegistry) {
     // Control flow takes more than one op, and is tested against Paddle.
     if (op->place.find("tests/") != std::string::npos || op->place.find("/control/") != std::string::npos)
       continue;
+    if (op->type == "beam_search_decode") continue;  // It takes tensor arrays, which cannot be fed.
     EXPECT_THAT(OpsWithCases(), ::testing::Contains(op->type.substr(0, op->type.rfind("_grad"))));
   }
 }
