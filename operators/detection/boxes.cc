@@ -79,6 +79,24 @@ void InferYoloBox(ShapeContext& ctx) {
   ctx.SetOutput("Scores", {x.dtype(), {x.shape()[0], boxes, classes}});
 }
 
+void InferAnchors(ShapeContext& ctx) {
+  CheckRank(ctx, "Input", 4);
+  SCULL_CHECK(ctx.Floats("variances").size() == 4, "variances must have 4 entries, but has {}", ctx.Floats("variances").size());
+  const std::span<const double> stride = ctx.Floats("stride");
+  SCULL_CHECK(stride.size() == 2 && stride[0] > 0 && stride[1] > 0, "stride must hold two positive numbers");
+  const int64_t anchors = std::ssize(ctx.Floats("aspect_ratios")) * std::ssize(ctx.Floats("anchor_sizes"));
+  const TensorType type{ctx.Input("Input").dtype(), ctx.Input("Input").shape().Slice(2, 4).Append({anchors, 4})};
+  ctx.SetOutput("Anchors", type);
+  ctx.SetOutput("Variances", type);
+}
+
+void InferBoxClip(ShapeContext& ctx) {
+  const Tensor& boxes = ctx.Input("Input");
+  SCULL_CHECK(boxes.rank() >= 2 && Agree(boxes.shape().back(), 4), "Input must hold rows of boxes, but has shape {}", boxes.shape());
+  CheckType(ctx, "ImInfo", {boxes.dtype(), {kUnknownSize, 3}});
+  ctx.SetOutput("Output", boxes.type());
+}
+
 void DeclarePriors(OpSchema& schema) {
   schema.Input("Input", kNoNeedBuffer)
       .Input("Image", kNoNeedBuffer)
@@ -117,6 +135,32 @@ SCULL_REGISTER_OP(density_prior_box)
     .Attr("densities", std::vector<int32_t>())
     .Attr("flatten_to_2d", false)
     .InferShape(InferDensityPriorBox);
+
+SCULL_REGISTER_OP(anchor_generator)
+    .Doc(
+        "Anchors [height, width, anchors, 4] around each cell of the NCHW map Input, in pixels: one for each "
+        "of aspect_ratios and anchor_sizes. stride is a cell's width and height. Variances repeats variances.")
+    .Input("Input", kNoNeedBuffer)
+    .Output("Anchors")
+    .Output("Variances", kOptional)
+    .RequiredAttr("anchor_sizes", AttrType::kFloats)
+    .RequiredAttr("aspect_ratios", AttrType::kFloats)
+    .RequiredAttr("variances", AttrType::kFloats)
+    .Attr("stride", std::vector{16.0F, 16.0F})
+    .Attr("offset", 0.5F)
+    .InferShape(InferAnchors)
+    .InPir();
+
+SCULL_REGISTER_OP(box_clip)
+    .Doc(
+        "Moves the corners of the boxes Input into their images, which its LoD tells apart. A row of ImInfo is "
+        "a resized image's height and width, and the scale by which it was resized. Boxes are in the original's "
+        "pixels.")
+    .Input("Input")
+    .Input("ImInfo")
+    .Output("Output")
+    .InferShape(InferBoxClip)
+    .InPir();
 
 SCULL_REGISTER_OP(box_coder)
     .Doc(

@@ -5,17 +5,26 @@ namespace {
 
 constexpr int64_t kAny = kUnknownSize;
 
-void CheckBatch(const ShapeContext& ctx) {
+void CheckBatch(const ShapeContext& ctx, int64_t coordinates) {
   CheckRank(ctx, "Scores", 3);
   const Tensor& scores = ctx.Input("Scores");
-  CheckType(ctx, "BBoxes", {scores.dtype(), {scores.shape()[0], scores.shape()[2], 4}});
+  CheckType(ctx, "BBoxes", {scores.dtype(), {scores.shape()[0], scores.shape()[2], coordinates}});
+}
+
+// Of one box or polygon.
+int64_t CountCoordinates(const ShapeContext& ctx) {
+  const Shape& shape = ctx.Input("BBoxes").shape();
+  const int64_t count = shape.rank() > 0 ? shape.back() : kAny;
+  SCULL_CHECK(count == kAny || count == 4 || count == 8 || count == 16 || count == 24 || count == 32,
+              "BBoxes must have 4, 8, 16, 24 or 32 numbers for each box, but has shape {}", shape);
+  return count;
 }
 
 // Returns the number of images.
 int64_t CheckBatchOrRegions(const ShapeContext& ctx, const Tensor* counts) {
   const Tensor& scores = ctx.Input("Scores");
   if (scores.rank() != 2) {
-    CheckBatch(ctx);
+    CheckBatch(ctx, CountCoordinates(ctx));
     return scores.shape()[0];
   }
   CheckType(ctx, "BBoxes", {scores.dtype(), Shape(scores.shape()).Append(4)});
@@ -30,7 +39,8 @@ void InferNms(ShapeContext& ctx) {
 }
 
 void SetDetections(ShapeContext& ctx, const Lod& lod) {
-  ctx.SetOutput("Out", {ctx.Input("BBoxes").dtype(), {kAny, 6}, lod});
+  const int64_t coordinates = CountCoordinates(ctx);
+  ctx.SetOutput("Out", {ctx.Input("BBoxes").dtype(), {kAny, coordinates == kAny ? kAny : 2 + coordinates}, lod});
   ctx.SetOutput("Index", {DType::kInt32, {kAny, 1}, lod});
 }
 
@@ -45,7 +55,7 @@ void InferNms3(ShapeContext& ctx) {
 }
 
 void InferMatrixNms(ShapeContext& ctx) {
-  CheckBatch(ctx);
+  CheckBatch(ctx, 4);
   ctx.SetOutput("RoisNum", {DType::kInt32, {ctx.Input("Scores").shape()[0]}});
   SetDetections(ctx, {});
 }
@@ -65,6 +75,19 @@ void DeclareGreedy(OpSchema& schema) {
   schema.With(DeclareSelection).Attr("nms_threshold", 0.3F).Attr("nms_eta", 1.0F);
 }
 
+SCULL_REGISTER_OP(nms)
+    .Doc(
+        "The positions of the Boxes [M, 4] that stay, if each is dropped whose IoU with an earlier one that was "
+        "kept exceeds iou_threshold.")
+    .Input("Boxes")
+    .Output("KeepBoxesIdxs", kSizedByKernel)
+    .Attr("iou_threshold", 1.0F)
+    .InferShape([](ShapeContext& ctx) {
+      CheckType(ctx, "Boxes", {ctx.Input("Boxes").dtype(), {kAny, 4}});
+      ctx.SetOutput("KeepBoxesIdxs", {DType::kInt64, {kAny}});
+    })
+    .InPir({.renamed = {{"threshold", "iou_threshold"}}});
+
 SCULL_REGISTER_OP(multiclass_nms)
     .Doc(
         "Non-maximum suppression of BBoxes [N, M, 4] with Scores [N, C, M], or of BBoxes [M, C, 4] with "
@@ -72,7 +95,8 @@ SCULL_REGISTER_OP(multiclass_nms)
         "best above score_threshold, a box is dropped if its IoU with a better one that was kept exceeds "
         "nms_threshold. While above 0.5, that shrinks by nms_eta with each box kept. An image's keep_top_k "
         "best are rows of Out, by class: label, score and box. A negative top_k is no limit. Out has a "
-        "sequence for each image, but is [[-1]] if no image has a box. Polygons are not supported.")
+        "sequence for each image, but is [[-1]] if no image has a box. With Scores of rank 3, a box may also be a polygon "
+"of 4, 8, 12 or 16 corners, each an x and a y.")
     .With(DeclareGreedy)
     .InferShape(InferNms);
 

@@ -67,6 +67,19 @@ SCULL_REGISTER_OP(bicubic_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled(
 SCULL_REGISTER_OP(linear_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("linear_interp"));
 SCULL_REGISTER_OP(trilinear_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("trilinear_interp"));
 
+SCULL_REGISTER_OP(interp_antialias)
+    .Doc(
+        "As bilinear_interp_v2 for bilinear and bicubic, but where the image shrinks, the filter widens with "
+        "the distance between the samples. Its weights inside the image add up to 1.")
+    .With(Declare)
+    .Attr("scale", std::vector<float>())
+    .InferShape([](ShapeContext& ctx) {
+      const std::string& method = ctx.String("interp_method");
+      SCULL_CHECK(method == "bilinear" || method == "bicubic", "interp_method must be bilinear or bicubic, but is '{}'", method);
+      Infer<InterpVersion::kSecond>(ctx);
+    })
+    .InPir(Spelled("interp_antialias"));
+
 SCULL_REGISTER_OP(bilinear_interp)
     .Doc(
         "bilinear_interp_v2 with one scale for all axes, which only sets Out's size: samples lie X's side "

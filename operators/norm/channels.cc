@@ -93,7 +93,8 @@ SCULL_REGISTER_OP(lrn)
     .Attr("alpha", 1e-4F)
     .Attr("beta", 0.75F)
     .Attr("data_format", "AnyLayout")
-    .InferShape(InferLrn);
+    .InferShape(InferLrn)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

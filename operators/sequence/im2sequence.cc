@@ -39,7 +39,8 @@ SCULL_REGISTER_OP(im2sequence)
     .Attr("strides", std::vector{1, 1})
     .Attr("paddings", std::vector{0, 0, 0, 0})
     .Attr("out_stride", std::vector{1, 1})
-    .InferShape(Infer);
+    .InferShape(Infer)
+    .InPir();
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "kernels/cpu/detection/image_offsets.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/integers.h"
 #include "kernels/cpu/optional_data.h"
@@ -53,6 +54,16 @@ const double* ListEnds(const KernelContext& ctx, int axis, std::span<const Prior
 }
 
 template <typename T>
+void RepeatVariances(KernelContext& ctx) {
+  if (Tensor* variances = ctx.OptionalOutput("Variances")) {
+    std::array<T, 4> row;
+    std::copy_n(ctx.Floats("variances").begin(), 4, row.begin());
+    CopyRows({reinterpret_cast<const std::byte*>(row.data())}, {variances->bytes(), sizeof(row)},
+             variances->size() / 4, sizeof(row));
+  }
+}
+
+template <typename T>
 void PlacePriors(KernelContext& ctx, std::span<const Prior> priors, bool clips_outward) {
   const Shape& map = ctx.Input("Input").shape();
   const int64_t count = std::ssize(priors);
@@ -69,12 +80,7 @@ void PlacePriors(KernelContext& ctx, std::span<const Prior> priors, bool clips_o
       }
     }
   }
-  if (Tensor* variances = ctx.OptionalOutput("Variances")) {
-    std::array<T, 4> row;
-    std::copy_n(ctx.Floats("variances").begin(), 4, row.begin());
-    CopyRows({reinterpret_cast<const std::byte*>(row.data())}, {variances->bytes(), sizeof(row)},
-             variances->size() / 4, sizeof(row));
-  }
+  RepeatVariances<T>(ctx);
 }
 
 template <typename T>
@@ -108,6 +114,51 @@ template <typename T>
 void DensityPriorBox(KernelContext& ctx) {
   ScratchMemory memory(ctx.cpu());
   PlacePriors<T>(ctx, ListDensePriors(ctx, memory), /*clips_outward=*/true);
+}
+
+template <typename T>
+void AnchorGenerator(KernelContext& ctx) {
+  const std::span<const double> stride = ctx.Floats("stride");
+  const double offset = ctx.Float("offset");
+  ScratchMemory memory(ctx.cpu());
+  std::pmr::vector<Prior> anchors(&memory);
+  for (const double ratio : ctx.Floats("aspect_ratios")) {
+    // A cell is stretched to whole pixels first, and then scaled.
+    const T width = std::round(std::sqrt(static_cast<T>(stride[0] * stride[1]) / static_cast<T>(ratio)));
+    const T height = std::round(width * static_cast<T>(ratio));
+    for (const double size : ctx.Floats("anchor_sizes")) anchors.push_back({size / stride[0] * width, size / stride[1] * height});
+  }
+  const Shape& map = ctx.Input("Input").shape();
+  T* box = ctx.Output("Anchors").data<T>();
+  for (int64_t cell = 0; cell < map[2] * map[3]; ++cell) {
+    const std::array place{cell % map[3], cell / map[3]};
+    for (const Prior& anchor : anchors) {
+      for (int axis = 0; axis < 2; ++axis) {
+        const double centre = static_cast<double>(place[axis]) * stride[axis] + offset * (stride[axis] - 1);
+        const double half = ((axis == 0 ? anchor.width : anchor.height) - 1) / 2;
+        box[axis] = static_cast<T>(centre - half);
+        box[axis + 2] = static_cast<T>(centre + half);
+      }
+      box += 4;
+    }
+  }
+  RepeatVariances<T>(ctx);
+}
+
+template <typename T>
+void BoxClip(KernelContext& ctx) {
+  const Tensor& boxes = ctx.Input("Input");
+  const Tensor& images = ctx.Input("ImInfo");
+  const std::span<const int64_t> offsets = ImageOffsets(ctx, "Input", nullptr);
+  SCULL_CHECK(std::ssize(offsets) - 1 == images.shape()[0], "Input is for {} images, but ImInfo has {}", offsets.size() - 1, images.shape()[0]);
+  const int64_t row = boxes.shape().Count(1, boxes.rank());
+  const T* from = boxes.data<T>();
+  T* to = ctx.Output("Output").data<T>();
+  for (int64_t image = 0; image < images.shape()[0]; ++image) {
+    const T* info = images.data<T>() + 3 * image;
+    const std::array last{std::round(info[1] / info[2]) - 1, std::round(info[0] / info[2]) - 1};
+    for (int64_t i = offsets[image] * row; i < offsets[image + 1] * row; ++i) to[i] = std::max(std::min(from[i], last[i % 2]), T{0});
+  }
 }
 
 // `extra` is what a side has beyond the difference of its ends.
@@ -220,6 +271,8 @@ void YoloBox(KernelContext& ctx) {
 
 SCULL_REGISTER_TYPED_KERNEL(prior_box, Device::kCpu, PriorBox, float, double);
 SCULL_REGISTER_TYPED_KERNEL(density_prior_box, Device::kCpu, DensityPriorBox, float, double);
+SCULL_REGISTER_TYPED_KERNEL(anchor_generator, Device::kCpu, AnchorGenerator, float, double);
+SCULL_REGISTER_TYPED_KERNEL(box_clip, Device::kCpu, BoxClip, float, double);
 SCULL_REGISTER_TYPED_KERNEL(box_coder, Device::kCpu, BoxCoder, float, double);
 SCULL_REGISTER_TYPED_KERNEL(yolo_box, Device::kCpu, YoloBox, float, double);
 

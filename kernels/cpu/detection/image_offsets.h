@@ -6,8 +6,8 @@
 namespace scull::cpu {
 
 // Where each image's rows of an input start, and where the last end: by RoisNum, or else by the LoD.
-inline std::span<const int64_t> ImageOffsets(const KernelContext& ctx, Name slot, const Tensor* rois_num) {
-  const Tensor& boxes = ctx.Input(slot);
+inline std::span<const int64_t> ImageOffsets(const KernelContext& ctx, Name slot, const Tensor* rois_num, size_t entry = 0) {
+  const Tensor& boxes = *ctx.Inputs(slot)[entry];
   if (rois_num == nullptr) {
     SCULL_CHECK(!boxes.lod().empty(), "{} needs a LoD that tells the images apart", slot.text());
     return boxes.lod().back();
@@ -24,6 +24,12 @@ inline std::span<const int64_t> ImageOffsets(const KernelContext& ctx, Name slot
   SCULL_CHECK(offsets.back() == rows, "RoisNum adds up to {}, but {} has {} rows", offsets.back(),
               slot.text(), rows);
   return offsets;
+}
+
+// The reverse, into a kSizedByKernel output that may not be wanted.
+inline void WriteCounts(std::span<const int64_t> offsets, Tensor* counts) {
+  for (int64_t i = 0; counts != nullptr && i < counts->size(); ++i)
+    counts->data<int32_t>()[i] = static_cast<int32_t>(offsets[i + 1] - offsets[i]);
 }
 
 }  // namespace scull::cpu

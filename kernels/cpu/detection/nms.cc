@@ -27,11 +27,12 @@ void ListCandidates(const T* scores, const Lane& lane, T threshold, Detections& 
 }
 
 template <typename T>
-void WriteRows(const Detections& detections, const T* boxes, T* row) {
+void WriteRows(const Detections& detections, const Tensor& boxes, T* row) {
+  const int64_t coordinates = boxes.shape().back();
   for (const Detection& detection : detections) {
     row[0] = static_cast<T>(detection.label);
     row[1] = static_cast<T>(detection.score);
-    row = std::copy_n(boxes + 4 * detection.box, 4, row + 2);
+    row = std::copy_n(boxes.data<T>() + coordinates * detection.box, coordinates, row + 2);
   }
 }
 
@@ -80,25 +81,23 @@ class Selection {
 
   void WriteOut(const Lod& lod) const {
     const Tensor& boxes = ctx_.Input("BBoxes");
-    Tensor* out = ctx_.SizeOutput("Out", {boxes.dtype(), {std::ssize(detections_), 6}, lod});
+    Tensor* out = ctx_.SizeOutput("Out", {boxes.dtype(), {std::ssize(detections_), 2 + boxes.shape().back()}, lod});
     if (out == nullptr) return;
     if (boxes.dtype() == DType::kFloat32)
-      return WriteRows(detections_, boxes.data<float>(), out->data<float>());
-    WriteRows(detections_, boxes.data<double>(), out->data<double>());
+      return WriteRows(detections_, boxes, out->data<float>());
+    WriteRows(detections_, boxes, out->data<double>());
   }
 
   void WriteIndex(const Lod& lod) const {
     if (Tensor* index = ctx_.SizeOutput("Index", {DType::kInt32, {std::ssize(detections_), 1}, lod})) {
-      SCULL_CHECK(ctx_.Input("BBoxes").size() / 4 <= INT32_MAX,
+      SCULL_CHECK(ctx_.Input("BBoxes").shape().Count(0, 2) <= INT32_MAX,
                   "BBoxes has too many boxes for an int32 Index");
       std::ranges::transform(detections_, index->data<int32_t>(), &Detection::box);
     }
   }
 
   void WriteCounts(Name slot) const {
-    Tensor* counts = ctx_.SizeOutput(slot, {DType::kInt32, {std::ssize(offsets_) - 1}});
-    for (int64_t i = 0; counts != nullptr && i < counts->size(); ++i)
-      counts->data<int32_t>()[i] = static_cast<int32_t>(offsets_[i + 1] - offsets_[i]);
+    cpu::WriteCounts(offsets_, ctx_.SizeOutput(slot, {DType::kInt32, {std::ssize(offsets_) - 1}}));
   }
 
  private:
@@ -187,6 +186,18 @@ void MatrixNms(KernelContext& ctx) {
   selection.WriteCounts("RoisNum");
 }
 
+template <typename T>
+void Nms(KernelContext& ctx) {
+  const Tensor& boxes = ctx.Input("Boxes");
+  ScratchMemory memory(ctx.cpu());
+  Detections kept(boxes.shape()[0], &memory);
+  for (int64_t box = 0; box < std::ssize(kept); ++box) kept[box].box = box;
+  SuppressBoxes(ctx.cpu(), boxes.data<T>(), {.threshold = ctx.Float("iou_threshold"), .keeps_at_nan = true}, kept);
+  if (Tensor* out = ctx.SizeOutput("KeepBoxesIdxs", {DType::kInt64, {std::ssize(kept)}}))
+    std::ranges::transform(kept, out->data<int64_t>(), &Detection::box);
+}
+
+SCULL_REGISTER_TYPED_KERNEL(nms, Device::kCpu, Nms, float, double);
 SCULL_REGISTER_TYPED_KERNEL(multiclass_nms, Device::kCpu, MulticlassNms, float, double);
 SCULL_REGISTER_TYPED_KERNEL(multiclass_nms2, Device::kCpu, MulticlassNms2, float, double);
 SCULL_REGISTER_TYPED_KERNEL(multiclass_nms3, Device::kCpu, MulticlassNms3, float, double);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "kernels/cpu/detection/polygon.h"
+
 namespace scull::cpu {
 
 void KeepBest(Detections& detections, int64_t count) {
@@ -22,9 +24,9 @@ namespace {
 template <typename T>
 class BoxList {
  public:
-  BoxList(const KernelContext& ctx, CpuContext& cpu, int64_t capacity)
-      : all_(ctx.Input("BBoxes").data<T>()),
-        extra_(ctx.Bool("normalized") ? 0 : 1),
+  BoxList(CpuContext& cpu, const T* all, bool counts_pixels, int64_t capacity)
+      : all_(all),
+        extra_(counts_pixels ? 1 : 0),
         capacity_(capacity),
         columns_(cpu.Scratch<T>(5 * capacity)) {}
 
@@ -55,14 +57,13 @@ class BoxList {
     }
   }
 
-  // An overlap of NaN, which two boxes without area have, exceeds any threshold.
-  bool AllOverlapAtMost(const Detection& detection, T threshold) const {
+  bool AllOverlapAtMost(const Detection& detection, T threshold, bool keeps_at_nan) const {
     std::array<T, 32> overlaps;
     for (int64_t first = 0; first < size_; first += std::ssize(overlaps)) {
       const int64_t count = std::min<int64_t>(std::ssize(overlaps), size_ - first);
       Overlaps(detection, first, count, overlaps.data());
       int within = 0;
-      for (int64_t i = 0; i < count; ++i) within += overlaps[i] <= threshold ? 1 : 0;
+      for (int64_t i = 0; i < count; ++i) within += (keeps_at_nan ? !(overlaps[i] > threshold) : overlaps[i] <= threshold) ? 1 : 0;
       if (within < count) return false;
     }
     return true;
@@ -80,21 +81,58 @@ class BoxList {
   int64_t size_ = 0;
 };
 
+// The same for polygons.
+template <typename T>
+class PolygonList {
+ public:
+  PolygonList(CpuContext& cpu, const Tensor& all, int64_t capacity)
+      : all_(all.data<T>()), coordinates_(all.shape().back()), polygons_(cpu.Scratch<Polygon>(capacity)) {}
+
+  int64_t size() const { return size_; }
+  void Add(const Detection& detection) { std::construct_at(polygons_ + size_++, Of(detection)); }
+
+  bool AllOverlapAtMost(const Detection& detection, T threshold, bool /*keeps_at_nan*/) const {
+    const Polygon own = Of(detection);
+    return std::all_of(polygons_, polygons_ + size_, [&](const Polygon& other) { return own.Overlap(other) <= threshold; });
+  }
+
+ private:
+  Polygon Of(const Detection& detection) const {
+    return Polygon(std::span(all_ + coordinates_ * detection.box, coordinates_));
+  }
+
+  const T* all_;
+  int64_t coordinates_;
+  Polygon* polygons_;
+  int64_t size_ = 0;
+};
+
+template <typename T, template <typename> typename List>
+void Suppress(List<T> kept, const GreedyRule& rule, Detections& candidates) {
+  auto threshold = static_cast<T>(rule.threshold);
+  for (size_t i = 0; i < candidates.size() && kept.size() != rule.most; ++i) {
+    if (!kept.AllOverlapAtMost(candidates[i], threshold, rule.keeps_at_nan)) continue;
+    candidates[kept.size()] = candidates[i];
+    kept.Add(candidates[i]);
+    if (rule.eta < 1 && threshold > 0.5) threshold *= static_cast<T>(rule.eta);
+  }
+  candidates.resize(kept.size());
+}
+
 }  // namespace
 
 template <typename T>
+void SuppressBoxes(CpuContext& cpu, const T* boxes, const GreedyRule& rule, Detections& candidates) {
+  Suppress(BoxList<T>(cpu, boxes, rule.counts_pixels, std::ssize(candidates)), rule, candidates);
+}
+
+template <typename T>
 void SuppressGreedily(const KernelContext& ctx, CpuContext& cpu, Detections& candidates) {
-  BoxList<T> kept(ctx, cpu, std::ssize(candidates));
-  auto threshold = static_cast<T>(ctx.Float("nms_threshold"));
-  const auto eta = static_cast<T>(ctx.Float("nms_eta"));
-  const int64_t most = ctx.Int("keep_top_k");  // What the class has beyond those cannot be among the image's.
-  for (size_t i = 0; i < candidates.size() && kept.size() != most; ++i) {
-    if (!kept.AllOverlapAtMost(candidates[i], threshold)) continue;
-    candidates[kept.size()] = candidates[i];
-    kept.Add(candidates[i]);
-    if (eta < 1 && threshold > 0.5) threshold *= eta;
-  }
-  candidates.resize(kept.size());
+  // What the class has beyond keep_top_k cannot be among the image's.
+  const GreedyRule rule{ctx.Float("nms_threshold"), ctx.Float("nms_eta"), ctx.Int("keep_top_k"), !ctx.Bool("normalized")};
+  const Tensor& boxes = ctx.Input("BBoxes");
+  if (boxes.shape().back() == 4) return SuppressBoxes(cpu, boxes.data<T>(), rule, candidates);
+  Suppress(PolygonList<T>(cpu, boxes, std::ssize(candidates)), rule, candidates);
 }
 
 template <typename T>
@@ -102,7 +140,7 @@ void DecayScores(const KernelContext& ctx, CpuContext& cpu, Detections& candidat
   const int64_t count = std::ssize(candidates);
   const bool is_gaussian = ctx.Bool("use_gaussian");
   const auto sigma = static_cast<T>(ctx.Float("gaussian_sigma"));
-  BoxList<T> better(ctx, cpu, count);
+  BoxList<T> better(cpu, ctx.Input("BBoxes").data<T>(), !ctx.Bool("normalized"), count);
   T* overlaps = cpu.Scratch<T>(count);
   T* largest = cpu.Scratch<T>(count);
   for (int64_t i = 0; i < count; ++i) {
@@ -121,6 +159,8 @@ void DecayScores(const KernelContext& ctx, CpuContext& cpu, Detections& candidat
   std::erase_if(candidates, [=](const Detection& detection) { return !(detection.score > threshold); });
 }
 
+template void SuppressBoxes(CpuContext&, const float*, const GreedyRule&, Detections&);
+template void SuppressBoxes(CpuContext&, const double*, const GreedyRule&, Detections&);
 template void SuppressGreedily<float>(const KernelContext&, CpuContext&, Detections&);
 template void SuppressGreedily<double>(const KernelContext&, CpuContext&, Detections&);
 template void DecayScores<float>(const KernelContext&, CpuContext&, Detections&);

@@ -1,27 +1,13 @@
 #include <limits>
 
 #include "kernels/cpu/grain.h"
-#include "kernels/cpu/image/pool_line.h"
+#include "kernels/cpu/image/pool_windows.h"
 #include "kernels/cpu/simd/sums.h"
 #include "operators/image/image_shapes.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-std::span<const Side> ListSides(const KernelContext& ctx, const internal::Slide& slide) {
-  const bool is_adaptive = ctx.Bool("adaptive");
-  const bool counts_padding = !is_adaptive && !ctx.Bool("exclusive");
-  Side* sides = ctx.cpu().Scratch<Side>(slide.outputs);
-  for (int64_t i = 0; i < slide.outputs; ++i) {
-    const int64_t begin = is_adaptive ? i * slide.inputs / slide.outputs : slide.InputOf(i, 0);
-    const int64_t end = is_adaptive ? DivideRoundingUp((i + 1) * slide.inputs, slide.outputs)
-                                    : std::min(begin + slide.taps, slide.inputs + slide.padding);
-    sides[i] = {std::max<int64_t>(begin, 0), std::min(end, slide.inputs), end - begin};
-    if (!counts_padding) sides[i].divisor = sides[i].end - sides[i].begin;
-  }
-  return {sides, sides + slide.outputs};
-}
 
 struct Window {
   Side rows;
@@ -45,8 +31,8 @@ struct Window {
 template <typename Visitor>
 void ForEachWindow(const KernelContext& ctx, const Visitor& visit) {
   const internal::PoolShape pool(ctx);
-  const std::span<const Side> all_rows = ListSides(ctx, pool.down);
-  const std::span<const Side> all_columns = ListSides(ctx, pool.across);
+  const std::span<const Side> all_rows = ListSides(ctx, pool.down, !ctx.Bool("exclusive"));
+  const std::span<const Side> all_columns = ListSides(ctx, pool.across, !ctx.Bool("exclusive"));
   const int64_t channels = pool.input.channels;
   const int64_t stride = pool.input.pixel_stride();
   ctx.cpu().ParallelFor(pool.input.count * channels, GrainForBytes(4 * pool.input.pixels()),
@@ -106,8 +92,8 @@ void TunedPool(KernelContext& ctx) {
   const internal::PoolShape pool(ctx);
   const internal::Images& input = pool.input;
   if (!input.channels_last || input.pixels() == 0) return Pool<T>(ctx);
-  const std::span<const Side> rows = ListSides(ctx, pool.down);
-  const std::span<const Side> columns = ListSides(ctx, pool.across);
+  const std::span<const Side> rows = ListSides(ctx, pool.down, !ctx.Bool("exclusive"));
+  const std::span<const Side> columns = ListSides(ctx, pool.across, !ctx.Bool("exclusive"));
   const T* x = ctx.Input("X").data<T>();
   T* out = ctx.Output("Out").data<T>();
   const bool is_max = ctx.String("pooling_type") == "max";

@@ -1,0 +1,177 @@
+#include <cmath>
+#include <limits>
+
+#include "kernels/cpu/image/pool_windows.h"
+#include "kernels/cpu/integers.h"
+#include "kernels/cpu/optional_data.h"
+#include "operators/image/volumes.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+using internal::Slide;
+using internal::Volumes;
+
+struct Windows {
+  Volumes volumes;
+  std::array<std::span<const Side>, 3> sides{};
+};
+
+Windows SlidingWindows(const KernelContext& ctx, int axes, bool counts_padding = false) {
+  Windows windows{internal::PooledVolumes(ctx, axes)};
+  for (int axis = 0; axis < 3; ++axis) windows.sides[axis] = ListSides(ctx, windows.volumes.slides[axis], counts_padding);
+  return windows;
+}
+
+// In float32, as in Paddle: the last bit decides where a window starts.
+std::span<const Side> ListFractionalSides(CpuContext& cpu, const Slide& slide, float shift) {
+  const int64_t steps = slide.taps > 0 ? std::max<int64_t>(slide.outputs - 1, 1) : slide.outputs;
+  const float step = static_cast<float>(slide.inputs - slide.taps) / static_cast<float>(steps);
+  if (slide.taps == 0) {
+    // No window may get more than two pixels beyond the shortest, and the last no fewer than that.
+    const int64_t shortest = slide.inputs / slide.outputs;
+    shift *= std::min(static_cast<float>(shortest + 2) / step - 1,
+                      static_cast<float>(slide.inputs + 1 - shortest) / step - static_cast<float>(slide.outputs - 1));
+  }
+  const auto start = [=](int64_t i) {
+    return static_cast<int64_t>((static_cast<float>(i) + shift) * step) - static_cast<int64_t>(shift * step);
+  };
+  Side* sides = cpu.Scratch<Side>(slide.outputs);
+  for (int64_t i = 0; i < slide.outputs; ++i)
+    sides[i] = {start(i), std::min(slide.taps > 0 ? start(i) + slide.taps : start(i + 1), slide.inputs), 1};
+  return {sides, sides + slide.outputs};
+}
+
+Windows FractionalWindows(KernelContext& ctx, int axes) {
+  auto shift = static_cast<float>(ctx.Float("random_u"));
+  if (shift == 0) shift = static_cast<float>(ctx.NextSeed() >> 40) * 0x1p-24F;
+  Windows windows{internal::FractionalVolumes(ctx, axes)};
+  for (int axis = 0; axis < 3; ++axis) windows.sides[axis] = ListFractionalSides(ctx.cpu(), windows.volumes.slides[axis], shift);
+  return windows;
+}
+
+// Starts each window from `start`, calls add(sum, element, its pixel) for all in it, and then
+// finish(sum, the divisor of an average, the offset in Out).
+template <typename T, typename Sum, typename Add, typename Finish>
+void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const Add& add, const Finish& finish) {
+  const Volumes& volumes = windows.volumes;
+  const int64_t inputs = volumes.CountPixels(&Slide::inputs);
+  const int64_t outputs = volumes.CountPixels(&Slide::outputs);
+  const int64_t height = volumes.slides[1].inputs;
+  const int64_t width = volumes.slides[2].inputs;
+  const int64_t stride = volumes.channels_last ? volumes.channels : 1;
+  const auto reduce = [&](const T* plane, const Side& layers, const Side& rows, const Side& columns) {
+    Sum sum = start;
+    for (int64_t z = layers.begin; z < layers.end; ++z) {
+      for (int64_t y = rows.begin; y < rows.end; ++y) {
+        const int64_t row = (z * height + y) * width;
+        for (int64_t pixel = row + columns.begin; pixel < row + columns.end; ++pixel) add(sum, plane[pixel * stride], pixel);
+      }
+    }
+    return sum;
+  };
+  ctx.cpu().ParallelFor(volumes.count * volumes.channels, GrainForBytes(inputs * sizeof(T)), [&](const Part& part) {
+    for (int64_t index = part.begin; index < part.end; ++index) {
+      const int64_t lane = index % stride;
+      const T* plane = ctx.Input("X").data<T>() + (index - lane) * inputs + lane;
+      int64_t at = (index - lane) * outputs + lane;
+      for (const Side& layers : windows.sides[0]) {
+        for (const Side& rows : windows.sides[1]) {
+          const double area = static_cast<double>(layers.divisor) * static_cast<double>(rows.divisor);
+          for (const Side& columns : windows.sides[2]) {
+            finish(reduce(plane, layers, rows, columns), area * static_cast<double>(columns.divisor), at);
+            at += stride;
+          }
+        }
+      }
+    }
+  });
+}
+
+template <typename T>
+void Pool3d(KernelContext& ctx) {
+  const Windows windows = SlidingWindows(ctx, 3, !ctx.Bool("exclusive"));
+  T* out = ctx.Output("Out").data<T>();
+  if (ctx.String("pooling_type") == "max") {
+    Reduce<T>(ctx, windows, std::numeric_limits<T>::lowest(),
+        [](T& most, T value, int64_t /*pixel*/) { most = most > value ? most : value; },
+        [=](T most, double /*divisor*/, int64_t at) { out[at] = most; });
+  } else {
+    Reduce<T>(ctx, windows, 0.0, [](double& sum, T value, int64_t /*pixel*/) { sum += value; },
+        [=](double sum, double divisor, int64_t at) { out[at] = static_cast<T>(sum / divisor); });
+  }
+}
+
+template <typename T>
+void LpPool(KernelContext& ctx) {
+  const auto power = static_cast<T>(ctx.Float("norm_type"));
+  T* out = ctx.Output("Out").data<T>();
+  Reduce<T>(ctx, SlidingWindows(ctx, 2), 0.0,
+      [=](double& sum, T value, int64_t /*pixel*/) { sum += power == 2 ? value * value : std::pow(value, power); },
+      [=](double sum, double /*divisor*/, int64_t at) { out[at] = std::pow(static_cast<T>(sum), 1 / power); });
+}
+
+template <typename T>
+void FindMaxima(const KernelContext& ctx, const Windows& windows) {
+  struct Maximum {
+    T value = std::numeric_limits<float>::lowest();
+    int64_t pixel = -1;
+  };
+  SCULL_CHECK(windows.volumes.CountPixels(&Slide::inputs) <= INT32_MAX, "X's images have too many pixels for an int32 Mask");
+  T* out = ctx.Output("Out").data<T>();
+  int32_t* mask = DataOrNull<int32_t>(ctx.OptionalOutput("Mask"));
+  Reduce<T>(ctx, windows, Maximum(),
+      [](Maximum& most, T value, int64_t pixel) {
+        // Without a branch, which could not be predicted.
+        most.pixel += (pixel - most.pixel) * (value > most.value);
+        most.value = std::max(most.value, value);
+      },
+      [=](const Maximum& most, double /*divisor*/, int64_t at) {
+        out[at] = most.value;
+        if (mask != nullptr) mask[at] = static_cast<int32_t>(most.pixel);
+      });
+}
+
+template <typename T>
+void MaxPool(KernelContext& ctx) {
+  FindMaxima<T>(ctx, SlidingWindows(ctx, ctx.Input("X").rank() - 2));
+}
+
+template <typename T>
+void FractionalMaxPool(KernelContext& ctx) {
+  FindMaxima<T>(ctx, FractionalWindows(ctx, ctx.Input("X").rank() - 2));
+}
+
+template <typename T>
+void Unpool(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  Tensor& out = ctx.Output("Out");
+  const Integers positions(ctx.Input("Indices"));
+  const int64_t inputs = x.shape().Count(2, x.rank());
+  const int64_t outputs = out.shape().Count(2, x.rank());
+  const T* values = x.data<T>();
+  ctx.cpu().ParallelFor(x.shape().Count(0, 2), GrainForBytes(outputs * sizeof(T)), [&](const Part& part) {
+    for (int64_t index = part.begin; index < part.end; ++index) {
+      T* plane = out.data<T>() + index * outputs;
+      std::fill_n(plane, outputs, T{0});
+      for (int64_t i = index * inputs; i < (index + 1) * inputs; ++i) {
+        const int64_t pixel = positions[i];
+        SCULL_CHECK(pixel >= 0 && pixel < outputs, "Indices holds {}, but Out's images have {} pixels", pixel, outputs);
+        plane[pixel] = values[i];
+      }
+    }
+  });
+}
+
+SCULL_REGISTER_TYPED_KERNEL(pool3d, Device::kCpu, Pool3d, float, double);
+SCULL_REGISTER_TYPED_KERNEL(lp_pool2d, Device::kCpu, LpPool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(max_pool2d_with_index, Device::kCpu, MaxPool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(max_pool3d_with_index, Device::kCpu, MaxPool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool2d, Device::kCpu, FractionalMaxPool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool3d, Device::kCpu, FractionalMaxPool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(unpool, Device::kCpu, Unpool, float, double, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(unpool3d, Device::kCpu, Unpool, float, double, int64_t);
+
+}  // namespace
+}  // namespace scull::cpu
