@@ -81,18 +81,21 @@ void InferYoloBox(ShapeContext& ctx) {
 
 void InferAnchors(ShapeContext& ctx) {
   CheckRank(ctx, "Input", 4);
-  SCULL_CHECK(ctx.Floats("variances").size() == 4, "variances must have 4 entries, but has {}", ctx.Floats("variances").size());
+  SCULL_CHECK(ctx.Floats("variances").size() == 4, "variances must have 4 entries, but has {}",
+              ctx.Floats("variances").size());
   const std::span<const double> stride = ctx.Floats("stride");
   SCULL_CHECK(stride.size() == 2 && stride[0] > 0 && stride[1] > 0, "stride must hold two positive numbers");
   const int64_t anchors = std::ssize(ctx.Floats("aspect_ratios")) * std::ssize(ctx.Floats("anchor_sizes"));
-  const TensorType type{ctx.Input("Input").dtype(), ctx.Input("Input").shape().Slice(2, 4).Append({anchors, 4})};
+  const TensorType type{ctx.Input("Input").dtype(),
+                        ctx.Input("Input").shape().Slice(2, 4).Append({anchors, 4})};
   ctx.SetOutput("Anchors", type);
   ctx.SetOutput("Variances", type);
 }
 
 void InferBoxClip(ShapeContext& ctx) {
   const Tensor& boxes = ctx.Input("Input");
-  SCULL_CHECK(boxes.rank() >= 2 && Agree(boxes.shape().back(), 4), "Input must hold rows of boxes, but has shape {}", boxes.shape());
+  SCULL_CHECK(boxes.rank() >= 2 && Agree(boxes.shape().back(), 4),
+              "Input must hold rows of boxes, but has shape {}", boxes.shape());
   CheckType(ctx, "ImInfo", {boxes.dtype(), {kUnknownSize, 3}});
   ctx.SetOutput("Output", boxes.type());
 }
@@ -139,7 +142,8 @@ SCULL_REGISTER_OP(density_prior_box)
 SCULL_REGISTER_OP(anchor_generator)
     .Doc(
         "Anchors [height, width, anchors, 4] around each cell of the NCHW map Input, in pixels: one for each "
-        "of aspect_ratios and anchor_sizes. stride is a cell's width and height. Variances repeats variances.")
+        "of aspect_ratios and anchor_sizes. stride is a cell's width and height. Variances repeats "
+        "variances.")
     .Input("Input", kNoNeedBuffer)
     .Output("Anchors")
     .Output("Variances", kOptional)
@@ -153,8 +157,10 @@ SCULL_REGISTER_OP(anchor_generator)
 
 SCULL_REGISTER_OP(box_clip)
     .Doc(
-        "Moves the corners of the boxes Input into their images, which its LoD tells apart. A row of ImInfo is "
-        "a resized image's height and width, and the scale by which it was resized. Boxes are in the original's "
+        "Moves the corners of the boxes Input into their images, which its LoD tells apart. A row of ImInfo "
+        "is "
+        "a resized image's height and width, and the scale by which it was resized. Boxes are in the "
+        "original's "
         "pixels.")
     .Input("Input")
     .Input("ImInfo")

@@ -40,7 +40,8 @@ void InferNms(ShapeContext& ctx) {
 
 void SetDetections(ShapeContext& ctx, const Lod& lod) {
   const int64_t coordinates = CountCoordinates(ctx);
-  ctx.SetOutput("Out", {ctx.Input("BBoxes").dtype(), {kAny, coordinates == kAny ? kAny : 2 + coordinates}, lod});
+  ctx.SetOutput("Out",
+                {ctx.Input("BBoxes").dtype(), {kAny, coordinates == kAny ? kAny : 2 + coordinates}, lod});
   ctx.SetOutput("Index", {DType::kInt32, {kAny, 1}, lod});
 }
 
@@ -77,7 +78,8 @@ void DeclareGreedy(OpSchema& schema) {
 
 SCULL_REGISTER_OP(nms)
     .Doc(
-        "The positions of the Boxes [M, 4] that stay, if each is dropped whose IoU with an earlier one that was "
+        "The positions of the Boxes [M, 4] that stay, if each is dropped whose IoU with an earlier one that "
+        "was "
         "kept exceeds iou_threshold.")
     .Input("Boxes")
     .Output("KeepBoxesIdxs", kSizedByKernel)
@@ -95,8 +97,9 @@ SCULL_REGISTER_OP(multiclass_nms)
         "best above score_threshold, a box is dropped if its IoU with a better one that was kept exceeds "
         "nms_threshold. While above 0.5, that shrinks by nms_eta with each box kept. An image's keep_top_k "
         "best are rows of Out, by class: label, score and box. A negative top_k is no limit. Out has a "
-        "sequence for each image, but is [[-1]] if no image has a box. With Scores of rank 3, a box may also be a polygon "
-"of 4, 8, 12 or 16 corners, each an x and a y.")
+        "sequence for each image, but is [[-1]] if no image has a box. With Scores of rank 3, a box may also "
+        "be a polygon "
+        "of 4, 8, 12 or 16 corners, each an x and a y.")
     .With(DeclareGreedy)
     .InferShape(InferNms);
 

@@ -17,7 +17,8 @@ int64_t CheckFilter(const ShapeContext& ctx) {
   CheckRank(ctx, "Filter", 5);
   const Shape& filter = ctx.Input("Filter").shape();
   const int64_t groups = internal::InRange(ctx.Int("groups"), 1, "groups");
-  SCULL_CHECK(filter[0] == kUnknownSize || filter[0] % groups == 0, "Filter's {} channels do not divide into {} groups", filter[0], groups);
+  SCULL_CHECK(filter[0] == kUnknownSize || filter[0] % groups == 0,
+              "Filter's {} channels do not divide into {} groups", filter[0], groups);
   return Shape{groups, filter[1]}.Count();
 }
 
@@ -25,10 +26,13 @@ void InferConv3d(ShapeContext& ctx) {
   const int64_t channels = CheckFilter(ctx);
   const Shape& filter = ctx.Input("Filter").shape();
   const Volumes volumes(ctx, "Input", 3, ctx.String("data_format"), [&](ImageAxis axis, int64_t inputs) {
-    const Slide slide{.inputs = inputs, .taps = filter[2 + axis.index], .dilation = PositiveEntry(ctx, "dilations", axis)};
+    const Slide slide{
+        .inputs = inputs, .taps = filter[2 + axis.index], .dilation = PositiveEntry(ctx, "dilations", axis)};
     return Fit(ctx, axis, slide, /*rounds_up=*/false);
   });
-  SCULL_CHECK(Agree(volumes.channels, channels), "Input must have {} channels (groups {} times Filter's {}), but has {}", channels, ctx.Int("groups"), filter[1], volumes.channels);
+  SCULL_CHECK(Agree(volumes.channels, channels),
+              "Input must have {} channels (groups {} times Filter's {}), but has {}", channels,
+              ctx.Int("groups"), filter[1], volumes.channels);
   ctx.SetOutput("Output", {ctx.Input("Input").dtype(), volumes.ShapeWith(filter[0], &Slide::outputs)});
 }
 
@@ -38,7 +42,8 @@ void InferConv3dTranspose(ShapeContext& ctx) {
   const Volumes volumes(ctx, "Input", 3, ctx.String("data_format"), [&](ImageAxis axis, int64_t windows) {
     return FitTransposed(ctx, axis, windows, filter[2 + axis.index], /*is_size_known=*/true);
   });
-  SCULL_CHECK(Agree(volumes.channels, filter[0]), "Input must have Filter's {} channels, but has {}", filter[0], volumes.channels);
+  SCULL_CHECK(Agree(volumes.channels, filter[0]), "Input must have Filter's {} channels, but has {}",
+              filter[0], volumes.channels);
   ctx.SetOutput("Output", {ctx.Input("Input").dtype(), volumes.ShapeWith(channels, &Slide::inputs)});
 }
 
@@ -61,11 +66,14 @@ class Layers {
   void Convolve() {
     const auto [front, back] = Paddings();
     const Value padded = IsPadded() ? Pad(volumes_, front, back) : volumes_;
-    const Value windows = Apply("elementwise_floordiv", Max(SizeOf(padded, 1) - Span(), 0), Size(stride_)) + 1;
-    const Value layers = b_.Call("gather", {{"X", padded}, {"Index", Merge(ListLayers(windows), 0, 1)}}, {{"axis", 1}});
+    const Value windows =
+        Apply("elementwise_floordiv", Max(SizeOf(padded, 1) - Span(), 0), Size(stride_)) + 1;
+    const Value layers =
+        b_.Call("gather", {{"X", padded}, {"Index", Merge(ListLayers(windows), 0, 1)}}, {{"axis", 1}});
     const Value count = SizeOf(volumes_, 0);
     // A window's layers go side by side within each group of channels.
-    const Value grouped = Reshape(layers, Concat({count * windows, taps_, Slice(ShapeOf(volumes_), 0, 2, 4), Size(b_.Int("groups")), SizeOf(b_["Filter"], 1)}));
+    const Value grouped = Reshape(layers, Concat({count * windows, taps_, Slice(ShapeOf(volumes_), 0, 2, 4),
+                                                  Size(b_.Int("groups")), SizeOf(b_["Filter"], 1)}));
     const Value images = ConvolveImages("conv2d", Merge(Transpose(grouped, {0, 2, 3, 4, 1, 5}), 3, 5),
                                         Merge(Transpose(b_["Filter"], {0, 2, 1, 3, 4}), 1, 2), {});
     SetOutput(Reshape(images, Concat({count, windows, Slice(ShapeOf(images), 0, 1, 4)})));
@@ -73,15 +81,20 @@ class Layers {
 
   void ConvolveTransposed() {
     // A pixel gives a value for each output channel and each layer of its window.
-    const Value images = ConvolveImages("conv2d_transpose", Merge(volumes_, 0, 1), Merge(b_["Filter"], 1, 2),
-                       {{"output_padding", InPlane("output_padding")}, {"output_size", InPlane("output_size")}});
+    const Value images = ConvolveImages(
+        "conv2d_transpose", Merge(volumes_, 0, 1), Merge(b_["Filter"], 1, 2),
+        {{"output_padding", InPlane("output_padding")}, {"output_size", InPlane("output_size")}});
     const Value count = SizeOf(volumes_, 0);
     const Value windows = SizeOf(volumes_, 1);
-    const Value layer = Concat({Slice(ShapeOf(images), 0, 1, 3), SizeOf(b_["Filter"], 1) * Size(b_.Int("groups"))});
-    const Value terms = Transpose(Reshape(images, Concat({count, windows, layer, taps_})), {1, 5, 0, 2, 3, 4});
+    const Value layer =
+        Concat({Slice(ShapeOf(images), 0, 1, 3), SizeOf(b_["Filter"], 1) * Size(b_.Int("groups"))});
+    const Value terms =
+        Transpose(Reshape(images, Concat({count, windows, layer, taps_})), {1, 5, 0, 2, 3, 4});
     const Value depth = (windows + -1) * Size(stride_) + Span();
-    const Value zeros = Expand(FullLike(Slice(Merge(terms, 0, 1), 0, 0, 1), 0), Concat({depth, count, layer}));
-    const Value sums = b_.Call("scatter_nd_add", {{"X", zeros}, {"Index", Unsqueeze(ListLayers(windows), {2})}, {"Updates", terms}});
+    const Value zeros =
+        Expand(FullLike(Slice(Merge(terms, 0, 1), 0, 0, 1), 0), Concat({depth, count, layer}));
+    const Value sums = b_.Call(
+        "scatter_nd_add", {{"X", zeros}, {"Index", Unsqueeze(ListLayers(windows), {2})}, {"Updates", terms}});
     const auto [front, back] = Paddings();
     const Value added = b_.Ints("output_size").empty() ? Size(AlongDepth("output_padding")) - back
                                                        : Size(AlongDepth("output_size")) + front - depth;
@@ -126,7 +139,8 @@ class Layers {
   }
 
   Value Pad(Value volumes, Value front, Value back) const {
-    return b_.Call("pad3d", {{"X", volumes}, {"Paddings", Concat({Sizes(b_, {0, 0, 0, 0}), front, back})}}, {{"data_format", "NDHWC"}});
+    return b_.Call("pad3d", {{"X", volumes}, {"Paddings", Concat({Sizes(b_, {0, 0, 0, 0}), front, back})}},
+                   {{"data_format", "NDHWC"}});
   }
 
   // [windows, taps]
@@ -143,7 +157,9 @@ class Layers {
     return b_.CallAlike(type, {{"Input", images}, {"Filter", filter}}, attrs);
   }
 
-  void SetOutput(Value volumes) const { b_.Set("Output", channels_last_ ? volumes : Transpose(volumes, {0, 4, 1, 2, 3})); }
+  void SetOutput(Value volumes) const {
+    b_.Set("Output", channels_last_ ? volumes : Transpose(volumes, {0, 4, 1, 2, 3}));
+  }
 
   Builder& b_;
   bool channels_last_;
@@ -171,7 +187,9 @@ void Declare(OpSchema& schema) {
 }
 
 SCULL_REGISTER_OP(conv3d)
-    .Doc("conv2d for volumes, with a Filter [M, C / groups, depth, height, width]. paddings has 3 or 6 entries, "
+    .Doc(
+        "conv2d for volumes, with a Filter [M, C / groups, depth, height, width]. paddings has 3 or 6 "
+        "entries, "
         "and data_format is NCDHW or NDHWC.")
     .With(Declare)
     .InferShape(InferConv3d)
@@ -185,7 +203,9 @@ SCULL_REGISTER_OP(conv3d_transpose)
     .Attr("output_size", std::vector<int32_t>())
     .InferShape(InferConv3dTranspose)
     .LowersTo([](Builder& b) { Layers(b).ConvolveTransposed(); })
-    .Cost([](const OpContext& ctx, const Tensor& /*out*/) { return CountFilterProducts(ctx, ctx.Input("Input")); });
+    .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
+      return CountFilterProducts(ctx, ctx.Input("Input"));
+    });
 
 }  // namespace
 }  // namespace scull::operators

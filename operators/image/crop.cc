@@ -11,11 +11,14 @@ void Infer(ShapeContext& ctx) {
   const std::span<const int64_t> sizes = ctx.Ints("shape");
   const std::span<const int64_t> offsets = ctx.Ints("offsets");
   SCULL_CHECK(std::ssize(sizes) == x.rank() && std::ssize(offsets) == x.rank(),
-              "shape and offsets must have X's {} entries, but have {} and {}", x.rank(), sizes.size(), offsets.size());
+              "shape and offsets must have X's {} entries, but have {} and {}", x.rank(), sizes.size(),
+              offsets.size());
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t size = x.shape()[axis];
-    const bool fits = offsets[axis] >= 0 && sizes[axis] >= -1 && (size == kUnknownSize || std::max<int64_t>(sizes[axis], 0) <= size - offsets[axis]);
-    SCULL_CHECK(fits, "axis {} of shape {} has no {} entries from {} on", axis, x.shape(), sizes[axis], offsets[axis]);
+    const bool fits = offsets[axis] >= 0 && sizes[axis] >= -1 &&
+                      (size == kUnknownSize || std::max<int64_t>(sizes[axis], 0) <= size - offsets[axis]);
+    SCULL_CHECK(fits, "axis {} of shape {} has no {} entries from {} on", axis, x.shape(), sizes[axis],
+                offsets[axis]);
     shape[axis] = sizes[axis] == -1 && size != kUnknownSize ? size - offsets[axis] : sizes[axis];
   }
   ctx.SetOutput("Out", {x.dtype(), shape});

@@ -14,14 +14,21 @@ void Infer(ShapeContext& ctx) {
   const int64_t channels = input.shape()[1];
   const int64_t groups = internal::InRange(ctx.Int("groups"), 1, "groups");
   const int64_t fields = internal::InRange(ctx.Int("deformable_groups"), 1, "deformable_groups");
-  SCULL_CHECK(Agree(channels, Shape{groups, filter[1]}.Count()), "Input must have groups {} times Filter's {} channels, but has {}", groups, filter[1], channels);
-  SCULL_CHECK(filter[0] == kUnknownSize || filter[0] % groups == 0, "Filter's {} output channels do not divide into {} groups", filter[0], groups);
-  SCULL_CHECK(channels == kUnknownSize || channels % fields == 0, "Input's {} channels do not divide into {} deformable groups", channels, fields);
+  SCULL_CHECK(Agree(channels, Shape{groups, filter[1]}.Count()),
+              "Input must have groups {} times Filter's {} channels, but has {}", groups, filter[1],
+              channels);
+  SCULL_CHECK(filter[0] == kUnknownSize || filter[0] % groups == 0,
+              "Filter's {} output channels do not divide into {} groups", filter[0], groups);
+  SCULL_CHECK(channels == kUnknownSize || channels % fields == 0,
+              "Input's {} channels do not divide into {} deformable groups", channels, fields);
   const auto images = [&](int64_t planes) {
-    return TensorType{input.dtype(), {input.shape()[0], planes, internal::DeformableSlide(ctx, 0).outputs, internal::DeformableSlide(ctx, 1).outputs}};
+    return TensorType{input.dtype(),
+                      {input.shape()[0], planes, internal::DeformableSlide(ctx, 0).outputs,
+                       internal::DeformableSlide(ctx, 1).outputs}};
   };
   CheckType(ctx, "Offset", images(Shape{fields, filter[2], filter[3], 2}.Count()));
-  if (ctx.OptionalInput("Mask") != nullptr) CheckType(ctx, "Mask", images(Shape{fields, filter[2], filter[3]}.Count()));
+  if (ctx.OptionalInput("Mask") != nullptr)
+    CheckType(ctx, "Mask", images(Shape{fields, filter[2], filter[3]}.Count()));
   ctx.SetOutput("Output", images(filter[0]));
 }
 

@@ -34,12 +34,12 @@ ConvShape::ConvShape(const OpContext& ctx) : groups(InRange(ctx.Int("groups"), 1
               filter[1], input.channels);
   SCULL_CHECK(filter[0] == kUnknownSize || filter[0] % groups == 0,
               "Filter's {} output channels do not divide into {} groups", filter[0], groups);
-  down =
-      Fit(ctx, {0}, {.inputs = input.height, .taps = filter[2], .dilation = PositiveEntry(ctx, "dilations", {0})},
-          /*rounds_up=*/false);
-  across =
-      Fit(ctx, {1}, {.inputs = input.width, .taps = filter[3], .dilation = PositiveEntry(ctx, "dilations", {1})},
-          /*rounds_up=*/false);
+  down = Fit(ctx, {0},
+             {.inputs = input.height, .taps = filter[2], .dilation = PositiveEntry(ctx, "dilations", {0})},
+             /*rounds_up=*/false);
+  across = Fit(ctx, {1},
+               {.inputs = input.width, .taps = filter[3], .dilation = PositiveEntry(ctx, "dilations", {1})},
+               /*rounds_up=*/false);
   output = {input.count, filter[0], down.outputs, across.outputs, input.channels_last};
 }
 

@@ -75,7 +75,8 @@ SCULL_REGISTER_OP(interp_antialias)
     .Attr("scale", std::vector<float>())
     .InferShape([](ShapeContext& ctx) {
       const std::string& method = ctx.String("interp_method");
-      SCULL_CHECK(method == "bilinear" || method == "bicubic", "interp_method must be bilinear or bicubic, but is '{}'", method);
+      SCULL_CHECK(method == "bilinear" || method == "bicubic",
+                  "interp_method must be bilinear or bicubic, but is '{}'", method);
       Infer<InterpVersion::kSecond>(ctx);
     })
     .InPir(Spelled("interp_antialias"));

@@ -26,17 +26,20 @@ void SetMaxima(ShapeContext& ctx, const Volumes& volumes) {
 
 template <int kAxes>
 void InferUnpool(ShapeContext& ctx) {
-  const Volumes volumes(ctx, "X", kAxes, ctx.String("data_format"), [&](internal::ImageAxis axis, int64_t windows) {
-    if (!ctx.IsKnown("output_size")) return internal::Slide{.outputs = kUnknownSize};
-    int64_t side = Entry(ctx, "output_size", axis, 0);
-    if (side == 0 && windows == kUnknownSize) side = kUnknownSize;
-    if (side == 0 && windows > 0) {
-      const int64_t span = (windows - 1) * PositiveEntry(ctx, "strides", axis) + PositiveEntry(ctx, "ksize", axis);
-      side = internal::InRange(span - 2 * Entry(ctx, "paddings", axis, 0), 1, "a side of Out");
-    }
-    return internal::Slide{.outputs = side};
-  });
-  SCULL_CHECK(!volumes.channels_last, "the channels must come first, but data_format is {}", ctx.String("data_format"));
+  const Volumes volumes(
+      ctx, "X", kAxes, ctx.String("data_format"), [&](internal::ImageAxis axis, int64_t windows) {
+        if (!ctx.IsKnown("output_size")) return internal::Slide{.outputs = kUnknownSize};
+        int64_t side = Entry(ctx, "output_size", axis, 0);
+        if (side == 0 && windows == kUnknownSize) side = kUnknownSize;
+        if (side == 0 && windows > 0) {
+          const int64_t span =
+              (windows - 1) * PositiveEntry(ctx, "strides", axis) + PositiveEntry(ctx, "ksize", axis);
+          side = internal::InRange(span - 2 * Entry(ctx, "paddings", axis, 0), 1, "a side of Out");
+        }
+        return internal::Slide{.outputs = side};
+      });
+  SCULL_CHECK(!volumes.channels_last, "the channels must come first, but data_format is {}",
+              ctx.String("data_format"));
   CheckIntegers(ctx, "Indices");
   CheckType(ctx, "Indices", {ctx.Input("Indices").dtype(), ctx.Input("X").shape()});
   ctx.SetOutput("Out", {ctx.Input("X").dtype(), volumes.OutputShape()});
@@ -118,11 +121,15 @@ SCULL_REGISTER_OP(max_pool3d_with_index).Doc("max_pool2d_with_index for volumes.
 
 SCULL_REGISTER_OP(fractional_max_pool2d)
     .Doc(
-        "As max_pool2d_with_index, with output_size windows whose starts are rounded from even steps. random_u "
-        "shifts the rounding, and is drawn in each run if it is 0. With a kernel_size of 0, each window reaches "
+        "As max_pool2d_with_index, with output_size windows whose starts are rounded from even steps. "
+        "random_u "
+        "shifts the rounding, and is drawn in each run if it is 0. With a kernel_size of 0, each window "
+        "reaches "
         "to the next.")
     .With(DeclareFractionalPool<2>);
-SCULL_REGISTER_OP(fractional_max_pool3d).Doc("fractional_max_pool2d for volumes.").With(DeclareFractionalPool<3>);
+SCULL_REGISTER_OP(fractional_max_pool3d)
+    .Doc("fractional_max_pool2d for volumes.")
+    .With(DeclareFractionalPool<3>);
 
 SCULL_REGISTER_OP(unpool)
     .Doc(

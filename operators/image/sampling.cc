@@ -31,8 +31,9 @@ void InferPsroiPool(ShapeContext& ctx) {
   Shape shape = PooledRegions(ctx);
   const int64_t channels = std::exchange(shape[1], ctx.Int("output_channels"));
   SCULL_CHECK(shape[1] > 0, "output_channels must be positive, but is {}", shape[1]);
-  SCULL_CHECK(Agree(channels, shape.Count(1, 4)), "X must have a channel for each of Out's {} in a region, but has {}",
-              shape.Slice(1, 4), channels);
+  SCULL_CHECK(Agree(channels, shape.Count(1, 4)),
+              "X must have a channel for each of Out's {} in a region, but has {}", shape.Slice(1, 4),
+              channels);
   ctx.SetOutput("Out", {ctx.Input("X").dtype(), shape});
 }
 
@@ -46,7 +47,9 @@ void InferAffineGrid(ShapeContext& ctx) {
   CheckType(ctx, "Theta", {theta.dtype(), {kUnknownSize, rank - 2, rank - 1}});
   Shape shape{theta.shape()[0]};
   for (int axis = 2; axis < rank; ++axis)
-    shape.Append(ctx.IsKnown("output_shape") ? internal::InRange(ctx.Ints("output_shape")[axis], 0, "an image's side") : kUnknownSize);
+    shape.Append(ctx.IsKnown("output_shape")
+                     ? internal::InRange(ctx.Ints("output_shape")[axis], 0, "an image's side")
+                     : kUnknownSize);
   ctx.SetOutput("Output", {theta.dtype(), shape.Append(rank - 2), theta.lod()});
 }
 
@@ -68,12 +71,12 @@ void InferGridSampler(ShapeContext& ctx) {
 
 void DeclareRegions(OpSchema& schema) {
   schema.Input("X")
-    .Input("ROIs")
-    .Input("RoisNum", kOptional)
-    .Output("Out")
-    .Attr("pooled_height", 1)
-    .Attr("pooled_width", 1)
-    .Attr("spatial_scale", 1.0F);
+      .Input("ROIs")
+      .Input("RoisNum", kOptional)
+      .Output("Out")
+      .Attr("pooled_height", 1)
+      .Attr("pooled_width", 1)
+      .Attr("spatial_scale", 1.0F);
 }
 
 SCULL_REGISTER_OP(roi_align)
@@ -90,7 +93,8 @@ SCULL_REGISTER_OP(roi_align)
 
 SCULL_REGISTER_OP(roi_pool)
     .Doc(
-        "As roi_align, but regions and bins are rounded to whole pixels, and a bin gives its largest. Argmax is "
+        "As roi_align, but regions and bins are rounded to whole pixels, and a bin gives its largest. Argmax "
+        "is "
         "that pixel's position in its image. A bin outside the image gives 0, and -1 as Argmax.")
     .With(DeclareRegions)
     .Output("Argmax", kOptional)
@@ -99,7 +103,8 @@ SCULL_REGISTER_OP(roi_pool)
 
 SCULL_REGISTER_OP(psroi_pool)
     .Doc(
-        "As roi_pool, but a bin gives its average, and each bin of each of output_channels reads a channel of "
+        "As roi_pool, but a bin gives its average, and each bin of each of output_channels reads a channel "
+        "of "
         "X of its own. Regions are rounded before they are scaled.")
     .With(DeclareRegions)
     .Attr("output_channels", 1)

@@ -38,7 +38,8 @@ int64_t InRange(int64_t value, int64_t least, const char* name) {
 
 int64_t Entry(const OpContext& ctx, Name attribute, ImageAxis axis, int64_t least) {
   const std::span<const int64_t> entries = ctx.Ints(attribute);
-  SCULL_CHECK(std::ssize(entries) == axis.count, "{} must have {} entries, but has {}", attribute.text(), axis.count, entries.size());
+  SCULL_CHECK(std::ssize(entries) == axis.count, "{} must have {} entries, but has {}", attribute.text(),
+              axis.count, entries.size());
   return InRange(entries[axis.index], least, attribute.text());
 }
 
@@ -94,8 +95,8 @@ Slide FitTransposed(const OpContext& ctx, ImageAxis axis, int64_t outputs, int64
     return slide;
   }
   const std::span<const int64_t> extras = ctx.Ints("output_padding");
-  SCULL_CHECK(extras.empty() || std::ssize(extras) == axis.count, "output_padding must have {} entries, but has {}", axis.count,
-              extras.size());
+  SCULL_CHECK(extras.empty() || std::ssize(extras) == axis.count,
+              "output_padding must have {} entries, but has {}", axis.count, extras.size());
   const int64_t extra = extras.empty() ? 0 : extras[axis.index];
   SCULL_CHECK(extra >= 0 && extra < std::max(slide.stride, slide.dilation),
               "output_padding must be at least 0 and below the stride or the dilation, but is {}", extra);

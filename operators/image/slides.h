@@ -16,7 +16,9 @@ struct ImageAxis {
 // These return a number that is from `least` to 2^30, or throw Error.
 int64_t InRange(int64_t value, int64_t least, const char* name);
 int64_t Entry(const OpContext& ctx, Name attribute, ImageAxis axis, int64_t least);
-inline int64_t PositiveEntry(const OpContext& ctx, Name attribute, ImageAxis axis) { return Entry(ctx, attribute, axis, 1); }
+inline int64_t PositiveEntry(const OpContext& ctx, Name attribute, ImageAxis axis) {
+  return Entry(ctx, attribute, axis, 1);
+}
 
 // Sets the number of outputs. `padding` is that of both sides together.
 Slide CountWindows(ImageAxis axis, Slide slide, int64_t padding, bool rounds_up = false);

@@ -6,8 +6,9 @@
 namespace scull::internal {
 
 inline bool AreChannelsLast(std::string_view layout) {
-  SCULL_CHECK(layout == "NCDHW" || layout == "NDHWC" || layout == "NCHW" || layout == "NHWC" || layout == "AnyLayout",
-              "data_format must be NCDHW, NDHWC, NCHW, NHWC or AnyLayout, but is '{}'", layout);
+  SCULL_CHECK(
+      layout == "NCDHW" || layout == "NDHWC" || layout == "NCHW" || layout == "NHWC" || layout == "AnyLayout",
+      "data_format must be NCDHW, NDHWC, NCHW, NHWC or AnyLayout, but is '{}'", layout);
   return layout.ends_with('C');
 }
 
@@ -17,7 +18,8 @@ struct Volumes {
   Volumes(const OpContext& ctx, Name slot, int spatial_axes, std::string_view layout, const FitAxis& fit)
       : axes(spatial_axes), channels_last(AreChannelsLast(layout)) {
     const Shape& shape = ctx.Input(slot).shape();
-    SCULL_CHECK(shape.rank() == axes + 2, "{} must have rank {}, but has shape {}", slot.text(), axes + 2, shape);
+    SCULL_CHECK(shape.rank() == axes + 2, "{} must have rank {}, but has shape {}", slot.text(), axes + 2,
+                shape);
     count = shape[0];
     channels = channels_last ? shape.back() : shape[1];
     slides[0] = {.inputs = 1, .taps = 1, .outputs = 1};
@@ -36,7 +38,9 @@ struct Volumes {
     return channels_last ? shape.Append(channel_count) : shape;
   }
   Shape OutputShape() const { return ShapeWith(channels, &Slide::outputs); }
-  int64_t CountPixels(int64_t Slide::* side) const { return Shape{slides[0].*side, slides[1].*side, slides[2].*side}.Count(); }
+  int64_t CountPixels(int64_t Slide::* side) const {
+    return Shape{slides[0].*side, slides[1].*side, slides[2].*side}.Count();
+  }
 
   int axes;
   bool channels_last;
@@ -47,15 +51,19 @@ struct Volumes {
 
 // Of the pools that have pool2d's attributes.
 inline Volumes PooledVolumes(const OpContext& ctx, int axes) {
-  return {ctx, "X", axes, ctx.String("data_format"), [&](ImageAxis axis, int64_t inputs) { return FitPool(ctx, axis, inputs); }};
+  return {ctx, "X", axes, ctx.String("data_format"),
+          [&](ImageAxis axis, int64_t inputs) { return FitPool(ctx, axis, inputs); }};
 }
 
 // Of the fractional pools. Without taps, the windows tile the image.
 inline Volumes FractionalVolumes(const OpContext& ctx, int axes) {
   return {ctx, "X", axes, "NCHW", [&](ImageAxis axis, int64_t inputs) {
-            const Slide slide{.inputs = inputs, .taps = Entry(ctx, "kernel_size", axis, 0), .outputs = PositiveEntry(ctx, "output_size", axis)};
-            SCULL_CHECK(inputs == kUnknownSize || inputs >= slide.outputs - 1 + std::max<int64_t>(slide.taps, 1),
-                        "X's {} of {} is too small for {} windows", axis.side(), inputs, slide.outputs);
+            const Slide slide{.inputs = inputs,
+                              .taps = Entry(ctx, "kernel_size", axis, 0),
+                              .outputs = PositiveEntry(ctx, "output_size", axis)};
+            SCULL_CHECK(
+                inputs == kUnknownSize || inputs >= slide.outputs - 1 + std::max<int64_t>(slide.taps, 1),
+                "X's {} of {} is too small for {} windows", axis.side(), inputs, slide.outputs);
             return slide;
           }};
 }

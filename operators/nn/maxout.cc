@@ -11,7 +11,8 @@ void Infer(ShapeContext& ctx) {
   SCULL_CHECK(axis == 1 || axis == 3 || axis == -1, "axis must be 1, 3 or -1, but is {}", axis);
   const int64_t groups = ctx.Int("groups");
   int64_t& channels = shape[shape.ResolveAxis(axis)];
-  SCULL_CHECK(groups > 0 && (channels == kUnknownSize || channels % groups == 0), "X's {} channels do not divide into runs of {}", channels, groups);
+  SCULL_CHECK(groups > 0 && (channels == kUnknownSize || channels % groups == 0),
+              "X's {} channels do not divide into runs of {}", channels, groups);
   if (channels != kUnknownSize) channels /= groups;
   ctx.SetOutput("Out", {ctx.Input("X").dtype(), shape});
 }

@@ -7,7 +7,8 @@ namespace {
 void Infer(ShapeContext& ctx) {
   const double lower = ctx.Float("lower");
   const double upper = ctx.Float("upper");
-  SCULL_CHECK(lower >= 0 && lower <= upper && upper <= 1, "lower and upper must ascend from 0 to 1, but are {} and {}", lower, upper);
+  SCULL_CHECK(lower >= 0 && lower <= upper && upper <= 1,
+              "lower and upper must ascend from 0 to 1, but are {} and {}", lower, upper);
   InferLikeX(ctx);
   ctx.SetOutput("Noise", ctx.Input("X").type());
 }
@@ -19,7 +20,8 @@ void Lower(Builder& b) {
   Value slopes = FullLike(x, (lower + upper) / 2);
   if (!b.Bool("is_test") && lower < upper) {
     const auto dtype = static_cast<int>(x.type().known() ? x.dtype() : DType::kFloat32);
-    slopes = b.Call("uniform_random", {{"ShapeTensor", ShapeOf(x)}}, {{"min", lower}, {"max", upper}, {"dtype", dtype}});
+    slopes = b.Call("uniform_random", {{"ShapeTensor", ShapeOf(x)}},
+                    {{"min", lower}, {"max", upper}, {"dtype", dtype}});
   }
   const Value factors = Where(Apply("less_than", x, FullLike(x, 0)), slopes, FullLike(x, 1));
   b.Set("Noise", factors);
@@ -27,7 +29,9 @@ void Lower(Builder& b) {
 }
 
 SCULL_REGISTER_OP(rrelu)
-    .Doc("leaky_relu, with each element's slope drawn from between lower and upper. With is_test, it is their mean. "
+    .Doc(
+        "leaky_relu, with each element's slope drawn from between lower and upper. With is_test, it is their "
+        "mean. "
         "Noise is what X was multiplied by.")
     .Input("X")
     .Output("Out")

@@ -14,18 +14,26 @@ void Infer(ShapeContext& ctx) {
   Shape others = weight.shape();
   const int64_t rows = std::exchange(others[static_cast<int>(axis)], 1);
   const Shape given{ctx.Input("U").shape().Count(), ctx.Input("V").shape().Count()};
-  SCULL_CHECK(Agree(given, {rows, others.Count()}), "U and V must have {} and {} elements, but have {} and {}", rows, others.Count(), given[0], given[1]);
+  SCULL_CHECK(Agree(given, {rows, others.Count()}),
+              "U and V must have {} and {} elements, but have {} and {}", rows, others.Count(), given[0],
+              given[1]);
   ctx.SetOutput("Out", weight.type());
 }
 
 void Lower(Builder& b) {
   constexpr int64_t kMostRounds = 1000;
   const int64_t rounds = b.Int("power_iters");
-  SCULL_CHECK(rounds >= 0 && rounds <= kMostRounds, "power_iters must be from 0 to {}, but is {}", kMostRounds, rounds);
+  SCULL_CHECK(rounds >= 0 && rounds <= kMostRounds, "power_iters must be from 0 to {}, but is {}",
+              kMostRounds, rounds);
   const Value weight = b["Weight"];
-  const Value matrix = Reshape(b.Int("dim") == 0 ? weight : Transpose(Reshape(weight, Axes{0, 0, -1}), {1, 0, 2}), Axes{0, -1});
-  const auto times = [&](Value vector, bool transposes) { return Apply("matmul_v2", matrix, vector, {{"trans_x", transposes}}); };
-  const auto unit = [&](Value vector) { return vector / (Apply("sqrt", Sum(vector * vector, {0})) + b.Float("eps")); };
+  const Value matrix = Reshape(
+      b.Int("dim") == 0 ? weight : Transpose(Reshape(weight, Axes{0, 0, -1}), {1, 0, 2}), Axes{0, -1});
+  const auto times = [&](Value vector, bool transposes) {
+    return Apply("matmul_v2", matrix, vector, {{"trans_x", transposes}});
+  };
+  const auto unit = [&](Value vector) {
+    return vector / (Apply("sqrt", Sum(vector * vector, {0})) + b.Float("eps"));
+  };
   Value u = Reshape(b["U"], Axes{-1});
   Value v = Reshape(b["V"], Axes{-1});
   for (int64_t round = 0; round < rounds; ++round) {
@@ -36,7 +44,9 @@ void Lower(Builder& b) {
 }
 
 SCULL_REGISTER_OP(spectral_norm)
-    .Doc("Weight over its largest singular value, as a matrix whose rows are the axis `dim`. power_iters rounds of "
+    .Doc(
+        "Weight over its largest singular value, as a matrix whose rows are the axis `dim`. power_iters "
+        "rounds of "
         "the power method estimate that, from the singular vectors U and V, which do not change.")
     .Input("Weight")
     .Input("U", kNoGradient)

@@ -7,7 +7,8 @@ namespace scull::cpu {
 namespace {
 
 template <typename T>
-void Match(const KernelContext& ctx, const T* matrix, int64_t rows, int64_t columns, int32_t* matches, T* entries) {
+void Match(const KernelContext& ctx, const T* matrix, int64_t rows, int64_t columns, int32_t* matches,
+           T* entries) {
   const CpuContext::ScratchScope scope(ctx.cpu());
   ScratchMemory memory(ctx.cpu());
   Detections pairs(&memory);  // A label is a column, and a box a row.
@@ -43,7 +44,8 @@ void BipartiteMatch(KernelContext& ctx) {
   FillTensor(ctx.cpu(), -1, matches);
   FillTensor(ctx.cpu(), 0, entries);
   for (int64_t i = 0; i < matches.shape()[0]; ++i) {
-    Match(ctx, matrix.data<T>() + offsets[i] * columns, offsets[i + 1] - offsets[i], columns, matches.data<int32_t>() + i * columns, entries.data<T>() + i * columns);
+    Match(ctx, matrix.data<T>() + offsets[i] * columns, offsets[i + 1] - offsets[i], columns,
+          matches.data<int32_t>() + i * columns, entries.data<T>() + i * columns);
   }
 }
 

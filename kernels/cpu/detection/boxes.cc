@@ -126,7 +126,8 @@ void AnchorGenerator(KernelContext& ctx) {
     // A cell is stretched to whole pixels first, and then scaled.
     const T width = std::round(std::sqrt(static_cast<T>(stride[0] * stride[1]) / static_cast<T>(ratio)));
     const T height = std::round(width * static_cast<T>(ratio));
-    for (const double size : ctx.Floats("anchor_sizes")) anchors.push_back({size / stride[0] * width, size / stride[1] * height});
+    for (const double size : ctx.Floats("anchor_sizes"))
+      anchors.push_back({size / stride[0] * width, size / stride[1] * height});
   }
   const Shape& map = ctx.Input("Input").shape();
   T* box = ctx.Output("Anchors").data<T>();
@@ -150,14 +151,16 @@ void BoxClip(KernelContext& ctx) {
   const Tensor& boxes = ctx.Input("Input");
   const Tensor& images = ctx.Input("ImInfo");
   const std::span<const int64_t> offsets = ImageOffsets(ctx, "Input", nullptr);
-  SCULL_CHECK(std::ssize(offsets) - 1 == images.shape()[0], "Input is for {} images, but ImInfo has {}", offsets.size() - 1, images.shape()[0]);
+  SCULL_CHECK(std::ssize(offsets) - 1 == images.shape()[0], "Input is for {} images, but ImInfo has {}",
+              offsets.size() - 1, images.shape()[0]);
   const int64_t row = boxes.shape().Count(1, boxes.rank());
   const T* from = boxes.data<T>();
   T* to = ctx.Output("Output").data<T>();
   for (int64_t image = 0; image < images.shape()[0]; ++image) {
     const T* info = images.data<T>() + 3 * image;
     const std::array last{std::round(info[1] / info[2]) - 1, std::round(info[0] / info[2]) - 1};
-    for (int64_t i = offsets[image] * row; i < offsets[image + 1] * row; ++i) to[i] = std::max(std::min(from[i], last[i % 2]), T{0});
+    for (int64_t i = offsets[image] * row; i < offsets[image + 1] * row; ++i)
+      to[i] = std::max(std::min(from[i], last[i % 2]), T{0});
   }
 }
 

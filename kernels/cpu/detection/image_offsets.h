@@ -6,7 +6,8 @@
 namespace scull::cpu {
 
 // Where each image's rows of an input start, and where the last end: by RoisNum, or else by the LoD.
-inline std::span<const int64_t> ImageOffsets(const KernelContext& ctx, Name slot, const Tensor* rois_num, size_t entry = 0) {
+inline std::span<const int64_t> ImageOffsets(const KernelContext& ctx, Name slot, const Tensor* rois_num,
+                                             size_t entry = 0) {
   const Tensor& boxes = *ctx.Inputs(slot)[entry];
   if (rois_num == nullptr) {
     SCULL_CHECK(!boxes.lod().empty(), "{} needs a LoD that tells the images apart", slot.text());

@@ -81,10 +81,10 @@ class Selection {
 
   void WriteOut(const Lod& lod) const {
     const Tensor& boxes = ctx_.Input("BBoxes");
-    Tensor* out = ctx_.SizeOutput("Out", {boxes.dtype(), {std::ssize(detections_), 2 + boxes.shape().back()}, lod});
+    Tensor* out =
+        ctx_.SizeOutput("Out", {boxes.dtype(), {std::ssize(detections_), 2 + boxes.shape().back()}, lod});
     if (out == nullptr) return;
-    if (boxes.dtype() == DType::kFloat32)
-      return WriteRows(detections_, boxes, out->data<float>());
+    if (boxes.dtype() == DType::kFloat32) return WriteRows(detections_, boxes, out->data<float>());
     WriteRows(detections_, boxes, out->data<double>());
   }
 
@@ -192,7 +192,8 @@ void Nms(KernelContext& ctx) {
   ScratchMemory memory(ctx.cpu());
   Detections kept(boxes.shape()[0], &memory);
   for (int64_t box = 0; box < std::ssize(kept); ++box) kept[box].box = box;
-  SuppressBoxes(ctx.cpu(), boxes.data<T>(), {.threshold = ctx.Float("iou_threshold"), .keeps_at_nan = true}, kept);
+  SuppressBoxes(ctx.cpu(), boxes.data<T>(), {.threshold = ctx.Float("iou_threshold"), .keeps_at_nan = true},
+                kept);
   if (Tensor* out = ctx.SizeOutput("KeepBoxesIdxs", {DType::kInt64, {std::ssize(kept)}}))
     std::ranges::transform(kept, out->data<int64_t>(), &Detection::box);
 }

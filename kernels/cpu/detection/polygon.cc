@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-// A polygon is the sum of the areas under its edges, where those that run to the left count as negative. So the
-// intersection of two is the sum of what lies under both edges of each pair.
+// A polygon is the sum of the areas under its edges, where those that run to the left count as negative. So
+// the intersection of two is the sum of what lies under both edges of each pair.
 namespace scull::cpu {
 namespace {
 
@@ -24,7 +24,8 @@ double AreaUnderBoth(const Point* a, const Point* b) {
   const double first = of_a[0] - of_b[0];
   const double last = of_a[1] - of_b[1];
   // The lower edge lies half their distance below their middle.
-  const double distance = first * last >= 0 ? std::abs(first + last) / 2 : (first * first + last * last) / std::abs(first - last) / 2;
+  const double distance = first * last >= 0 ? std::abs(first + last) / 2
+                                            : (first * first + last * last) / std::abs(first - last) / 2;
   const double area = ((of_a[0] + of_a[1] + of_b[0] + of_b[1]) / 4 - distance / 2) * (right - left);
   return (a[0].x < a[1].x) == (b[0].x < b[1].x) ? area : -area;
 }
@@ -43,7 +44,8 @@ void Polygon::Measure() {
 }
 
 double Polygon::Overlap(const Polygon& other) const {
-  if (least_.x >= other.most_.x || other.least_.x >= most_.x || least_.y >= other.most_.y || other.least_.y >= most_.y || area_ == 0 || other.area_ == 0)
+  if (least_.x >= other.most_.x || other.least_.x >= most_.x || least_.y >= other.most_.y ||
+      other.least_.y >= most_.y || area_ == 0 || other.area_ == 0)
     return 0;
   double sum = 0;
   for (int i = 0; i < count_; ++i) {

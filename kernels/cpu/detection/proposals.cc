@@ -42,7 +42,8 @@ class Proposer {
     }
     const auto write = [&](Name slot, const std::pmr::vector<T>& values, int64_t columns) {
       const Lod lod = is_first_version_ ? LodFor(ctx_.OptionalOutput(slot), offsets) : Lod();
-      if (Tensor* out = ctx_.SizeOutput(slot, {DTypeOf<T>(), {offsets.back(), columns}, lod})) std::ranges::copy(values, out->data<T>());
+      if (Tensor* out = ctx_.SizeOutput(slot, {DTypeOf<T>(), {offsets.back(), columns}, lod}))
+        std::ranges::copy(values, out->data<T>());
     };
     write("RpnRois", boxes_, 4);
     write("RpnRoiProbs", scores_, 1);
@@ -75,16 +76,19 @@ class Proposer {
     const T largest_growth = std::log(T{1000} / 16);
     const T* anchor = ctx_.Input("Anchors").data<T>() + 4 * index;
     const T* variance = ctx_.Input("Variances").data<T>() + 4 * index;
-    const T* deltas = ctx_.Input("BboxDeltas").data<T>() + (image * anchors_ + index % anchors_) * 4 * cells_ + index / anchors_;
+    const T* deltas = ctx_.Input("BboxDeltas").data<T>() +
+                      (image * anchors_ + index % anchors_) * 4 * cells_ + index / anchors_;
     const T* info = images_.data<T>() + image * images_.shape()[1];
     for (int axis = 0; axis < 2; ++axis) {
       const T side = anchor[axis + 2] - anchor[axis] + extra_;
       const T centre = variance[axis] * deltas[axis * cells_] * side + (anchor[axis] + side / 2);
-      const T half = std::exp(std::min(variance[axis + 2] * deltas[(axis + 2) * cells_], largest_growth)) * side / 2;
+      const T half =
+          std::exp(std::min(variance[axis + 2] * deltas[(axis + 2) * cells_], largest_growth)) * side / 2;
       const auto clip = [&](T place) { return std::max(std::min(place, info[1 - axis] - extra_), T{0}); };
       box[axis] = clip(centre - half);
       box[axis + 2] = clip(centre + half - extra_);
-      const bool is_large = (box[axis + 2] - box[axis]) / (is_first_version_ ? info[2] : 1) + extra_ >= least_side_;
+      const bool is_large =
+          (box[axis + 2] - box[axis]) / (is_first_version_ ? info[2] : 1) + extra_ >= least_side_;
       if (!is_large) return false;
     }
     return true;
@@ -105,7 +109,10 @@ class Proposer {
       candidates_.push_back({});
     } else if (ctx_.Float("nms_thresh") > 0) {
       const CpuContext::ScratchScope scope(ctx_.cpu());
-      SuppressBoxes(ctx_.cpu(), decoded_.data(), {ctx_.Float("nms_thresh"), ctx_.Float("eta"), Limit(ctx_.Int("post_nms_topN")), extra_ > 0}, candidates_);
+      SuppressBoxes(
+          ctx_.cpu(), decoded_.data(),
+          {ctx_.Float("nms_thresh"), ctx_.Float("eta"), Limit(ctx_.Int("post_nms_topN")), extra_ > 0},
+          candidates_);
     }
     for (const Detection& kept : candidates_) {
       std::copy_n(&decoded_[4 * kept.box], 4, std::back_inserter(boxes_));
@@ -128,10 +135,14 @@ class Proposer {
 };
 
 template <typename T>
-void GenerateProposals(KernelContext& ctx) { Proposer<T>(ctx, /*is_first_version=*/true).Run(); }
+void GenerateProposals(KernelContext& ctx) {
+  Proposer<T>(ctx, /*is_first_version=*/true).Run();
+}
 
 template <typename T>
-void GenerateProposalsV2(KernelContext& ctx) { Proposer<T>(ctx, /*is_first_version=*/false).Run(); }
+void GenerateProposalsV2(KernelContext& ctx) {
+  Proposer<T>(ctx, /*is_first_version=*/false).Run();
+}
 
 // KernelContext::SizeOutput for any entry of a list.
 class ListSizer : public KernelContext {
@@ -157,8 +168,10 @@ const int64_t* ChooseLevels(const KernelContext& ctx) {
   auto* levels = ctx.cpu().Scratch<int64_t>(boxes.shape()[0]);
   for (int64_t i = 0; i < boxes.shape()[0]; ++i) {
     const T* box = boxes.data<T>() + 4 * i;
-    const T area = box[2] < box[0] || box[3] < box[1] ? 0 : (box[2] - box[0] + extra) * (box[3] - box[1] + extra);
-    const double level = std::floor(std::log2(std::sqrt(area) / scale + static_cast<T>(1e-6)) + reference) - lowest;
+    const T area =
+        box[2] < box[0] || box[3] < box[1] ? 0 : (box[2] - box[0] + extra) * (box[3] - box[1] + extra);
+    const double level =
+        std::floor(std::log2(std::sqrt(area) / scale + static_cast<T>(1e-6)) + reference) - lowest;
     levels[i] = level > 0 ? static_cast<int64_t>(std::min(level, last)) : 0;
   }
   return levels;
@@ -177,9 +190,12 @@ void DistributeProposals(KernelContext& ctx) {
   int32_t row = 0;
   for (int64_t level = 0; const Tensor* output : ctx.Outputs("MultiFpnRois")) {
     for (size_t image = 1; image < images.size(); ++image)
-      offsets[image] = offsets[image - 1] + std::count(levels + images[image - 1], levels + images[image], level);
-    WriteCounts(offsets, lists.SizeEntry("MultiLevelRoIsNum", level, {DType::kInt32, {std::ssize(images) - 1}}));
-    T* out = DataOrNull<T>(lists.SizeEntry("MultiFpnRois", level, {DTypeOf<T>(), {offsets.back(), 4}, LodFor(output, offsets)}));
+      offsets[image] =
+          offsets[image - 1] + std::count(levels + images[image - 1], levels + images[image], level);
+    WriteCounts(offsets,
+                lists.SizeEntry("MultiLevelRoIsNum", level, {DType::kInt32, {std::ssize(images) - 1}}));
+    T* out = DataOrNull<T>(
+        lists.SizeEntry("MultiFpnRois", level, {DTypeOf<T>(), {offsets.back(), 4}, LodFor(output, offsets)}));
     for (int64_t i = 0; i < count; ++i) {
       if (levels[i] != level) continue;
       if (out != nullptr) out = std::copy_n(boxes + 4 * i, 4, out);
@@ -198,7 +214,8 @@ void CollectProposals(KernelContext& ctx) {
   int64_t images = 0;
   for (size_t level = 0; const Tensor* regions : ctx.Inputs("MultiLevelRois")) {
     const auto offsets = ImageOffsets(ctx, "MultiLevelRois", counts.empty() ? nullptr : counts[level], level);
-    SCULL_CHECK(level == 0 || std::ssize(offsets) - 1 == images, "level {} is for {} images, but the first is for {}", level, offsets.size() - 1, images);
+    SCULL_CHECK(level == 0 || std::ssize(offsets) - 1 == images,
+                "level {} is for {} images, but the first is for {}", level, offsets.size() - 1, images);
     images = std::ssize(offsets) - 1;
     const T* scores = ctx.Inputs("MultiLevelScores")[level++]->data<T>();
     for (int64_t image = 0; image < images; ++image) {
@@ -214,8 +231,10 @@ void CollectProposals(KernelContext& ctx) {
   for (const Detection& detection : best) ++offsets[detection.label + 1];
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   WriteCounts(offsets, ctx.SizeOutput("RoisNum", {DType::kInt32, {images}}));
-  if (Tensor* out = ctx.SizeOutput("FpnRois", {DTypeOf<T>(), {offsets.back(), 4}, LodFor(ctx.OptionalOutput("FpnRois"), offsets)})) {
-    for (const Detection& detection : best) std::copy_n(boxes[detection.box], 4, out->data<T>() + 4 * offsets[detection.label]++);
+  if (Tensor* out = ctx.SizeOutput(
+          "FpnRois", {DTypeOf<T>(), {offsets.back(), 4}, LodFor(ctx.OptionalOutput("FpnRois"), offsets)})) {
+    for (const Detection& detection : best)
+      std::copy_n(boxes[detection.box], 4, out->data<T>() + 4 * offsets[detection.label]++);
   }
 }
 

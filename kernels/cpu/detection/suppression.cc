@@ -63,7 +63,8 @@ class BoxList {
       const int64_t count = std::min<int64_t>(std::ssize(overlaps), size_ - first);
       Overlaps(detection, first, count, overlaps.data());
       int within = 0;
-      for (int64_t i = 0; i < count; ++i) within += (keeps_at_nan ? !(overlaps[i] > threshold) : overlaps[i] <= threshold) ? 1 : 0;
+      for (int64_t i = 0; i < count; ++i)
+        within += (keeps_at_nan ? !(overlaps[i] > threshold) : overlaps[i] <= threshold) ? 1 : 0;
       if (within < count) return false;
     }
     return true;
@@ -93,7 +94,8 @@ class PolygonList {
 
   bool AllOverlapAtMost(const Detection& detection, T threshold, bool /*keeps_at_nan*/) const {
     const Polygon own = Of(detection);
-    return std::all_of(polygons_, polygons_ + size_, [&](const Polygon& other) { return own.Overlap(other) <= threshold; });
+    return std::all_of(polygons_, polygons_ + size_,
+                       [&](const Polygon& other) { return own.Overlap(other) <= threshold; });
   }
 
  private:
@@ -129,7 +131,8 @@ void SuppressBoxes(CpuContext& cpu, const T* boxes, const GreedyRule& rule, Dete
 template <typename T>
 void SuppressGreedily(const KernelContext& ctx, CpuContext& cpu, Detections& candidates) {
   // What the class has beyond keep_top_k cannot be among the image's.
-  const GreedyRule rule{ctx.Float("nms_threshold"), ctx.Float("nms_eta"), ctx.Int("keep_top_k"), !ctx.Bool("normalized")};
+  const GreedyRule rule{ctx.Float("nms_threshold"), ctx.Float("nms_eta"), ctx.Int("keep_top_k"),
+                        !ctx.Bool("normalized")};
   const Tensor& boxes = ctx.Input("BBoxes");
   if (boxes.shape().back() == 4) return SuppressBoxes(cpu, boxes.data<T>(), rule, candidates);
   Suppress(PolygonList<T>(cpu, boxes, std::ssize(candidates)), rule, candidates);

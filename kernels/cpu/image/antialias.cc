@@ -36,12 +36,15 @@ const Filter<T>* ListFilters(const KernelContext& ctx, Resampling resampling, co
   T* weights = ctx.cpu().Scratch<T>(axis.outputs * static_cast<int64_t>(std::min(2 * reach + 2, inputs)));
   for (int64_t output = 0; output < axis.outputs; ++output) {
     const double centre = spacing * (static_cast<double>(output) + 0.5);
-    const auto edge = [&](double place) { return static_cast<int64_t>(std::clamp(place + 0.5, 0.0, inputs)); };
+    const auto edge = [&](double place) {
+      return static_cast<int64_t>(std::clamp(place + 0.5, 0.0, inputs));
+    };
     const int64_t first = edge(centre - reach);
     const std::span own(weights, edge(centre + reach) - first);
     T total = 0;
-    for (int64_t input = first; T& weight : own)
-      total += weight = static_cast<T>(Weight(resampling, std::abs(static_cast<double>(input++) + 0.5 - centre) / stretch));
+    for (int64_t input = first; T & weight : own)
+      total += weight =
+          static_cast<T>(Weight(resampling, std::abs(static_cast<double>(input++) + 0.5 - centre) / stretch));
     for (T& weight : own) weight = total != 0 ? weight / total : 0;
     filters[output] = {first, own};
     weights += own.size();
@@ -51,7 +54,8 @@ const Filter<T>* ListFilters(const KernelContext& ctx, Resampling resampling, co
 
 // From [lanes, inputs, length] to [lanes, outputs, length].
 template <typename T>
-void Resample(const KernelContext& ctx, Resampling resampling, const ResizeShape::Axis& axis, int64_t lanes, int64_t length, const T* from, T* to) {
+void Resample(const KernelContext& ctx, Resampling resampling, const ResizeShape::Axis& axis, int64_t lanes,
+              int64_t length, const T* from, T* to) {
   const Filter<T>* filters = ListFilters<T>(ctx, resampling, axis);
   ctx.cpu().ParallelFor(lanes * axis.outputs, GrainForBytes(16 * length), [&](const Part& part) {
     auto [lane, output] = std::div(part.begin, axis.outputs);
@@ -76,7 +80,8 @@ void Antialias(KernelContext& ctx) {
   const int64_t pixel = resize.channels_last ? resize.output.back() : 1;
   T* rows = ctx.cpu().Scratch<T>(Shape{planes, down.outputs, across.inputs, pixel}.Count());
   Resample(ctx, resize.resampling, down, planes, across.inputs * pixel, ctx.Input("X").data<T>(), rows);
-  Resample<T>(ctx, resize.resampling, across, planes * down.outputs, pixel, rows, ctx.Output("Out").data<T>());
+  Resample<T>(ctx, resize.resampling, across, planes * down.outputs, pixel, rows,
+              ctx.Output("Out").data<T>());
 }
 
 SCULL_REGISTER_TYPED_KERNEL(interp_antialias, Device::kCpu, Antialias, float, double);

@@ -8,7 +8,8 @@
 #include "operators/image/patches.h"
 #include "scull/kernel.h"
 
-// The patches of a few pixels at a time are sampled from NHWC images, and multiplied while they are in the cache.
+// The patches of a few pixels at a time are sampled from NHWC images, and multiplied while they are in the
+// cache.
 namespace scull::cpu {
 namespace {
 
@@ -23,7 +24,8 @@ MatrixView<T> ArrangeGroup(const Tensor& filter, int64_t groups, int64_t group, 
   const int64_t taps = filter.shape().Count(2, 4);
   const MatrixView<T> first{filter.data<T>(), inputs, taps};
   for (int64_t output = 0; output < outputs; ++output)
-    Matrices<T>::Get().copy(first.Next(group * outputs + output).Transposed(), to + output * first.size(), inputs);
+    Matrices<T>::Get().copy(first.Next(group * outputs + output).Transposed(), to + output * first.size(),
+                            inputs);
   return MatrixView<T>{to, outputs, first.size()}.Transposed();
 }
 
@@ -40,7 +42,8 @@ std::shared_ptr<const void> PackFilter(const PrepareContext& ctx) {
   const Tensor* filter = ctx.Constant("Filter");
   const int64_t groups = ctx.Int("groups");
   // The shape rule may not have seen them yet.
-  if (filter == nullptr || filter->rank() != 4 || groups < 1 || filter->shape()[0] % groups != 0) return nullptr;
+  if (filter == nullptr || filter->rank() != 4 || groups < 1 || filter->shape()[0] % groups != 0)
+    return nullptr;
   if (filter->dtype() == DType::kFloat32) return PackGroups<float>(*filter, groups);
   return filter->dtype() == DType::kFloat64 ? PackGroups<double>(*filter, groups) : nullptr;
 }
@@ -62,7 +65,8 @@ class PatchSampler {
     for (int64_t image = 0; image < input.shape()[0]; ++image) {
       const MatrixView<T> from = MatrixView<T>{input.data<T>(), channels_, pixels}.Next(image).Transposed();
       ctx.cpu().ParallelFor(pixels, GrainForBytes(channels_ * sizeof(T)), [&](const Part& part) {
-        Matrices<T>::Get().copy(from.Rows(part.begin, part.end - part.begin), images + (image * pixels + part.begin) * channels_, channels_);
+        Matrices<T>::Get().copy(from.Rows(part.begin, part.end - part.begin),
+                                images + (image * pixels + part.begin) * channels_, channels_);
       });
     }
     std::fill_n(images + input.size(), channels_, T{0});
@@ -82,12 +86,14 @@ class PatchSampler {
         const int64_t plane = (image * fields_ + channel / field_channels) * taps + tap;
         const T* offsets = offsets_ + 2 * plane * outputs + first;
         const T* mask = mask_ != nullptr ? mask_ + plane * outputs + first : nullptr;
-        T* to = patches + (channel / group_channels_ * taps + tap) * group_channels_ + channel % group_channels_;
+        T* to =
+            patches + (channel / group_channels_ * taps + tap) * group_channels_ + channel % group_channels_;
         const auto [tap_row, tap_column] = std::div(tap, across_.taps);
         auto [row, column] = std::div(first, across_.outputs);
         for (int64_t i = 0; i < count; ++i, to += taps * channels_) {
           Blend(image, static_cast<T>(down_.InputOf(row, tap_row)) + offsets[i],
-                static_cast<T>(across_.InputOf(column, tap_column)) + offsets[outputs + i], mask != nullptr ? mask[i] : 1, channel, run, to);
+                static_cast<T>(across_.InputOf(column, tap_column)) + offsets[outputs + i],
+                mask != nullptr ? mask[i] : 1, channel, run, to);
           if (++column == across_.outputs) column = 0, ++row;
         }
       }
@@ -108,10 +114,14 @@ class PatchSampler {
       const bool is_inside = row >= 0 && row < height && column >= 0 && column < width;
       return is_inside ? images_ + ((image * height + row) * width + column) * channels_ + channel : outside_;
     };
-    const std::array from{pixel(top, left), pixel(top, left + 1), pixel(top + 1, left), pixel(top + 1, left + 1)};
-    const std::array weights{(1 - lower) * (1 - right), (1 - lower) * right, lower * (1 - right), lower * right};
+    const std::array from{pixel(top, left), pixel(top, left + 1), pixel(top + 1, left),
+                          pixel(top + 1, left + 1)};
+    const std::array weights{(1 - lower) * (1 - right), (1 - lower) * right, lower * (1 - right),
+                             lower * right};
     for (int64_t i = 0; i < count; ++i)
-      to[i] = (weights[0] * from[0][i] + weights[1] * from[1][i] + weights[2] * from[2][i] + weights[3] * from[3][i]) * factor;
+      to[i] = (weights[0] * from[0][i] + weights[1] * from[1][i] + weights[2] * from[2][i] +
+               weights[3] * from[3][i]) *
+              factor;
   }
 
   internal::Slide down_;
@@ -142,27 +152,33 @@ void DeformableConv(KernelContext& ctx) {
     if (kept != nullptr) {
       std::construct_at(weights + group, *(*kept)[group]);
     } else {
-      const MatrixView<T> matrix = ArrangeGroup(filter, groups, group, ctx.cpu().Scratch<T>(filter.size() / groups));
+      const MatrixView<T> matrix =
+          ArrangeGroup(filter, groups, group, ctx.cpu().Scratch<T>(filter.size() / groups));
       std::construct_at(weights + group, Panels<T>::ForOneUse(ctx.cpu(), matrix, 1, pixels));
     }
   }
   const PatchSampler<T> sampler(ctx);
-  ctx.cpu().ParallelFor(output.shape()[0] * tiles, GrainForMultiplies(kTilePixels * filter.size()), [&](const Part& part) {
-    T* patches = part.cpu.Scratch<T>(kTilePixels * groups * depth);
-    T* results = part.cpu.Scratch<T>(kTilePixels * channels);
-    for (int64_t tile = part.begin; tile < part.end; ++tile) {
-      const CpuContext::ScratchScope scope(part.cpu);
-      const int64_t image = tile / tiles;
-      const int64_t first = tile % tiles * kTilePixels;
-      const int64_t count = std::min(kTilePixels, pixels - first);
-      sampler.Sample(image, first, count, patches);
-      for (int64_t group = 0; group < groups; ++group) {
-        Multiply(part.cpu, DenseRows<T>({patches + group * depth, count, depth, groups * depth}), weights[group],
-                 Destination<T>{.first = results + group * (channels / groups), .stride = channels, .flushes_denormals = true});
-      }
-      Matrices<T>::Get().copy(MatrixView<T>{results, count, channels}.Transposed(), output.data<T>() + image * channels * pixels + first, pixels);
-    }
-  });
+  ctx.cpu().ParallelFor(
+      output.shape()[0] * tiles, GrainForMultiplies(kTilePixels * filter.size()), [&](const Part& part) {
+        T* patches = part.cpu.Scratch<T>(kTilePixels * groups * depth);
+        T* results = part.cpu.Scratch<T>(kTilePixels * channels);
+        for (int64_t tile = part.begin; tile < part.end; ++tile) {
+          const CpuContext::ScratchScope scope(part.cpu);
+          const int64_t image = tile / tiles;
+          const int64_t first = tile % tiles * kTilePixels;
+          const int64_t count = std::min(kTilePixels, pixels - first);
+          sampler.Sample(image, first, count, patches);
+          for (int64_t group = 0; group < groups; ++group) {
+            Multiply(part.cpu, DenseRows<T>({patches + group * depth, count, depth, groups * depth}),
+                     weights[group],
+                     Destination<T>{.first = results + group * (channels / groups),
+                                    .stride = channels,
+                                    .flushes_denormals = true});
+          }
+          Matrices<T>::Get().copy(MatrixView<T>{results, count, channels}.Transposed(),
+                                  output.data<T>() + image * channels * pixels + first, pixels);
+        }
+      });
 }
 
 SCULL_REGISTER_TYPED_KERNEL(deformable_conv, Device::kCpu, DeformableConv, float, double).Prepare(PackFilter);

@@ -15,7 +15,9 @@ void TemporalShift(KernelContext& ctx) {
   const int64_t channel_bytes = x.shape().Count(axis + 1, 4) * static_cast<int64_t>(SizeOf(x.dtype()));
   const int64_t run_bytes = x.shape()[axis] * channel_bytes;
   const float moved = static_cast<float>(x.shape()[axis]) * static_cast<float>(ctx.Float("shift_ratio"));
-  const auto bytes_of = [&](float channels) { return std::min(static_cast<int64_t>(channels) * channel_bytes, run_bytes); };
+  const auto bytes_of = [&](float channels) {
+    return std::min(static_cast<int64_t>(channels) * channel_bytes, run_bytes);
+  };
   const std::array<int64_t, 4> edges{0, bytes_of(moved), bytes_of(2 * moved), run_bytes};
   constexpr std::array kShifts{-1, 1, 0};
   std::byte* out = ctx.Output("Out").bytes();
@@ -41,7 +43,8 @@ std::pair<int64_t, int64_t> Overlap(int64_t pixels, int64_t shift) {
 
 // For each pixel of one image, the sum over the channels of its product with the shifted pixel of another.
 template <typename T>
-void MultiplyShifted(const Shape& shape, const T* first, const T* second, int64_t down, int64_t right, T* __restrict sums) {
+void MultiplyShifted(const Shape& shape, const T* first, const T* second, int64_t down, int64_t right,
+                     T* __restrict sums) {
   const int64_t pixels = shape.Count(2, 4);
   const int64_t shift = down * shape[3] + right;
   const auto [top, bottom] = Overlap(shape[2], down);
@@ -49,7 +52,8 @@ void MultiplyShifted(const Shape& shape, const T* first, const T* second, int64_
   std::fill_n(sums, pixels, T{0});
   for (int64_t plane = 0; plane < shape[1] * pixels; plane += pixels) {
     for (int64_t y = top; y < bottom; ++y) {
-      for (int64_t i = y * shape[3] + left; i < y * shape[3] + end; ++i) sums[i] += first[plane + i] * second[plane + i + shift];
+      for (int64_t i = y * shape[3] + left; i < y * shape[3] + end; ++i)
+        sums[i] += first[plane + i] * second[plane + i + shift];
     }
   }
 }
@@ -76,7 +80,8 @@ void Correlation(KernelContext& ctx) {
     for (int64_t plane = part.begin; plane < part.end; ++plane) {
       const int64_t start = plane / shape[1] * image_size;
       const auto [down, right] = std::div(plane % shape[1], 2 * steps + 1);
-      MultiplyShifted(images, ctx.Input("Input1").data<T>() + start, ctx.Input("Input2").data<T>() + start, (down - steps) * step, (right - steps) * step, products);
+      MultiplyShifted(images, ctx.Input("Input1").data<T>() + start, ctx.Input("Input2").data<T>() + start,
+                      (down - steps) * step, (right - steps) * step, products);
       for (int64_t row = 0; row < shape[2]; ++row) {
         const auto [top, bottom] = patch(row, images[2]);
         for (int64_t column = 0; column < shape[3]; ++column) {

@@ -20,7 +20,8 @@ struct Windows {
 
 Windows SlidingWindows(const KernelContext& ctx, int axes, bool counts_padding = false) {
   Windows windows{internal::PooledVolumes(ctx, axes)};
-  for (int axis = 0; axis < 3; ++axis) windows.sides[axis] = ListSides(ctx, windows.volumes.slides[axis], counts_padding);
+  for (int axis = 0; axis < 3; ++axis)
+    windows.sides[axis] = ListSides(ctx, windows.volumes.slides[axis], counts_padding);
   return windows;
 }
 
@@ -31,8 +32,9 @@ std::span<const Side> ListFractionalSides(CpuContext& cpu, const Slide& slide, f
   if (slide.taps == 0) {
     // No window may get more than two pixels beyond the shortest, and the last no fewer than that.
     const int64_t shortest = slide.inputs / slide.outputs;
-    shift *= std::min(static_cast<float>(shortest + 2) / step - 1,
-                      static_cast<float>(slide.inputs + 1 - shortest) / step - static_cast<float>(slide.outputs - 1));
+    shift *= std::min(
+        static_cast<float>(shortest + 2) / step - 1,
+        static_cast<float>(slide.inputs + 1 - shortest) / step - static_cast<float>(slide.outputs - 1));
   }
   const auto start = [=](int64_t i) {
     return static_cast<int64_t>((static_cast<float>(i) + shift) * step) - static_cast<int64_t>(shift * step);
@@ -47,14 +49,16 @@ Windows FractionalWindows(KernelContext& ctx, int axes) {
   auto shift = static_cast<float>(ctx.Float("random_u"));
   if (shift == 0) shift = static_cast<float>(ctx.NextSeed() >> 40) * 0x1p-24F;
   Windows windows{internal::FractionalVolumes(ctx, axes)};
-  for (int axis = 0; axis < 3; ++axis) windows.sides[axis] = ListFractionalSides(ctx.cpu(), windows.volumes.slides[axis], shift);
+  for (int axis = 0; axis < 3; ++axis)
+    windows.sides[axis] = ListFractionalSides(ctx.cpu(), windows.volumes.slides[axis], shift);
   return windows;
 }
 
 // Starts each window from `start`, calls add(sum, element, its pixel) for all in it, and then
 // finish(sum, the divisor of an average, the offset in Out).
 template <typename T, typename Sum, typename Add, typename Finish>
-void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const Add& add, const Finish& finish) {
+void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const Add& add,
+            const Finish& finish) {
   const Volumes& volumes = windows.volumes;
   const int64_t inputs = volumes.CountPixels(&Slide::inputs);
   const int64_t outputs = volumes.CountPixels(&Slide::outputs);
@@ -66,27 +70,29 @@ void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const A
     for (int64_t z = layers.begin; z < layers.end; ++z) {
       for (int64_t y = rows.begin; y < rows.end; ++y) {
         const int64_t row = (z * height + y) * width;
-        for (int64_t pixel = row + columns.begin; pixel < row + columns.end; ++pixel) add(sum, plane[pixel * stride], pixel);
+        for (int64_t pixel = row + columns.begin; pixel < row + columns.end; ++pixel)
+          add(sum, plane[pixel * stride], pixel);
       }
     }
     return sum;
   };
-  ctx.cpu().ParallelFor(volumes.count * volumes.channels, GrainForBytes(inputs * sizeof(T)), [&](const Part& part) {
-    for (int64_t index = part.begin; index < part.end; ++index) {
-      const int64_t lane = index % stride;
-      const T* plane = ctx.Input("X").data<T>() + (index - lane) * inputs + lane;
-      int64_t at = (index - lane) * outputs + lane;
-      for (const Side& layers : windows.sides[0]) {
-        for (const Side& rows : windows.sides[1]) {
-          const double area = static_cast<double>(layers.divisor) * static_cast<double>(rows.divisor);
-          for (const Side& columns : windows.sides[2]) {
-            finish(reduce(plane, layers, rows, columns), area * static_cast<double>(columns.divisor), at);
-            at += stride;
+  ctx.cpu().ParallelFor(
+      volumes.count * volumes.channels, GrainForBytes(inputs * sizeof(T)), [&](const Part& part) {
+        for (int64_t index = part.begin; index < part.end; ++index) {
+          const int64_t lane = index % stride;
+          const T* plane = ctx.Input("X").data<T>() + (index - lane) * inputs + lane;
+          int64_t at = (index - lane) * outputs + lane;
+          for (const Side& layers : windows.sides[0]) {
+            for (const Side& rows : windows.sides[1]) {
+              const double area = static_cast<double>(layers.divisor) * static_cast<double>(rows.divisor);
+              for (const Side& columns : windows.sides[2]) {
+                finish(reduce(plane, layers, rows, columns), area * static_cast<double>(columns.divisor), at);
+                at += stride;
+              }
+            }
           }
         }
-      }
-    }
-  });
+      });
 }
 
 template <typename T>
@@ -94,11 +100,13 @@ void Pool3d(KernelContext& ctx) {
   const Windows windows = SlidingWindows(ctx, 3, !ctx.Bool("exclusive"));
   T* out = ctx.Output("Out").data<T>();
   if (ctx.String("pooling_type") == "max") {
-    Reduce<T>(ctx, windows, std::numeric_limits<T>::lowest(),
+    Reduce<T>(
+        ctx, windows, std::numeric_limits<T>::lowest(),
         [](T& most, T value, int64_t /*pixel*/) { most = most > value ? most : value; },
         [=](T most, double /*divisor*/, int64_t at) { out[at] = most; });
   } else {
-    Reduce<T>(ctx, windows, 0.0, [](double& sum, T value, int64_t /*pixel*/) { sum += value; },
+    Reduce<T>(
+        ctx, windows, 0.0, [](double& sum, T value, int64_t /*pixel*/) { sum += value; },
         [=](double sum, double divisor, int64_t at) { out[at] = static_cast<T>(sum / divisor); });
   }
 }
@@ -107,9 +115,14 @@ template <typename T>
 void LpPool(KernelContext& ctx) {
   const auto power = static_cast<T>(ctx.Float("norm_type"));
   T* out = ctx.Output("Out").data<T>();
-  Reduce<T>(ctx, SlidingWindows(ctx, 2), 0.0,
-      [=](double& sum, T value, int64_t /*pixel*/) { sum += power == 2 ? value * value : std::pow(value, power); },
-      [=](double sum, double /*divisor*/, int64_t at) { out[at] = std::pow(static_cast<T>(sum), 1 / power); });
+  Reduce<T>(
+      ctx, SlidingWindows(ctx, 2), 0.0,
+      [=](double& sum, T value, int64_t /*pixel*/) {
+        sum += power == 2 ? value * value : std::pow(value, power);
+      },
+      [=](double sum, double /*divisor*/, int64_t at) {
+        out[at] = std::pow(static_cast<T>(sum), 1 / power);
+      });
 }
 
 template <typename T>
@@ -118,10 +131,12 @@ void FindMaxima(const KernelContext& ctx, const Windows& windows) {
     T value = std::numeric_limits<float>::lowest();
     int64_t pixel = -1;
   };
-  SCULL_CHECK(windows.volumes.CountPixels(&Slide::inputs) <= INT32_MAX, "X's images have too many pixels for an int32 Mask");
+  SCULL_CHECK(windows.volumes.CountPixels(&Slide::inputs) <= INT32_MAX,
+              "X's images have too many pixels for an int32 Mask");
   T* out = ctx.Output("Out").data<T>();
   int32_t* mask = DataOrNull<int32_t>(ctx.OptionalOutput("Mask"));
-  Reduce<T>(ctx, windows, Maximum(),
+  Reduce<T>(
+      ctx, windows, Maximum(),
       [](Maximum& most, T value, int64_t pixel) {
         // Without a branch, which could not be predicted.
         most.pixel += (pixel - most.pixel) * (value > most.value);
@@ -157,7 +172,8 @@ void Unpool(KernelContext& ctx) {
       std::fill_n(plane, outputs, T{0});
       for (int64_t i = index * inputs; i < (index + 1) * inputs; ++i) {
         const int64_t pixel = positions[i];
-        SCULL_CHECK(pixel >= 0 && pixel < outputs, "Indices holds {}, but Out's images have {} pixels", pixel, outputs);
+        SCULL_CHECK(pixel >= 0 && pixel < outputs, "Indices holds {}, but Out's images have {} pixels", pixel,
+                    outputs);
         plane[pixel] = values[i];
       }
     }

@@ -52,7 +52,8 @@ void ForEachRegion(const KernelContext& ctx, const Visitor& visit) {
     for (int64_t region = part.begin; region < part.end; ++region) {
       const CpuContext::ScratchScope scope(part.cpu);
       const int64_t image = std::ranges::upper_bound(offsets, region) - offsets.begin() - 1;
-      visit(part.cpu, ctx.Input("ROIs").data<T>() + 4 * region, x.data<T>() + image * x.shape().Count(1, 4), region * outputs);
+      visit(part.cpu, ctx.Input("ROIs").data<T>() + 4 * region, x.data<T>() + image * x.shape().Count(1, 4),
+            region * outputs);
     }
   });
 }
@@ -118,12 +119,14 @@ void RoiAlign(KernelContext& ctx) {
     const auto down = ListBinTaps(ctx, box[1], box[3], shape[2], x.shape()[2], memory);
     const auto across = ListBinTaps(ctx, box[0], box[2], shape[3], x.shape()[3], memory);
     std::pmr::vector<Taps> taps(bins, &memory);
-    for (int64_t bin = 0; bin < bins; ++bin) Combine(down[bin / shape[3]], across[bin % shape[3]], x.shape()[3], taps[bin]);
+    for (int64_t bin = 0; bin < bins; ++bin)
+      Combine(down[bin / shape[3]], across[bin % shape[3]], x.shape()[3], taps[bin]);
     T* out = ctx.Output("Out").data<T>() + first_output;
     int64_t channel = 0;
     for (; channel + kAtOnce <= channels; channel += kAtOnce)
       SampleBins<kAtOnce>(planes + channel * pixels, pixels, taps, out + channel * bins);
-    for (; channel < channels; ++channel) SampleBins<1>(planes + channel * pixels, pixels, taps, out + channel * bins);
+    for (; channel < channels; ++channel)
+      SampleBins<1>(planes + channel * pixels, pixels, taps, out + channel * bins);
   });
 }
 
@@ -135,7 +138,8 @@ struct Bin {
 
 // edge(i) is where bin i starts, counted from the pixel `origin`.
 template <typename Edge>
-std::span<const Bin> ListBins(CpuContext& cpu, int64_t count, int64_t pixels, double origin, const Edge& edge) {
+std::span<const Bin> ListBins(CpuContext& cpu, int64_t count, int64_t pixels, double origin,
+                              const Edge& edge) {
   const auto inside = [=](double place) {
     SCULL_CHECK(std::isfinite(origin + place), "ROIs holds a region that is not finite");
     return static_cast<int64_t>(std::clamp<double>(origin + place, 0, static_cast<double>(pixels)));
@@ -157,14 +161,16 @@ void RoiPool(KernelContext& ctx) {
       const T start = std::round(box[3 - axis] * scale);
       const T side = std::max(std::round(box[5 - axis] * scale) - start + 1, T{1});
       const float step = static_cast<float>(side) / static_cast<float>(shape[axis]);  // Paddle's rounding.
-      return ListBins(cpu, shape[axis], images[axis], start, [=](int64_t i) { return static_cast<float>(i) * step; });
+      return ListBins(cpu, shape[axis], images[axis], start,
+                      [=](int64_t i) { return static_cast<float>(i) * step; });
     };
     const std::span<const Bin> down = cut(2);
     const std::span<const Bin> across = cut(3);
     for (int64_t channel = 0; channel < shape[1]; ++channel, plane += images[2] * images[3]) {
       for (const Bin& rows : down) {
         for (const Bin& columns : across) {
-          T most = rows.begin < rows.end && columns.begin < columns.end ? std::numeric_limits<T>::lowest() : 0;
+          T most =
+              rows.begin < rows.end && columns.begin < columns.end ? std::numeric_limits<T>::lowest() : 0;
           int64_t position = -1;
           for (int64_t row = rows.begin * images[3]; row < rows.end * images[3]; row += images[3]) {
             for (int64_t pixel = row + columns.begin; pixel < row + columns.end; ++pixel) {
@@ -190,7 +196,8 @@ void PsroiPool(KernelContext& ctx) {
       const T start = std::round(box[3 - axis]) * scale;
       const T side = std::max((std::round(box[5 - axis]) + 1) * scale - start, static_cast<T>(0.1));
       const T step = side / static_cast<T>(shape[axis]);
-      return ListBins(cpu, shape[axis], images[axis], 0, [=](int64_t i) { return static_cast<T>(i) * step + start; });
+      return ListBins(cpu, shape[axis], images[axis], 0,
+                      [=](int64_t i) { return static_cast<T>(i) * step + start; });
     };
     const std::span<const Bin> down = cut(2);
     const std::span<const Bin> across = cut(3);

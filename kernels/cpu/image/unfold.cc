@@ -10,12 +10,14 @@ using internal::Slide;
 // The outputs [first, second) for which a tap lies inside the image.
 std::pair<int64_t, int64_t> Inside(const Slide& slide, int64_t tap) {
   const auto first_from = [&](int64_t input) {
-    return std::clamp<int64_t>(DivideRoundingUp(input - slide.InputOf(0, tap), slide.stride), 0, slide.outputs);
+    return std::clamp<int64_t>(DivideRoundingUp(input - slide.InputOf(0, tap), slide.stride), 0,
+                               slide.outputs);
   };
   return {first_from(0), first_from(slide.inputs)};
 }
 
-// Zeroes `to`, and calls visit(offset in the images, offset in the columns) for each pair that belongs together.
+// Zeroes `to`, and calls visit(offset in the images, offset in the columns) for each pair that belongs
+// together.
 template <typename T, typename Visitor>
 void ForEachPair(const KernelContext& ctx, const Shape& images, Tensor& to, const Visitor& visit) {
   const Slide down = internal::UnfoldedSlide(ctx, 0, images[2]);
@@ -29,9 +31,11 @@ void ForEachPair(const KernelContext& ctx, const Shape& images, Tensor& to, cons
         const auto [top, bottom] = Inside(down, tap / across.taps);
         const auto [left, right] = Inside(across, tap % across.taps);
         for (int64_t row = top; row < bottom; ++row) {
-          const int64_t pixel = (plane * down.inputs + down.InputOf(row, tap / across.taps)) * across.inputs + across.InputOf(0, tap % across.taps);
+          const int64_t pixel = (plane * down.inputs + down.InputOf(row, tap / across.taps)) * across.inputs +
+                                across.InputOf(0, tap % across.taps);
           const int64_t patch = ((plane * taps + tap) * down.outputs + row) * across.outputs;
-          for (int64_t column = left; column < right; ++column) visit(pixel + column * across.stride, patch + column);
+          for (int64_t column = left; column < right; ++column)
+            visit(pixel + column * across.stride, patch + column);
         }
       }
     }
@@ -40,25 +44,39 @@ void ForEachPair(const KernelContext& ctx, const Shape& images, Tensor& to, cons
 
 template <typename T>
 void CutPatches(const KernelContext& ctx, const Tensor& images, Tensor& columns) {
-  ForEachPair<T>(ctx, images.shape(), columns, [from = images.data<T>(), to = columns.data<T>()](int64_t pixel, int64_t entry) { to[entry] = from[pixel]; });
+  ForEachPair<T>(ctx, images.shape(), columns,
+                 [from = images.data<T>(), to = columns.data<T>()](int64_t pixel, int64_t entry) {
+                   to[entry] = from[pixel];
+                 });
 }
 
 template <typename T>
 void AddPatches(const KernelContext& ctx, const Tensor& columns, Tensor& images) {
-  ForEachPair<T>(ctx, images.shape(), images, [from = columns.data<T>(), to = images.data<T>()](int64_t pixel, int64_t entry) { to[pixel] += from[entry]; });
+  ForEachPair<T>(ctx, images.shape(), images,
+                 [from = columns.data<T>(), to = images.data<T>()](int64_t pixel, int64_t entry) {
+                   to[pixel] += from[entry];
+                 });
 }
 
 template <typename T>
-void Unfold(KernelContext& ctx) { CutPatches<T>(ctx, ctx.Input("X"), ctx.Output("Y")); }
+void Unfold(KernelContext& ctx) {
+  CutPatches<T>(ctx, ctx.Input("X"), ctx.Output("Y"));
+}
 
 template <typename T>
-void UnfoldGrad(KernelContext& ctx) { AddPatches<T>(ctx, ctx.Input("Y@GRAD"), ctx.Output("X@GRAD")); }
+void UnfoldGrad(KernelContext& ctx) {
+  AddPatches<T>(ctx, ctx.Input("Y@GRAD"), ctx.Output("X@GRAD"));
+}
 
 template <typename T>
-void Fold(KernelContext& ctx) { AddPatches<T>(ctx, ctx.Input("X"), ctx.Output("Y")); }
+void Fold(KernelContext& ctx) {
+  AddPatches<T>(ctx, ctx.Input("X"), ctx.Output("Y"));
+}
 
 template <typename T>
-void FoldGrad(KernelContext& ctx) { CutPatches<T>(ctx, ctx.Input("Y@GRAD"), ctx.Output("X@GRAD")); }
+void FoldGrad(KernelContext& ctx) {
+  CutPatches<T>(ctx, ctx.Input("Y@GRAD"), ctx.Output("X@GRAD"));
+}
 
 SCULL_REGISTER_TYPED_KERNEL(unfold, Device::kCpu, Unfold, float, double);
 SCULL_REGISTER_TYPED_KERNEL(unfold_grad, Device::kCpu, UnfoldGrad, float, double);

@@ -10,7 +10,8 @@ void RowConv(KernelContext& ctx) {
   const Tensor& filter = ctx.Input("Filter");
   const int64_t width = x.shape().back();
   const auto end_of_sequence = [&](int64_t row) {
-    return x.lod().empty() ? (row / x.shape()[1] + 1) * x.shape()[1] : *std::ranges::upper_bound(x.lod().back(), row);
+    return x.lod().empty() ? (row / x.shape()[1] + 1) * x.shape()[1]
+                           : *std::ranges::upper_bound(x.lod().back(), row);
   };
   T* out = ctx.Output("Out").data<T>();
   ctx.cpu().ParallelFor(x.size() / width, GrainForMultiplies(filter.size()), [&](const Part& part) {
