@@ -31,6 +31,7 @@ def test_every_op_is_drawn():
     drawn = {d.op_type for d in DRAWS.values()} | {
         f"{d.op_type}_grad" for d in DRAWS.values() if d.has_gradient
     }
+    drawn.add("correlation")  # Paddle needs a GPU for it; see tests/pir/test_correlation.py.
     drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
     drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.

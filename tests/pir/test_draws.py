@@ -37,6 +37,7 @@ def test_draw(name, number, run_in_paddle2):
 
 def test_every_spelling_is_drawn():
     listed = set(report("ops", "--pir"))
+    listed.remove("correlation")  # Paddle needs a GPU to run it; see test_correlation.py.
     assert {"full", "relu", "trilinear_interp", "roi_align"} < listed
     drawn = {name.rstrip("_") for build in DRAWS.values() for name in op_names(Graph(build).save())}
     assert listed - drawn == set()

@@ -16,6 +16,7 @@ def boxes(g, count, extent, **options):
 
 @draws
 def proposals(g):
+    g.float = "float32"  # Paddle 3 fails with any other.
     scores, deltas, sides = g.floats([2, 3, 4, 5]), g.floats([2, 12, 4, 5], -1, 1), g.floats([2, 2], 40, 60)
     anchors, variances = boxes(g, 60, 60), g.floats([60, 4], 0.5, 1)
     options = {"pixel_offset": g.flag(), "return_rois_num": True}
@@ -88,9 +89,26 @@ def image_layers(g):
     yield _C_ops.spectral_norm(g.floats([3, 4, 2]), g.floats([4]), g.floats([6]), 1, 2, 1e-12)
     yield paddle.crop(g.floats([4, 5]), g.setting([2, -1], "int32"), g.setting([1, 2], "int32"))
     x = g.floats([2, 6, 5, 4], dtype="float32")
-    yield _C_ops.lrn(x, 3, 1.0, 0.25, 0.75, layout)
     yield _C_ops.im2sequence(x, None, [2, 2], [1, 2], [0, 1, 1, 0], [1, 1])
     yield _C_ops.row_conv(g.floats([2, 5, 3], dtype="float32"), g.floats([2, 3], dtype="float32"))
+
+
+@draws
+def lrn(g):
+    """Paddle 3 has no function for this op, and only translates it from a ProgramDesc."""
+    x, block = g.floats([2, 6, 5, 4], dtype="float32"), g.program.global_block()
+    with paddle.pir_utils.OldIrGuard():
+        old = paddle.static.Program()
+        declare = old.global_block().create_var
+        inputs = {"X": declare(name="x", shape=x.shape, dtype="float32", persistable=True)}
+        outputs = {slot: declare(name=slot) for slot in ("Out", "MidOut")}
+        attrs = {"n": 3, "k": 1.0, "alpha": 0.25, "data_format": g.pick("NCHW", "NHWC")}
+        old.global_block().append_op(type="lrn", inputs=inputs, outputs=outputs, attrs=attrs)
+    translated = paddle.pir.translate_to_pir(old.desc)
+    op = translated.global_block().ops[-1]
+    op.operand(0).set_source(x)
+    block.move_op(op, len(block.ops))
+    yield op.result(0)
 
 
 @draws
@@ -114,10 +132,3 @@ def antialiasing_beyond_paddle2(g):
         options = {"mode": mode, "data_format": layout, "align_corners": g.flag(), "antialias": True}
         yield functional.interpolate(x, g.entries([g.int(1, 24), g.int(2, 9)]), **options)
         yield functional.interpolate(x, scale_factor=g.pick(0.3, 0.5, 1.5), **options)
-
-
-@draws
-def correlations_beyond_paddle2(g):
-    first, second = g.floats([2, 3, 9, 10]), g.floats([2, 3, 9, 10])
-    yield _C_ops.correlation(first, second, 4, 1, 4, 1, g.int(1, 2), 1)
-    yield _C_ops.correlation(first, second, g.int(1, 3), 3, 3, g.int(1, 2), 2, 1)

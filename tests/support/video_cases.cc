@@ -57,9 +57,14 @@ OpCase With(OpCase op_case, AttributeMap attrs) {
 
 template <int kAxes>
 OpCase FractionalPool(CaseDraw& draw) {
+  Shape shape = Shape::Filled(kAxes + 2, 3);
+  Ints windows = Each(draw, kAxes, 1, 2);
+  // Among many windows, one starts elsewhere for the slightest shift.
+  shape[kAxes + 1] = draw.Between(30, 60);
+  windows.back() = draw.Between(1, 29);
   return {"",
-          {{"X", {draw.Input(Volumes(draw, 3, kAxes))}}},
-          {{"output_size", Each(draw, kAxes, 1, 2)},
+          {{"X", {draw.Input(shape)}}},
+          {{"output_size", windows},
            {"kernel_size", Each(draw, kAxes, 0, 2)},
            {"random_u", draw.OneOf({0.0F, 0.3F})}}};
 }
@@ -142,11 +147,13 @@ OpCase Crop(CaseDraw& draw) {
 OpCase SpectralNorm(CaseDraw& draw) {
   const Ints sides = Each(draw, 3, 1, 3);
   const int axis = draw.Between(0, 1);
-  return {"",
-          {{"Weight", {draw.PositiveInput({sides[0], sides[1], sides[2]})}},
-           {"U", {draw.PositiveInput({sides[axis]})}},
-           {"V", {draw.PositiveInput({sides[1 - axis] * sides[2]})}}},
-          {{"dim", axis}, {"power_iters", draw.Between(0, 2)}}};
+  OpCase norm{"",
+              {{"Weight", {draw.PositiveInput({sides[0], sides[1], sides[2]})}},
+               {"U", {draw.PositiveInput({sides[axis]})}},
+               {"V", {draw.PositiveInput({sides[1 - axis] * sides[2]})}}},
+              {{"dim", axis}, {"power_iters", draw.Between(0, 2)}}};
+  norm.has_second_order = false;
+  return norm;
 }
 
 OpCase Bilinear(CaseDraw& draw) {

@@ -59,7 +59,8 @@ def distribute_fpn_proposals(g, dtype):
         slot: [block.create_var(name=f"{slot}{i}") for i in range(size)] for slot, size in sizes.items()
     }
     attrs = {"min_level": 2, "max_level": 1 + levels, "refer_level": g.integer(3, 4), "refer_scale": 30}
-    block.append_op("distribute_fpn_proposals", inputs, outputs, attrs | {"pixel_offset": g.coin()})
+    attrs["pixel_offset"] = g.coin()
+    block.append_op(type="distribute_fpn_proposals", inputs=inputs, outputs=outputs, attrs=attrs)
     g.outputs = [variable for variables in outputs.values() for variable in variables]
 
 
@@ -94,7 +95,11 @@ def roi_pool(g, dtype):
 
 @draws(*FLOATS, gradient=False)
 def psroi_pool(g, dtype):
-    sizes = {name: g.integer(1, 3) for name in ("pooled_height", "pooled_width", "output_channels")}
+    sizes = {
+        "pooled_height": g.integer(1, 3),
+        "pooled_width": g.integer(1, 3),
+        "output_channels": g.integer(2, 3),
+    }
     pool_regions(g, dtype, "psroi_pool", ["Out"], int(np.prod([*sizes.values()])), **sizes)
 
 

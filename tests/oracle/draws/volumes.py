@@ -126,7 +126,7 @@ def temporal_shift(g, dtype):
     g.op("temporal_shift", {"X": x}, seg_num=frames, **attrs)
 
 
-def patches(g):
+def patches(g, is_symmetric=False):
     """The sides of an image, the number of a window's places along them, and the attributes."""
     taps, dilations, strides, paddings = (
         sizes(g, 2, 1, 3),
@@ -134,6 +134,8 @@ def patches(g):
         sizes(g, 2, 1, 3),
         sizes(g, 4, 0, 2),
     )
+    if is_symmetric:
+        paddings[2:] = paddings[:2]
     spare = np.array(sizes(g, 2, 0, 7))
     places = (spare + paddings[:2] + paddings[2:]) // strides + 1
     attrs = {"kernel_sizes": taps, "strides": strides, "paddings": paddings, "dilations": dilations}
@@ -148,7 +150,7 @@ def unfold(g, dtype):
 
 @draws(*FLOATS)
 def fold(g, dtype):
-    sides, places, attrs = patches(g)
+    sides, places, attrs = patches(g, is_symmetric=True)  # Paddle miscounts the places of any other.
     shape = [g.integer(1, 3), g.integer(1, 3) * int(np.prod(attrs["kernel_sizes"])), int(np.prod(places))]
     g.op("fold", {"X": plain(g, shape, dtype)}, ["Y"], output_sizes=sides, **attrs)
 
