@@ -90,25 +90,33 @@ def image_layers(g):
     yield paddle.crop(g.floats([4, 5]), g.setting([2, -1], "int32"), g.setting([1, 2], "int32"))
     x = g.floats([2, 6, 5, 4], dtype="float32")
     yield _C_ops.im2sequence(x, None, [2, 2], [1, 2], [0, 1, 1, 0], [1, 1])
-    yield _C_ops.row_conv(g.floats([2, 5, 3], dtype="float32"), g.floats([2, 3], dtype="float32"))
 
 
-@draws
-def lrn(g):
-    """Paddle 3 has no function for this op, and only translates it from a ProgramDesc."""
-    x, block = g.floats([2, 6, 5, 4], dtype="float32"), g.program.global_block()
+def translated(g, op_type, inputs, outputs, **attrs):
+    """For an op that Paddle 3 has no function for, and only translates from a ProgramDesc."""
     with paddle.pir_utils.OldIrGuard():
         old = paddle.static.Program()
         declare = old.global_block().create_var
-        inputs = {"X": declare(name="x", shape=x.shape, dtype="float32", persistable=True)}
-        outputs = {slot: declare(name=slot) for slot in ("Out", "MidOut")}
-        attrs = {"n": 3, "k": 1.0, "alpha": 0.25, "data_format": g.pick("NCHW", "NHWC")}
-        old.global_block().append_op(type="lrn", inputs=inputs, outputs=outputs, attrs=attrs)
-    translated = paddle.pir.translate_to_pir(old.desc)
-    op = translated.global_block().ops[-1]
-    op.operand(0).set_source(x)
+        slots = {
+            slot: declare(name=slot, shape=x.shape, dtype="float32", persistable=True)
+            for slot, x in inputs.items()
+        }
+        results = {slot: declare(name=slot) for slot in outputs}
+        old.global_block().append_op(type=op_type, inputs=slots, outputs=results, attrs=attrs)
+    program, block = paddle.pir.translate_to_pir(old.desc), g.program.global_block()
+    op = program.global_block().ops[-1]
+    for index, x in enumerate(inputs.values()):
+        op.operand(index).set_source(x)
     block.move_op(op, len(block.ops))
-    yield op.result(0)
+    return op.result(0)
+
+
+@draws
+def translated_layers(g):
+    x, steps, weights = (g.floats(shape, dtype="float32") for shape in ([2, 6, 5, 4], [2, 5, 3], [2, 3]))
+    layout = g.pick("NCHW", "NHWC")
+    yield translated(g, "lrn", {"X": x}, ["Out", "MidOut"], n=3, k=1.0, alpha=0.25, data_format=layout)
+    yield translated(g, "row_conv", {"X": steps, "Filter": weights}, ["Out"])
 
 
 @draws

@@ -80,10 +80,16 @@ OpCase Match(CaseDraw& draw) {
   return {"", {{"DistMat", {Boxes(draw)}}}, {{"match_type", draw.OneOf({"bipartite", "per_prediction"})}}};
 }
 
+OpCase Broadcast(CaseDraw& draw) {
+  const Shape shape = draw.ShapeOfRank(0, 3);
+  return {"", {{"X", {draw.Input(draw.Shrunk(shape)), draw.Input(draw.Shrunk(shape))}}}, {}, {"Out", "Out"}};
+}
+
 const CaseRegistration kCases{
     {"anchor_generator", Anchors},
     {"bipartite_match", Match},
     {"box_clip", BoxClip},
+    {"broadcast_tensors", Broadcast},
     {"collect_fpn_proposals", Collection},
     {"distribute_fpn_proposals", Distribution},
     {"generate_proposals", Proposals<true>},

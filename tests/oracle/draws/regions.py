@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from draws import FLOATS, draws, refusals
+from draws import FLOATS, NUMBERS, draws, refusals, with_ones
 from draws.detection import VARIANCES, boxes, selection
 
 
@@ -158,3 +158,14 @@ def multiclass_nms3(g, dtype, corners):
     }
     attrs = selection(g, "batch") | {"nms_threshold": g.pick(0.1, 0.3, 0.6)}
     g.op("multiclass_nms3", inputs, ["Out", "Index", "NmsRoisNum"], **attrs)
+
+
+@draws(*NUMBERS, "bool", gradient=False)
+def broadcast_tensors(g, dtype):
+    shape, block = g.shape(1, 4), g.program.global_block()
+    inputs = [
+        g.tensor(with_ones(g, shape[g.integer(0, len(shape) - 1) :]), dtype, levels=0)
+        for _ in range(g.integer(2, 3))
+    ]
+    g.outputs = [block.create_var(name=f"out{i}") for i in range(len(inputs))]
+    block.append_op(type="broadcast_tensors", inputs={"X": inputs}, outputs={"Out": g.outputs})
