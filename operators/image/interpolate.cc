@@ -25,6 +25,15 @@ double CountBlendedPixels(const OpContext& ctx, const Tensor& out) {
   return static_cast<double>(out.size()) * std::pow(method == "bicubic" ? 4 : 2, out.rank() - 2);
 }
 
+void DeclareSamples(OpSchema& schema) {
+  schema.Attr("interp_method", "bilinear")
+      .Attr("out_d", 0)
+      .Attr("out_h", 0)
+      .Attr("out_w", 0)
+      .Attr("align_corners", true)
+      .Attr("align_mode", 1);
+}
+
 void Declare(OpSchema& schema) {
   constexpr int kSetting = kOptional | kNoGradient | kReadByShapeRule;
   schema.Input("X")
@@ -32,13 +41,8 @@ void Declare(OpSchema& schema) {
       .Input("OutSize", kSetting)
       .Input("Scale", kSetting)
       .Output("Out")
-      .Attr("interp_method", "bilinear")
+      .With(DeclareSamples)
       .Attr("data_layout", "NCHW")
-      .Attr("out_d", 0)
-      .Attr("out_h", 0)
-      .Attr("out_w", 0)
-      .Attr("align_corners", true)
-      .Attr("align_mode", 1)
       .Attr("centre_lone_samples", false)
       .LayoutAttr("data_layout")
       .Cost(CountBlendedPixels);
@@ -67,10 +71,8 @@ SCULL_REGISTER_OP(bicubic_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled(
 SCULL_REGISTER_OP(linear_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("linear_interp"));
 SCULL_REGISTER_OP(trilinear_interp_v2).SameAs("bilinear_interp_v2").InPir(Spelled("trilinear_interp"));
 
-SCULL_REGISTER_OP(interp_antialias)
-    .Doc(
-        "As bilinear_interp_v2 for bilinear and bicubic, but where the image shrinks, the filter widens with "
-        "the distance between the samples. Its weights inside the image add up to 1.")
+// With the names that the other interpolations have.
+SCULL_REGISTER_OP(private_interp_antialias)
     .With(Declare)
     .Attr("scale", std::vector<float>())
     .InferShape([](ShapeContext& ctx) {
@@ -78,8 +80,29 @@ SCULL_REGISTER_OP(interp_antialias)
       SCULL_CHECK(method == "bilinear" || method == "bicubic",
                   "interp_method must be bilinear or bicubic, but is '{}'", method);
       Infer<InterpVersion::kSecond>(ctx);
+    });
+
+SCULL_REGISTER_OP(interp_antialias)
+    .Doc(
+        "As bilinear_interp_v2 for bilinear and bicubic, but where the image shrinks, the filter widens with "
+        "the distance between the samples. Its weights inside the image add up to 1.")
+    .Input("x")
+    .Input("out_size", kOptional | kNoGradient)
+    .Input("size_tensor", kOptional | kNoGradient | kList)
+    .Input("scale_tensor", kOptional | kNoGradient)
+    .Output("output")
+    .With(DeclareSamples)
+    .Attr("data_format", "NCHW")
+    .Attr("scale", std::vector<double>())
+    .LowersTo([](Builder& b) {
+      b.Become("private_interp_antialias",
+               {{"X", b["x"]},
+                {"OutSize", b["out_size"]},
+                {"SizeTensor", b.Inputs("size_tensor")},
+                {"Scale", b["scale_tensor"]}},
+               {{"data_layout", b.Attr("data_format")}});
     })
-    .InPir(Spelled("interp_antialias"));
+    .InPir();
 
 SCULL_REGISTER_OP(bilinear_interp)
     .Doc(

@@ -19,9 +19,20 @@ void InferLpPool(ShapeContext& ctx) {
   ctx.SetOutput("Out", {ctx.Input("X").dtype(), internal::PooledVolumes(ctx, 2).OutputShape()});
 }
 
-void SetMaxima(ShapeContext& ctx, const Volumes& volumes) {
-  ctx.SetOutput("Out", {ctx.Input("X").dtype(), volumes.OutputShape()});
-  ctx.SetOutput("Mask", {DType::kInt32, volumes.OutputShape()});
+template <int kAxes>
+void InferMaxPool(ShapeContext& ctx) {
+  const Shape shape = internal::PooledVolumes(ctx, kAxes).OutputShape();
+  ctx.SetOutput("Out", {ctx.Input("X").dtype(), shape});
+  ctx.SetOutput("Mask", {DType::kInt32, shape});
+}
+
+template <int kAxes>
+void InferFractionalPool(ShapeContext& ctx) {
+  const double shift = ctx.Float("random_u");
+  SCULL_CHECK(shift >= 0 && shift < 1, "random_u must be at least 0 and below 1, but is {}", shift);
+  const Shape shape = internal::FractionalVolumes(ctx, kAxes).OutputShape();
+  ctx.SetOutput("out", {ctx.Input("x").dtype(), shape});
+  ctx.SetOutput("mask", {DType::kInt32, shape});
 }
 
 template <int kAxes>
@@ -55,14 +66,16 @@ void DeclareWindows(OpSchema& schema) {
       .Attr("data_format", kAxes == 2 ? "NCHW" : "NCDHW");
 }
 
-template <int kAxes>
-void DeclarePool(OpSchema& schema) {
-  schema.With(DeclareWindows<kAxes>)
-      .Attr("padding_algorithm", "EXPLICIT")
+void DeclareModes(OpSchema& schema) {
+  schema.Attr("padding_algorithm", "EXPLICIT")
       .Attr("global_pooling", false)
       .Attr("adaptive", false)
-      .Attr("ceil_mode", false)
-      .InPir({.renamed = {{"kernel_size", "ksize"}}});
+      .Attr("ceil_mode", false);
+}
+
+template <int kAxes>
+void DeclarePool(OpSchema& schema) {
+  schema.With(DeclareWindows<kAxes>).With(DeclareModes);
 }
 
 template <int kAxes>
@@ -70,23 +83,20 @@ void DeclareMaxPool(OpSchema& schema) {
   schema.With(DeclarePool<kAxes>)
       .Output("Mask", kOptional)
       .IgnoredAttrs({"pooling_type", "exclusive"})
-      .InferShape([](ShapeContext& ctx) { SetMaxima(ctx, internal::PooledVolumes(ctx, kAxes)); });
+      .InferShape(InferMaxPool<kAxes>)
+      .InPir({.renamed = {{"kernel_size", "ksize"}}});
 }
 
 template <int kAxes>
 void DeclareFractionalPool(OpSchema& schema) {
-  schema.Input("X")
-      .Output("Out")
-      .Output("Mask", kOptional)
+  schema.Input("x")
+      .Output("out")
+      .Output("mask", kOptional)
       .RequiredAttr("output_size", AttrType::kInts)
       .Attr("kernel_size", std::vector(kAxes, 0))
       .Attr("random_u", 0.0F)
       .IgnoredAttrs({"return_mask"})
-      .InferShape([](ShapeContext& ctx) {
-        const double shift = ctx.Float("random_u");
-        SCULL_CHECK(shift >= 0 && shift < 1, "random_u must be at least 0 and below 1, but is {}", shift);
-        SetMaxima(ctx, internal::FractionalVolumes(ctx, kAxes));
-      })
+      .InferShape(InferFractionalPool<kAxes>)
       .Is(kRandom)
       .InPir();
 }
@@ -105,14 +115,30 @@ SCULL_REGISTER_OP(pool3d)
     .With(DeclarePool<3>)
     .RequiredAttr("pooling_type", AttrType::kString)
     .Attr("exclusive", true)
-    .InferShape(InferPool3d);
+    .InferShape(InferPool3d)
+    .InPir({.renamed = {{"kernel_size", "ksize"}}});
 
-SCULL_REGISTER_OP(lp_pool2d)
-    .Doc("For each window of pool2d, sum(X ^ norm_type) ^ (1 / norm_type).")
+// With the names that the other pools have.
+SCULL_REGISTER_OP(private_lp_pool2d)
     .With(DeclarePool<2>)
     .RequiredAttr("norm_type", AttrType::kFloat)
-    .IgnoredAttrs({"pooling_type", "exclusive"})
     .InferShape(InferLpPool);
+
+SCULL_REGISTER_OP(lp_pool2d)
+    .Doc("For each window of pool2d, whose ksize is kernel_size, sum(x ^ norm_type) ^ (1 / norm_type).")
+    .Input("x")
+    .Output("out")
+    .RequiredAttr("kernel_size", AttrType::kLongs)
+    .RequiredAttr("norm_type", AttrType::kFloat)
+    .Attr("strides", std::vector<int64_t>{1, 1})
+    .Attr("paddings", std::vector<int64_t>{0, 0})
+    .Attr("data_format", "NCHW")
+    .With(DeclareModes)
+    .IgnoredAttrs({"pooling_type", "exclusive"})
+    .LowersTo([](Builder& b) {
+      b.Become("private_lp_pool2d", {{"X", b["x"]}}, {{"ksize", b.Attr("kernel_size")}});
+    })
+    .InPir();
 
 SCULL_REGISTER_OP(max_pool2d_with_index)
     .Doc("The max of pool2d, and as Mask the position in its image of each window's first maximum.")

@@ -57,13 +57,13 @@ inline Volumes PooledVolumes(const OpContext& ctx, int axes) {
 
 // Of the fractional pools. Without taps, the windows tile the image.
 inline Volumes FractionalVolumes(const OpContext& ctx, int axes) {
-  return {ctx, "X", axes, "NCHW", [&](ImageAxis axis, int64_t inputs) {
+  return {ctx, "x", axes, "NCHW", [&](ImageAxis axis, int64_t inputs) {
             const Slide slide{.inputs = inputs,
                               .taps = Entry(ctx, "kernel_size", axis, 0),
                               .outputs = PositiveEntry(ctx, "output_size", axis)};
             SCULL_CHECK(
                 inputs == kUnknownSize || inputs >= slide.outputs - 1 + std::max<int64_t>(slide.taps, 1),
-                "X's {} of {} is too small for {} windows", axis.side(), inputs, slide.outputs);
+                "x's {} of {} is too small for {} windows", axis.side(), inputs, slide.outputs);
             return slide;
           }};
 }

@@ -84,7 +84,7 @@ def image_layers(g):
     yield columns, functional.fold(columns, [6, 8], [2, 3], 2, 1)
     yield functional.affine_grid(g.floats([2, 2, 3]), g.setting([2, 1, 4, 5], "int32"), g.flag())
     yield functional.bilinear(
-        g.floats([3, 4]), g.floats([3, 5]), g.floats([2, 4, 5]), g.pick(None, g.floats([1, 2]))
+        g.floats([3, 4]), g.floats([3, 5]), g.floats([2, 4, 5]), g.floats([1, 2]) if g.flag() else None
     )
     yield _C_ops.spectral_norm(g.floats([3, 4, 2]), g.floats([4]), g.floats([6]), 1, 2, 1e-12)
     yield paddle.crop(g.floats([4, 5]), g.setting([2, -1], "int32"), g.setting([1, 2], "int32"))

@@ -63,7 +63,7 @@ OpCase FractionalPool(CaseDraw& draw) {
   shape[kAxes + 1] = draw.Between(30, 60);
   windows.back() = draw.Between(1, 29);
   return {"",
-          {{"X", {draw.Input(shape)}}},
+          {{"x", {draw.Input(shape)}}},
           {{"output_size", windows},
            {"kernel_size", Each(draw, kAxes, 0, 2)},
            {"random_u", draw.OneOf({0.0F, 0.3F})}}};
@@ -127,10 +127,17 @@ OpCase Correlation(CaseDraw& draw) {
 }
 
 OpCase Antialias(CaseDraw& draw) {
-  return OnImages(draw, {{"out_h", draw.Between(1, 9)},
-                         {"out_w", draw.Between(1, 9)},
-                         {"align_corners", draw.Flip()},
-                         {"interp_method", draw.OneOf({"bilinear", "bicubic"})}});
+  return {"",
+          {{"x", {draw.Input(Volumes(draw, 4, 2))}}},
+          {{"out_h", draw.Between(1, 9)},
+           {"out_w", draw.Between(1, 9)},
+           {"align_corners", draw.Flip()},
+           {"interp_method", draw.OneOf({"bilinear", "bicubic"})}}};
+}
+
+OpCase LpPool(CaseDraw& draw) {
+  return With({"", {{"x", {draw.Input(Volumes(draw, 3, 2))}}}, Sliding(draw, 2)},
+              {{"kernel_size", Each(draw, 2, 1, 3)}, {"norm_type", 2.0F}});
 }
 
 OpCase AffineGrid(CaseDraw& draw) {
@@ -188,7 +195,7 @@ const CaseRegistration kCases{
     {"fractional_max_pool2d", FractionalPool<2>},
     {"fractional_max_pool3d", FractionalPool<3>},
     {"interp_antialias", Antialias},
-    {"lp_pool2d", [](CaseDraw& draw) { return With(Pool<2>(draw), {{"norm_type", 2.0F}}); }},
+    {"lp_pool2d", LpPool},
     {"max_pool3d_with_index", Pool<3>},
     {"maxout", [](CaseDraw& draw) { return OnImages(draw, {{"groups", draw.OneOf({1, 2, 4})}}); }},
     {"pool3d",

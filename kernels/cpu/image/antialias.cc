@@ -84,7 +84,7 @@ void Antialias(KernelContext& ctx) {
               ctx.Output("Out").data<T>());
 }
 
-SCULL_REGISTER_TYPED_KERNEL(interp_antialias, Device::kCpu, Antialias, float, double);
+SCULL_REGISTER_TYPED_KERNEL(private_interp_antialias, Device::kCpu, Antialias, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

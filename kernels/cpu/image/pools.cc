@@ -14,12 +14,13 @@ using internal::Slide;
 using internal::Volumes;
 
 struct Windows {
+  const Tensor& x;
   Volumes volumes;
   std::array<std::span<const Side>, 3> sides{};
 };
 
 Windows SlidingWindows(const KernelContext& ctx, int axes, bool counts_padding = false) {
-  Windows windows{internal::PooledVolumes(ctx, axes)};
+  Windows windows{ctx.Input("X"), internal::PooledVolumes(ctx, axes)};
   for (int axis = 0; axis < 3; ++axis)
     windows.sides[axis] = ListSides(ctx, windows.volumes.slides[axis], counts_padding);
   return windows;
@@ -48,7 +49,7 @@ std::span<const Side> ListFractionalSides(CpuContext& cpu, const Slide& slide, f
 Windows FractionalWindows(KernelContext& ctx, int axes) {
   auto shift = static_cast<float>(ctx.Float("random_u"));
   if (shift == 0) shift = static_cast<float>(ctx.NextSeed() >> 40) * 0x1p-24F;
-  Windows windows{internal::FractionalVolumes(ctx, axes)};
+  Windows windows{ctx.Input("x"), internal::FractionalVolumes(ctx, axes)};
   for (int axis = 0; axis < 3; ++axis)
     windows.sides[axis] = ListFractionalSides(ctx.cpu(), windows.volumes.slides[axis], shift);
   return windows;
@@ -80,7 +81,7 @@ void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const A
       volumes.count * volumes.channels, GrainForBytes(inputs * sizeof(T)), [&](const Part& part) {
         for (int64_t index = part.begin; index < part.end; ++index) {
           const int64_t lane = index % stride;
-          const T* plane = ctx.Input("X").data<T>() + (index - lane) * inputs + lane;
+          const T* plane = windows.x.data<T>() + (index - lane) * inputs + lane;
           int64_t at = (index - lane) * outputs + lane;
           for (const Side& layers : windows.sides[0]) {
             for (const Side& rows : windows.sides[1]) {
@@ -126,15 +127,15 @@ void LpPool(KernelContext& ctx) {
 }
 
 template <typename T>
-void FindMaxima(const KernelContext& ctx, const Windows& windows) {
+void FindMaxima(const KernelContext& ctx, const Windows& windows, Name values, Name positions) {
   struct Maximum {
     T value = std::numeric_limits<float>::lowest();
     int64_t pixel = -1;
   };
   SCULL_CHECK(windows.volumes.CountPixels(&Slide::inputs) <= INT32_MAX,
-              "X's images have too many pixels for an int32 Mask");
-  T* out = ctx.Output("Out").data<T>();
-  int32_t* mask = DataOrNull<int32_t>(ctx.OptionalOutput("Mask"));
+              "the images have too many pixels for an int32 mask");
+  T* out = ctx.Output(values).data<T>();
+  int32_t* mask = DataOrNull<int32_t>(ctx.OptionalOutput(positions));
   Reduce<T>(
       ctx, windows, Maximum(),
       [](Maximum& most, T value, int64_t pixel) {
@@ -150,12 +151,12 @@ void FindMaxima(const KernelContext& ctx, const Windows& windows) {
 
 template <typename T>
 void MaxPool(KernelContext& ctx) {
-  FindMaxima<T>(ctx, SlidingWindows(ctx, ctx.Input("X").rank() - 2));
+  FindMaxima<T>(ctx, SlidingWindows(ctx, ctx.Input("X").rank() - 2), "Out", "Mask");
 }
 
 template <typename T>
 void FractionalMaxPool(KernelContext& ctx) {
-  FindMaxima<T>(ctx, FractionalWindows(ctx, ctx.Input("X").rank() - 2));
+  FindMaxima<T>(ctx, FractionalWindows(ctx, ctx.Input("x").rank() - 2), "out", "mask");
 }
 
 template <typename T>
@@ -181,7 +182,7 @@ void Unpool(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_TYPED_KERNEL(pool3d, Device::kCpu, Pool3d, float, double);
-SCULL_REGISTER_TYPED_KERNEL(lp_pool2d, Device::kCpu, LpPool, float, double);
+SCULL_REGISTER_TYPED_KERNEL(private_lp_pool2d, Device::kCpu, LpPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool2d_with_index, Device::kCpu, MaxPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool3d_with_index, Device::kCpu, MaxPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool2d, Device::kCpu, FractionalMaxPool, float, double);
