@@ -136,7 +136,7 @@ def patches(g, is_symmetric=False):
     )
     if is_symmetric:
         paddings[2:] = paddings[:2]
-    spare = np.array(sizes(g, 2, 0, 7))
+    spare = np.array(sizes(g, 2, 1, 7))  # Paddle cannot fold into a side of 1.
     places = (spare + paddings[:2] + paddings[2:]) // strides + 1
     attrs = {"kernel_sizes": taps, "strides": strides, "paddings": paddings, "dilations": dilations}
     return (spare + spans(taps, dilations)).tolist(), places.tolist(), attrs
