@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <optional>
 
 #include "executor/compiled_plan.h"
+#include "executor/half_precision.h"
 #include "executor/passes/pass.h"
 #include "framework/dataflow.h"
 #include "framework/device_stream.h"
@@ -11,9 +13,10 @@
 namespace scull::internal {
 namespace {
 
-// It takes the model, so that the program's memory serves for all that follows.
-void ImportModel(Model model, const PlanOptions& options, const Tuning& tuning, Graph& graph,
-                 CompiledPlan& plan) {
+// It takes the model, so that the program's memory serves for all that follows. Returns the dtypes that it
+// declares for its fetches.
+std::vector<DType> ImportModel(Model model, const PlanOptions& options, const Tuning& tuning, Graph& graph,
+                               CompiledPlan& plan) {
   Program& program = model.program;
   if (!options.fetches.empty()) program.fetches = options.fetches;
   plan.fetch_names = program.fetches;
@@ -26,6 +29,9 @@ void ImportModel(Model model, const PlanOptions& options, const Tuning& tuning, 
   for (const std::string& name : plan.feed_names)
     plan.feed_types.push_back(program.blocks[0].vars[name].type);
   Import(program, positions, graph, {.parameters = &model.parameters});
+  std::vector<DType> dtypes;
+  for (const std::string& name : plan.fetch_names) dtypes.push_back(program.blocks[0].vars[name].type.dtype);
+  return dtypes;
 }
 
 // The CPU's passes read the weights, which may lie on the GPU.
@@ -47,11 +53,14 @@ std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& opti
   plan->states.resize(tuning.states.size());
 
   Graph graph;
-  ImportModel(std::move(model), options, tuning, graph, *plan);
+  const std::vector<DType> fetch_dtypes = ImportModel(std::move(model), options, tuning, graph, *plan);
+  std::optional<HalfPrecision> halves;
+  if (tuning.states.empty()) halves.emplace(graph);
   // Declared sizes bind nobody, so the plan must not depend on them.
   if (!tuning.feed_sizes_hold) ForgetSizes(std::span(graph.root().parameters).first(plan->feed_names.size()));
   plan->written = WrittenOps(graph);
   InferTypes(graph);
+  if (halves) halves->AddCasts(fetch_dtypes);
   if (options.device == Device::kCpu) BringConstantsToHost(graph);
   RunPasses(graph, options, tuning);
 

@@ -105,6 +105,15 @@ void RespellDims(Op& op) {
   if (auto dims = op.attrs.extract("dims")) op.attrs.insert_or_assign("axis", std::move(dims.mapped()));
 }
 
+// Paddle Inference declares no type for the padded copy that it makes of an fc's weights.
+void DeclarePaddedWeights(const Op& fc, Block& block) {
+  const auto weights = fc.inputs.find("W");
+  if (!fc.attrs.contains("padding_weights") || weights == fc.inputs.end() || weights->second.empty()) return;
+  const auto var = block.vars.find(weights->second[0]);
+  if (var != block.vars.end() && !var->second.type.known())
+    var->second.type = {DType::kFloat32, {kUnknownSize, kUnknownSize}};
+}
+
 }  // namespace
 
 void RespellOldOps(Block& block) {
@@ -113,6 +122,7 @@ void RespellOldOps(Block& block) {
     if (op.type == "sync_batch_norm" || op.type == "sync_batch_norm_grad")
       op.type.erase(0, std::strlen("sync_"));
     if (op.type == "flip" || op.type == "roll" || op.type == "roll_grad") RespellDims(op);
+    if (op.type == "fc") DeclarePaddedWeights(op, block);
   }
   RespellColumns(block);
   RespellJoinedScalars(block);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "framework/elements.h"
+#include "framework/halves.h"
 #include "kernels/cpu/copy_tensor.h"
 
 namespace scull::cpu {
@@ -57,12 +58,19 @@ void CastThrough(const Tensor& from, Tensor& to, const Part& part) {
   }
 }
 
+void CastHalves(const Tensor& from, Tensor& to, const Part& part) {
+  ConvertHalves(from, to, part.begin, part.end);
+}
+
 }  // namespace
 
 void CastTensor(CpuContext& cpu, const Tensor& from, Tensor& to) {
   if (from.dtype() == to.dtype()) return CopyTensor(cpu, from, to);
   SCULL_CHECK(from.dtype() != DType::kUInt64, "a cast from uint64 is not supported");
-  const auto cast = IsFloat(from.dtype()) ? CastThrough<double> : CastThrough<int64_t>;
+  auto cast = IsFloat(from.dtype()) ? CastThrough<double> : CastThrough<int64_t>;
+  if (IsHalf(from.dtype()) ? to.dtype() == DType::kFloat32
+                           : from.dtype() == DType::kFloat32 && IsHalf(to.dtype()))
+    cast = CastHalves;
   cpu.ParallelFor(to.size(), GrainForBytes(sizeof(double)), [&](const Part& part) { cast(from, to, part); });
 }
 

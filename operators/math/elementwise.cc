@@ -97,8 +97,13 @@ SCULL_REGISTER_OP(elementwise_mod)
 
 // Paddle 2.6's elementwise_floordiv rounds towards zero. Without the remainder, the quotient is whole.
 SCULL_REGISTER_OP(private_floor_divide).Input("X").Input("Y").Output("Out").InPir().LowersTo([](Builder& b) {
-  const Value quotient = (b["X"] - Apply("elementwise_mod", b["X"], b["Y"])) / b["Y"];
-  b.Set("Out", IsFloat(b["X"].dtype()) ? Apply("round", quotient) : quotient);
+  const DType dtype = b["X"].dtype();
+  // Without its remainder, a small integer may be out of range.
+  const DType wide = IsFloat(dtype) || dtype == DType::kInt64 ? dtype : DType::kInt32;
+  const Value x = Cast(b["X"], wide);
+  const Value y = Cast(b["Y"], wide);
+  const Value quotient = (x - Apply("elementwise_mod", x, y)) / y;
+  b.Set("Out", IsFloat(dtype) ? Apply("round", quotient) : Cast(quotient, dtype));
 });
 
 }  // namespace

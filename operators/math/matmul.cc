@@ -62,7 +62,9 @@ SCULL_REGISTER_OP(matmul)
     .Attr("alpha", 1.0F)
     .FixedAttr("head_number", 1)
     .IgnoredAttrs({"Scale_x", "Scale_y", "Scale_out"})
-    .With(RefuseFusions);
+    .With(RefuseFusions)
+    .InPir({.name = "legacy_matmul",
+            .renamed = {{"transpose_x", "transpose_X"}, {"transpose_y", "transpose_Y"}}});
 
 SCULL_REGISTER_OP(bmm)
     .Doc("The products of two equally long stacks of matrices.")

@@ -32,9 +32,10 @@ TensorType SumType(const ShapeContext& ctx) {
     dtype = ctx.Input("X").dtype();
     if (dtype == DType::kBool || dtype == DType::kInt32) dtype = DType::kInt64;
   }
-  SCULL_CHECK(dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kInt32 ||
-                  dtype == DType::kInt64,
-              "the sum must be float32, float64, int32 or int64, but would be {}", dtype);
+  using enum DType;
+  constexpr std::array kSums{kFloat32, kFloat64, kUInt8, kInt8, kInt16, kInt32, kInt64};
+  SCULL_CHECK(std::ranges::count(kSums, dtype) > 0,
+              "the sum must be float32, float64, uint8 or a signed integer, but would be {}", dtype);
   return ReducedType(ctx, dtype);
 }
 

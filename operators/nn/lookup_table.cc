@@ -59,7 +59,8 @@ void DeclareGradient(OpSchema& grad) {
 SCULL_REGISTER_OP(lookup_table)
     .Doc("As lookup_table_v2, for Ids whose last size is 1. The table's width replaces that axis.")
     .With(DeclareLookup<Width::kReplacesLastAxis>)
-    .GradOp(Gradient::kLinear, DeclareGradient);
+    .GradOp(Gradient::kLinear, DeclareGradient)
+    .InPir({.renamed = {{"is_test", ""}, {"table_names", ""}, {"epmap", ""}, {"height_sections", ""}}});
 
 SCULL_REGISTER_OP(lookup_table_v2)
     .Doc(

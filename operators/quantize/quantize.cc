@@ -115,6 +115,14 @@ void InferLinear(ShapeContext& ctx) {
   InferAverage(ctx, kQuantizes && is_per_tensor && !ctx.Bool("is_test"));
 }
 
+// The operands that only training reads are left out.
+PirSpelling InTestMode(std::vector<std::string_view> operands) {
+  return {.operands = std::move(operands),
+          .results = {"Out", "OutScale"},
+          .implied = {{"is_test", true}},
+          .overwrites = -1};
+}
+
 void DeclareQuantizer(OpSchema& schema) {
   schema.Input("X").Output("Out").Output("OutScale", kOptional).Attr("bit_length", 8).Attr("round_type", 1);
 }
@@ -136,7 +144,8 @@ void DeclareMoving(OpSchema& schema) {
       .Input("InScale")
       .With(DeclareAverage)
       .Attr("is_test", false)
-      .InferShape(InferMovingAbsMax);
+      .InferShape(InferMovingAbsMax)
+      .InPir(InTestMode({"X", "InScale", "", ""}));
 }
 
 void DeclareLinear(OpSchema& schema) {
@@ -166,7 +175,8 @@ SCULL_REGISTER_OP(fake_quantize_abs_max)
         "(bit_length - 1) - 1. round_type 0 rounds halves to even, to levels from -top - 1 to top; 1 rounds "
         "them away from 0, to levels from -top to top.")
     .With(DeclareQuantizer)
-    .InferShape(InferAbsMax);
+    .InferShape(InferAbsMax)
+    .InPir();
 
 SCULL_REGISTER_OP(fake_quantize_dequantize_abs_max)
     .Doc("fake_quantize_abs_max, times OutScale / top.")
@@ -176,7 +186,8 @@ SCULL_REGISTER_OP(fake_quantize_dequantize_abs_max)
 
 SCULL_REGISTER_OP(fake_channel_wise_quantize_abs_max)
     .Doc("fake_quantize_abs_max, with a scale for each position on quant_axis.")
-    .With(DeclareChannelWise);
+    .With(DeclareChannelWise)
+    .InPir({.renamed = {{"is_test", ""}}});
 
 SCULL_REGISTER_OP(fake_channel_wise_quantize_dequantize_abs_max)
     .Doc("fake_quantize_dequantize_abs_max, with a scale for each position on quant_axis.")
@@ -191,11 +202,7 @@ SCULL_REGISTER_OP(fake_quantize_moving_average_abs_max)
 
 SCULL_REGISTER_OP(fake_quantize_dequantize_moving_average_abs_max)
     .Doc("fake_quantize_moving_average_abs_max, times OutScale / top.")
-    .With(DeclareMoving)
-    .InPir({.operands = {"X", "InScale", "", ""},
-            .results = {"Out", "OutScale"},
-            .implied = {{"is_test", true}},
-            .overwrites = -1});
+    .With(DeclareMoving);
 
 SCULL_REGISTER_OP(fake_quantize_range_abs_max)
     .Doc("fake_quantize_abs_max with the scale InScale. It needs is_test, and nothing may read OutScales.")
@@ -205,7 +212,8 @@ SCULL_REGISTER_OP(fake_quantize_range_abs_max)
     .Output("OutScales", kOptional)
     .Attr("window_size", 10000)
     .Attr("is_test", false)
-    .InferShape(InferRangeAbsMax);
+    .InferShape(InferRangeAbsMax)
+    .InPir(InTestMode({"X", "InScale", ""}));
 
 SCULL_REGISTER_OP(moving_average_abs_max_scale)
     .Doc(
@@ -216,7 +224,8 @@ SCULL_REGISTER_OP(moving_average_abs_max_scale)
     .Output("OutScale", kOptional)
     .With(DeclareAverage)
     .Attr("is_test", false)
-    .InferShape(InferObserver);
+    .InferShape(InferObserver)
+    .InPir(InTestMode({"X", "", ""}));
 
 SCULL_REGISTER_OP(fake_dequantize_max_abs)
     .Doc("X * Scale / max_range.")
@@ -224,7 +233,8 @@ SCULL_REGISTER_OP(fake_dequantize_max_abs)
     .Input("Scale")
     .Output("Out")
     .RequiredAttr("max_range", AttrType::kFloat)
-    .InferShape(InferDequantize);
+    .InferShape(InferDequantize)
+    .InPir();
 
 SCULL_REGISTER_OP(fake_channel_wise_dequantize_max_abs)
     .Doc(
@@ -236,7 +246,8 @@ SCULL_REGISTER_OP(fake_channel_wise_dequantize_max_abs)
     .Attr("quant_bits", std::vector{8})
     .Attr("quant_axis", 0)
     .Attr("x_num_col_dims", 1)
-    .InferShape(InferChannelDequantize);
+    .InferShape(InferChannelDequantize)
+    .InPir();
 
 SCULL_REGISTER_OP(quantize_linear)
     .Doc(

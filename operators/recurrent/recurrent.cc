@@ -168,7 +168,8 @@ SCULL_REGISTER_OP(lstm)
     .Attr("cell_activation", "tanh")
     .Attr("candidate_activation", "tanh")
     .InferShape(InferLstm)
-    .Cost(CountStateProducts);
+    .Cost(CountStateProducts)
+    .InPir({.renamed = {{"is_test", ""}}});
 
 SCULL_REGISTER_OP(gru)
     .Doc(
@@ -189,7 +190,9 @@ SCULL_REGISTER_OP(gru)
     .Attr("is_reverse", false)
     .Attr("origin_mode", false)
     .InferShape(InferGru)
-    .Cost(CountStateProducts);
+    .Cost(CountStateProducts)
+    .InPir({.results = {"BatchGate", "BatchResetHiddenPrev", "BatchHidden", "Hidden"},
+            .renamed = {{"is_test", ""}}});
 
 }  // namespace
 }  // namespace scull::operators

@@ -237,7 +237,8 @@ SCULL_REGISTER_OP(lod_reset)
     .Attr("append", false)
     .InferShape(Infer<WithNewLod>)
     .GradMaker(MakeGradFromSchema)
-    .Is(kMovesOnly);
+    .Is(kMovesOnly)
+    .InPir();
 SCULL_REGISTER_OP(lod_reset_grad)
     .Doc("The gradient of lod_reset.")
     .With(DeclareGrad)

@@ -47,9 +47,9 @@ def test_inspect_looks_for_kernels_inside_blocks():
         ' attrs { name: "sub_block" type: BLOCK block_idx: 1 }'
         ' attrs { name: "is_scalar_condition" type: BOOLEAN b: true } }'
     )
-    model = Path(write(["x", "c"], [var("x", dtype="FP16"), var("c", [1], "BOOL"), var("y"), branch]))
+    model = Path(write(["x", "c"], [var("x", dtype="INT8"), var("c", [1], "BOOL"), var("y"), branch]))
     model.write_text(f"{model.read_text()} blocks {{ idx: 1 parent_idx: 0 {op('tanh', 'y', X='x')} }}")
-    assert_mentions(report("inspect", model)["problems"][0], "tanh", "float16")
+    assert_mentions(report("inspect", model)["problems"][0], "tanh", "int8")
 
 
 @pytest.mark.parametrize(("dtype", "huge"), [("FP32", -1e300), ("FP16", 70000.0)])

@@ -49,7 +49,7 @@ TEST(TrainingOps, SayWhatIsWrong) {
             "does not fit into 9 elements"},
            {on_matrix("reduce_sum", {{"dim", Longs{1, -1}}}), "dim lists axis 1 twice"},
            {on_matrix("reduce_sum", {{"dim", Longs{2}}}), "axis 2 is outside [-2, 2)"},
-           {on_matrix("reduce_sum", {{"out_dtype", 4}}), "but would be float16"},
+           {on_matrix("reduce_sum", {{"out_dtype", 0}}), "but would be bool"},
            {on_matrix("reduce_mean", {{"out_dtype", 6}}), "out_dtype must be -1 or X's"},
            {on_matrix("top_k_v2", {{"k", 4}}), "the length of a lane, 3, but is 4"},
            {on_matrix("top_k", {{"k", 0}}), "but is 0"},

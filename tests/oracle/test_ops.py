@@ -11,6 +11,7 @@ import pytest
 from paddle.base.framework import OpProtoHolder
 
 from draws import DRAWS, FLOATS, REFUSALS
+from gpu_fusions import GPU_FUSIONS
 from graph import Graph, keyed, lod_of, through_executor
 from harness import KERNELS, assert_mentions, assert_same, refusal, report, run, scull
 
@@ -33,6 +34,8 @@ def test_every_op_is_drawn():
     }
     drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
     drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
+    drawn.add("lstm_unit")  # The same.
+    drawn |= set(GPU_FUSIONS)  # See test_optimized.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
     # What only Paddle 3 has is drawn in tests/pir.
     drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)

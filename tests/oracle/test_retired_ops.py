@@ -1,5 +1,7 @@
 """Programs of Paddle 1.x that Paddle 2.6 cannot run as they are."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -21,6 +23,24 @@ def test_cos_sim_matches_its_formula(y_rows):
     cosines = (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
     want = keyed("out0", cosines[:, None], [g.feeds["x0.lod0"]])
     assert_same(run(g.save(["out0"], "model.pdmodel"), g.feeds), want, 1e-12)
+
+
+def test_lstm_unit_matches_its_formula():
+    g = Graph(0)
+    x, cell = g.tensor([5, 12], "float64", levels=0), g.tensor([5, 3], "float64", levels=0)
+    block = g.program.global_block()
+    op = block.desc.append_op()
+    op.set_type("lstm_unit")
+    op.set_input("X", [x.name])
+    op.set_input("C_prev", [cell.name])
+    for slot in "CH":
+        op.set_output(slot, [block.create_var(name=slot).name])
+    op._set_attr("forget_bias", 0.5)
+    admit, forget, emit = np.split(1 / (1 + np.exp(-g.feeds["x0"][:, :9] - np.repeat([0, 0.5, 0], 3))), 3, 1)
+    want = forget * g.feeds["x1"] + admit * np.tanh(g.feeds["x0"][:, 9:])
+    Path("model.pdmodel").write_bytes(g.program.desc.serialize_to_string())
+    got = run("model.pdmodel", g.feeds, "--fetch", "C,H")
+    assert_same(got, {"C": want, "H": emit * np.tanh(want)}, 1e-12, 1e-12)
 
 
 def test_lengths_that_are_declared_as_a_column_stay_one():

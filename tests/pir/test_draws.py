@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gpu_fusions import GPU_FUSIONS
 from harness import load, report, scull
 from pir_graph import DRAWS, Graph, op_names
 
@@ -40,4 +41,6 @@ def test_every_spelling_is_drawn():
     assert {"full", "relu", "trilinear_interp", "roi_align"} < listed
     drawn = {name.rstrip("_") for build in DRAWS.values() for name in op_names(Graph(build).save())}
     drawn.add("top_p_sampling")  # Paddle needs a GPU to write it; see test_generation.py.
+    # See test_optimized_json.py.
+    drawn |= {*GPU_FUSIONS, "fake_channel_wise_quantize_abs_max", "legacy_matmul", "lookup_table"}
     assert listed - drawn == set()

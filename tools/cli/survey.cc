@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "executor/compiled_plan.h"
+#include "executor/half_precision.h"
 #include "framework/blocks.h"
 #include "framework/cost.h"
 #include "framework/dataflow.h"
@@ -10,6 +11,7 @@
 #include "framework/graph/infer_types.h"
 #include "framework/graph/program_types.h"
 #include "framework/graph/rewriter.h"
+#include "framework/halves.h"
 #include "framework/messages.h"
 #include "framework/op_support.h"
 #include "framework/registry.h"
@@ -113,9 +115,9 @@ void CheckDTypes(Graph& graph, Survey& survey, const std::vector<size_t>& needed
     if (dtype != DType::kUnknown && !is_plan_refused) return;
     if (dtype == DType::kUnknown) {
       // Only a run tells, so the file's word counts, unless it is the float32 that Paddle declares by
-      // default.
+      // default, or a half, which computes as that.
       dtype = declared.contains(key->variable) ? declared.at(key->variable).type.dtype : dtype;
-      if (dtype == DType::kUnknown || dtype == DType::kFloat32) return;
+      if (dtype == DType::kUnknown || dtype == DType::kFloat32 || IsHalf(dtype)) return;
     }
     const std::vector<std::string> dtypes = internal::FindSupport(*node.info).dtypes;
     if (std::ranges::count(dtypes, "any") + std::ranges::count(dtypes, ToString(dtype)) > 0) return;
@@ -196,14 +198,16 @@ Survey SurveyProgram(Program program, const std::map<std::string, Shape>& shapes
   internal::Import(surveyed, AllPositions(surveyed), graph, {.is_opaque = [&](size_t position) {
                      return IsUnreadable(surveyed, surveyed.blocks[0].ops[position]);
                    }});
+  std::optional<internal::HalfPrecision> halves;
   try {
+    halves.emplace(graph);
     const std::vector<size_t> needed = NeededPositions(surveyed);
     auto failures = InferTypes(graph, needed);
     if (!failures.empty() && shapes.empty()) {  // Paddle declares some sizes wrongly.
       internal::ForgetSizes(graph.root().parameters);
       failures = InferTypes(graph, needed);
       for (const Value feed : graph.root().parameters)
-        feed->type = surveyed.blocks[0].vars[feed->variable].type;
+        feed->type.shape = surveyed.blocks[0].vars[feed->variable].type.shape;
     }
     for (const auto& [position, message] : failures) {
       survey.entries[position].is_faulty = true;
@@ -214,6 +218,7 @@ Survey SurveyProgram(Program program, const std::map<std::string, Shape>& shapes
     survey.problems.emplace_back(error.what());
   }
   internal::DeclareValues(graph, surveyed);
+  if (halves) halves->Redeclare(surveyed.blocks[0]);
   CountFlops(graph, survey);
   if (refusal && survey.problems.empty() && survey.unsupported.empty()) survey.problems.push_back(*refusal);
   CountParameters(survey);

@@ -12,12 +12,20 @@ void SumAs(KernelContext& ctx) {
   SumToShape<T>(ctx.cpu(), CastTo<T>(ctx.cpu(), ctx.Input("X")), ReadReduction(ctx).kept, ctx.Output("Out"));
 }
 
+void SumAsSmallInteger(KernelContext& ctx) {
+  Tensor& out = ctx.Output("Out");
+  Tensor sums = Tensor::Wrap({DType::kInt32, out.shape()}, ctx.cpu().Scratch<int32_t>(out.size()));
+  SumToShape<int32_t>(ctx.cpu(), CastTo<int32_t>(ctx.cpu(), ctx.Input("X")), ReadReduction(ctx).kept, sums);
+  CastTensor(ctx.cpu(), sums, out);
+}
+
 void Sum(KernelContext& ctx) {
   switch (ctx.Output("Out").dtype()) {
     case DType::kFloat32: return SumAs<float>(ctx);
     case DType::kFloat64: return SumAs<double>(ctx);
     case DType::kInt32: return SumAs<int32_t>(ctx);
-    default: return SumAs<int64_t>(ctx);
+    case DType::kInt64: return SumAs<int64_t>(ctx);
+    default: return SumAsSmallInteger(ctx);
   }
 }
 
