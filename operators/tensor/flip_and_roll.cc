@@ -13,9 +13,18 @@ SCULL_REGISTER_OP(flip)
     .Doc("X in reverse order along the listed axes.")
     .With(DeclareMove<Flipped>)
     .RequiredAttr("axis", AttrType::kInts)
+    .OverriddenBy("@axis")
     .GradMaker([](GradContext& ctx) {
       ctx.Append("flip", {{"X", ctx.OutputGrad("Out")}}, {{"Out", ctx.InputGrad("X")}});
     })
+    .InPir();
+
+SCULL_REGISTER_OP(reverse)
+    .Doc("Another name for flip.")
+    .With(DeclareMove<Flipped>)
+    .RequiredAttr("axis", AttrType::kInts)
+    .OverriddenBy("@axis")
+    .LowersTo([](Builder& b) { b.Become("flip"); })
     .InPir();
 
 TensorType Rolled(const ShapeContext& ctx) {

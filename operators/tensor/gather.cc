@@ -1,4 +1,5 @@
 #include "operators/broadcasting.h"
+#include "operators/tensor/indexing.h"
 #include "operators/tensor/moves.h"
 
 namespace scull::operators {
@@ -7,20 +8,6 @@ namespace {
 constexpr MoveSlots kToResult{"Input", "Result"};
 
 void DeclareIndex(OpSchema& schema) { schema.Input("Index", kNoGradient); }
-
-// The axes that a list of indices gives the result: none for a lone number, and else one.
-Shape ReadIndexList(const ShapeContext& ctx, Name slot) {
-  CheckIntegers(ctx, slot);
-  const Shape& shape = ctx.Input(slot).shape();
-  SCULL_CHECK(shape.rank() < 2 || (shape.rank() == 2 && Agree(shape[1], 1)),
-              "{} must have shape [], [N] or [N, 1], but has {}", slot.text(), shape);
-  return shape.Slice(0, std::min(shape.rank(), 1));
-}
-
-Shape WithAxisReplaced(const Shape& x, int64_t axis, const Shape& sizes) {
-  const int at = x.ResolveAxis(axis);
-  return x.Slice(0, at).Append(sizes).Append(x.Slice(at + 1, x.rank()));
-}
 
 TensorType LikeX(const ShapeContext& ctx, const Shape& shape) {
   const Tensor& x = ctx.Input("X");
@@ -82,16 +69,8 @@ SCULL_REGISTER_OP(gather_nd)
     .InPir();
 
 TensorType TakenAlongAxis(const ShapeContext& ctx) {
-  const Tensor& x = ctx.Input("Input");
-  CheckIntegers(ctx, "Index");
-  CheckRank(ctx, "Index", x.rank());
-  const Shape& index = ctx.Input("Index").shape();
-  const int along = x.shape().ResolveAxis(ctx.Int("Axis"));
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    SCULL_CHECK(axis == along || x.shape()[axis] == kUnknownSize || index[axis] <= x.shape()[axis],
-                "off axis {}, Index {} must be no larger than Input {}", along, index, x.shape());
-  }
-  return {x.dtype(), index};
+  CheckIndexAlongAxis(ctx);
+  return {ctx.Input("Input").dtype(), ctx.Input("Index").shape()};
 }
 
 SCULL_REGISTER_OP(take_along_axis)

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "framework/compose.h"
 #include "framework/elements.h"
 #include "operators/shape_rules.h"
 
@@ -66,6 +67,27 @@ SCULL_REGISTER_OP(linspace)
     .Output("Out", kNoGradient)
     .Attr("dtype", -1)
     .InferShape(InferLinspace)
+    .InPir();
+
+void LowerLogspace(Builder& b) {
+  const DType dtype = DTypeFromCode(b.Int("dtype"));
+  const auto read = [&](const char* slot) { return Cast(Cast(b[slot], dtype), DType::kFloat64); };
+  const Value exponents =
+      b.Call("linspace", {{"Start", read("Start")}, {"Stop", read("Stop")}, {"Num", b["Num"]}});
+  b.Set("Out", Cast(Apply("elementwise_pow", Reshape(read("Base"), Axes{1}), exponents), dtype));
+}
+
+SCULL_REGISTER_OP(logspace)
+    .Doc(
+        "Base to the powers that linspace gives. Start, Stop and Base are first converted to the dtype whose "
+        "code is `dtype`, and the powers are computed in float64.")
+    .Input("Start", kNoGradient)
+    .Input("Stop", kNoGradient)
+    .Input("Num", kNoGradient)
+    .Input("Base", kNoGradient)
+    .Output("Out", kNoGradient)
+    .RequiredAttr("dtype", AttrType::kInt)
+    .LowersTo(LowerLogspace)
     .InPir();
 
 }  // namespace

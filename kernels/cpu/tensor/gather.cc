@@ -1,39 +1,11 @@
 #include "kernels/cpu/broadcast_loop.h"
 #include "kernels/cpu/cast_tensor.h"
-#include "kernels/cpu/fill_tensor.h"
-#include "kernels/cpu/integers.h"
-#include "kernels/cpu/picked_rows.h"
+#include "kernels/cpu/tensor/picking.h"
 #include "operators/broadcasting.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-// What an op's indices pick from a tensor of this shape.
-using Picker = PickedRows (*)(KernelContext& ctx, const Shape& x);
-
-std::span<int64_t> ScratchRows(CpuContext& cpu, int64_t count) {
-  return {cpu.Scratch<int64_t>(count), static_cast<size_t>(count)};
-}
-
-int64_t ResolveIndex(const Integers& indices, int64_t element, int64_t size) {
-  const int64_t index = indices[element];
-  SCULL_CHECK(index >= -size && index < size, "element {} of the indices is {}, but its axis has size {}",
-              element, index, size);
-  return index < 0 ? index + size : index;
-}
-
-// Steps to the next element in row-major order.
-void Advance(Shape& position, const Shape& shape) {
-  for (int axis = shape.rank() - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis) position[axis] = 0;
-}
-
-PickedRows PickSlices(CpuContext& cpu, const Tensor& index, const AxisSplit& whole) {
-  const Integers indices(index);
-  const std::span rows = ScratchRows(cpu, index.size());
-  for (int64_t i = 0; i < index.size(); ++i) rows[i] = ResolveIndex(indices, i, whole.length);
-  return {whole, rows};
-}
 
 PickedRows Gathered(KernelContext& ctx, const Shape& x) {
   return PickSlices(ctx.cpu(), ctx.Input("Index"), SplitAt(x, ctx.Int("axis")));
@@ -60,19 +32,6 @@ PickedRows AtCoordinates(KernelContext& ctx, const Shape& x) {
   return {{1, x.Count(0, depth), x.Count(depth, x.rank())}, rows};
 }
 
-PickedRows PickElements(CpuContext& cpu, const Tensor& index, const Shape& x, int along) {
-  const Integers indices(index);
-  const std::span rows = ScratchRows(cpu, index.size());
-  Shape position = Shape::Filled(x.rank(), 0);
-  for (int64_t i = 0; i < index.size(); ++i, Advance(position, index.shape())) {
-    int64_t row = 0;
-    for (int axis = 0; axis < x.rank(); ++axis)
-      row = row * x[axis] + (axis == along ? ResolveIndex(indices, i, x[axis]) : position[axis]);
-    rows[i] = row;
-  }
-  return {{1, x.Count(), 1}, rows};
-}
-
 PickedRows AlongAxis(KernelContext& ctx, const Shape& x) {
   return PickElements(ctx.cpu(), ctx.Input("Index"), x, x.ResolveAxis(ctx.Int("Axis")));
 }
@@ -95,12 +54,6 @@ PickedRows Masked(KernelContext& ctx, const Shape& x) {
   return {{1, x.Count(), 1}, rows.first(count)};
 }
 
-template <Picker kPick>
-void Take(KernelContext& ctx) {
-  const Tensor& x = ctx.Input("X");
-  TakeRows(ctx.cpu(), x, kPick(ctx, x.shape()), ctx.Output("Out"));
-}
-
 void TakeAlongAxis(KernelContext& ctx) {
   const Tensor& x = ctx.Input("Input");
   TakeRows(ctx.cpu(), x, AlongAxis(ctx, x.shape()), ctx.Output("Result"));
@@ -111,26 +64,6 @@ void MaskedSelect(KernelContext& ctx) {
   const PickedRows picks = Masked(ctx, x.shape());
   if (Tensor* y = ctx.SizeOutput("Y", {x.dtype(), {picks.count()}})) TakeRows(ctx.cpu(), x, picks, *y);
 }
-
-template <typename T>
-void SumBack(KernelContext& ctx, Picker pick, Name from, Name to) {
-  const Tensor& out_grad = ctx.Input(from);
-  Tensor& x_grad = ctx.Output(to);
-  const PickedRows picks = pick(ctx, x_grad.shape());
-  const int64_t picked = picks.whole.lanes() * picks.count();
-  SCULL_CHECK(out_grad.size() == picked, "{} must have {} elements, but has {}", from.text(), picked,
-              out_grad.size());
-  FillTensor(ctx.cpu(), 0, x_grad);
-  AddToRows<T>(out_grad, picks, x_grad);
-}
-
-template <Picker kPick>
-struct Grad {
-  template <typename T>
-  static void Of(KernelContext& ctx) {
-    SumBack<T>(ctx, kPick, "Out@GRAD", "X@GRAD");
-  }
-};
 
 template <typename T>
 void TakeAlongAxisGrad(KernelContext& ctx) {
@@ -163,28 +96,20 @@ void ClearRows(const PickedRows& picks, Tensor& tensor) {
   });
 }
 
-void OverwriteRows(const Tensor& from, const PickedRows& picks, Tensor& to) {
-  const auto size = static_cast<int64_t>(SizeOf(to.dtype()));
-  picks.ForEach([&](int64_t row, int64_t picked) {
-    std::memcpy(to.bytes() + row * size, from.bytes() + picked * size, picks.whole.inner * size);
-  });
-}
-
-template <typename T>
 void Scatter(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
   const PickedRows picks = Scattered(ctx, out.shape());
-  CopyTensor(ctx.cpu(), ctx.Input("X"), out);
-  if (ctx.Bool("overwrite")) return OverwriteRows(ctx.Input("Updates"), picks, out);
+  const Tensor updates = StartFrom(ctx.cpu(), ctx.Input("X"), ctx.Input("Updates"), out);
+  if (ctx.Bool("overwrite")) return PutRows(ctx.cpu(), updates, picks, out);
   ClearRows(picks, out);
-  AddToRows<T>(ctx.Input("Updates"), picks, out);
+  PutRows(ctx.cpu(), updates, picks, out, Combination::kSum);
 }
 
-template <typename T>
 void ScatterNdAdd(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
-  CopyTensor(ctx.cpu(), ctx.Input("X"), out);
-  AddToRows<T>(ctx.Input("Updates"), AtCoordinates(ctx, out.shape()), out);
+  const PickedRows picks = AtCoordinates(ctx, out.shape());
+  PutRows(ctx.cpu(), StartFrom(ctx.cpu(), ctx.Input("X"), ctx.Input("Updates"), out), picks, out,
+          Combination::kSum);
 }
 
 template <Picker kPick, bool kReplaces>
@@ -200,21 +125,21 @@ void ScatterGrad(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_KERNEL(gather, Device::kCpu, Take<Gathered>);
-SCULL_REGISTER_TYPED_KERNEL(gather_grad, Device::kCpu, Grad<Gathered>::Of, float, double);
+SCULL_REGISTER_TYPED_KERNEL(gather_grad, Device::kCpu, TakeGrad<Gathered>::Of, float, double);
 SCULL_REGISTER_KERNEL(index_select, Device::kCpu, Take<Selected>);
-SCULL_REGISTER_TYPED_KERNEL(index_select_grad, Device::kCpu, Grad<Selected>::Of, float, double);
+SCULL_REGISTER_TYPED_KERNEL(index_select_grad, Device::kCpu, TakeGrad<Selected>::Of, float, double);
 SCULL_REGISTER_KERNEL(gather_nd, Device::kCpu, Take<AtCoordinates>);
-SCULL_REGISTER_TYPED_KERNEL(gather_nd_grad, Device::kCpu, Grad<AtCoordinates>::Of, float, double);
+SCULL_REGISTER_TYPED_KERNEL(gather_nd_grad, Device::kCpu, TakeGrad<AtCoordinates>::Of, float, double);
 SCULL_REGISTER_KERNEL(index_sample, Device::kCpu, Take<Sampled>);
-SCULL_REGISTER_TYPED_KERNEL(index_sample_grad, Device::kCpu, Grad<Sampled>::Of, float, double);
+SCULL_REGISTER_TYPED_KERNEL(index_sample_grad, Device::kCpu, TakeGrad<Sampled>::Of, float, double);
 SCULL_REGISTER_KERNEL(take_along_axis, Device::kCpu, TakeAlongAxis);
 SCULL_REGISTER_TYPED_KERNEL(take_along_axis_grad, Device::kCpu, TakeAlongAxisGrad, float, double);
 SCULL_REGISTER_KERNEL(masked_select, Device::kCpu, MaskedSelect);
 SCULL_REGISTER_TYPED_KERNEL(masked_select_grad, Device::kCpu, MaskedSelectGrad, float, double);
 SCULL_REGISTER_KERNEL(where_index, Device::kCpu, WhereIndex);
-SCULL_REGISTER_TYPED_KERNEL(scatter, Device::kCpu, Scatter, float, double, int32_t, int64_t);
+SCULL_REGISTER_KERNEL(scatter, Device::kCpu, Scatter).MayOverwrite("X");
 SCULL_REGISTER_KERNEL(scatter_grad, Device::kCpu, (ScatterGrad<Scattered, true>));
-SCULL_REGISTER_TYPED_KERNEL(scatter_nd_add, Device::kCpu, ScatterNdAdd, float, double, int32_t, int64_t);
+SCULL_REGISTER_KERNEL(scatter_nd_add, Device::kCpu, ScatterNdAdd).MayOverwrite("X");
 SCULL_REGISTER_KERNEL(scatter_nd_add_grad, Device::kCpu, (ScatterGrad<AtCoordinates, false>));
 
 }  // namespace

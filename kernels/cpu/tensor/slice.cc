@@ -1,6 +1,6 @@
-#include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/cpu/tensor/picking.h"
 #include "operators/tensor/slicing.h"
 #include "scull/kernel.h"
 
@@ -49,8 +49,7 @@ struct AssignedPart {
     StridedView source;
     for (int axis = 0; axis < shape.rank(); ++axis)
       source.Append({shape[axis], own[axis].size == 1 ? 0 : own[axis].stride});
-    CopyTensor(cpu, x, out);
-    CopyStrided(cpu, value, source, out, view);
+    CopyStrided(cpu, StartFrom(cpu, x, value, out), source, out, view);
   }
 
   StridedView view;
@@ -87,7 +86,7 @@ SCULL_REGISTER_KERNEL(slice_grad, Device::kCpu, SliceGrad<Slicing::OfSlice>);
 SCULL_REGISTER_KERNEL(strided_slice, Device::kCpu, ReferenceSlice<Slicing::OfStridedSlice>);
 SCULL_REGISTER_KERNEL(strided_slice, Device::kCpu, Slice<Slicing::OfStridedSlice>).Priority(kTuned);
 SCULL_REGISTER_KERNEL(strided_slice_grad, Device::kCpu, SliceGrad<Slicing::OfStridedSlice>);
-SCULL_REGISTER_KERNEL(set_value, Device::kCpu, SetValue);
+SCULL_REGISTER_KERNEL(set_value, Device::kCpu, SetValue).MayOverwrite("Input");
 SCULL_REGISTER_TYPED_KERNEL(set_value_grad, Device::kCpu, SetValueGrad, float, double);
 
 }  // namespace
