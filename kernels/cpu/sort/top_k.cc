@@ -1,13 +1,10 @@
 #include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
-#include "kernels/sort_key.h"
+#include "kernels/cpu/sort/candidates.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-// A sort key and a position, so that ties keep their order.
-using Candidate = std::pair<int64_t, int64_t>;
 
 template <typename T>
 void TopK(KernelContext& ctx) {

@@ -1,0 +1,84 @@
+#include "kernels/cpu/strided_copy.h"
+#include "kernels/cpu/tensor/picking.h"
+#include "operators/tensor/diagonal_shape.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+// Of a tensor that is not empty.
+StridedView ViewDiagonals(const OpContext& ctx, const Shape& whole, int64_t first_axis = 0,
+                          int64_t second_axis = 1) {
+  const Diagonal diagonal(whole, ctx.Int("offset"), first_axis, second_axis);
+  const StridedView all(whole);
+  const int64_t down = all[diagonal.row_axis].stride;
+  const int64_t across = all[diagonal.column_axis].stride;
+  StridedView view;
+  view.Append({1, 1}).Narrow(0, diagonal.first_row * down + diagonal.first_column * across, 1);
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    if (axis != diagonal.row_axis && axis != diagonal.column_axis) view.Append(all[axis]);
+  }
+  return view.Append({diagonal.shape.back(), down + across});
+}
+
+void TakeDiagonals(KernelContext& ctx) {
+  const Tensor& x = ctx.Input("Input");
+  CopyFromView(ctx.cpu(), x, ViewDiagonals(ctx, x.shape(), ctx.Int("axis1"), ctx.Int("axis2")), ctx.Output("Out"));
+}
+
+void TakeDiagonalsGrad(KernelContext& ctx) {
+  Tensor& x_grad = ctx.Output("Input@GRAD");
+  CopyToView(ctx.cpu(), ctx.Input("Out@GRAD"), x_grad,
+             ViewDiagonals(ctx, x_grad.shape(), ctx.Int("axis1"), ctx.Int("axis2")));
+}
+
+void DiagEmbed(KernelContext& ctx) {
+  Tensor& out = ctx.Output("Out");
+  CopyToView(ctx.cpu(), ctx.Input("Input"), out, ViewDiagonals(ctx, out.shape(), ctx.Int("dim1"), ctx.Int("dim2")));
+}
+
+// One of the two is a matrix, and the other its diagonal.
+void CopyDiagonal(KernelContext& ctx, const Tensor& from, double padding, Tensor& to) {
+  if (from.rank() == 2) return CopyFromView(ctx.cpu(), from, ViewDiagonals(ctx, from.shape()), to);
+  const StridedView diagonal = ViewDiagonals(ctx, to.shape());
+  FillTensor(ctx.cpu(), padding, to);
+  CopyStrided(ctx.cpu(), from, diagonal.Packed(), to, diagonal);
+}
+
+void Diag(KernelContext& ctx) { CopyDiagonal(ctx, ctx.Input("X"), ctx.Float("padding_value"), ctx.Output("Out")); }
+
+void DiagGrad(KernelContext& ctx) { CopyDiagonal(ctx, ctx.Input("Out@GRAD"), 0, ctx.Output("X@GRAD")); }
+
+void FillDiagonal(KernelContext& ctx) {
+  Tensor& out = ctx.Output("Out");
+  CopyTensor(ctx.cpu(), ctx.Input("X"), out);
+  const StridedView all(out.shape());
+  int64_t step = 0;
+  for (int axis = 0; axis < out.rank(); ++axis) step += all[axis].stride;
+  const int64_t columns = out.shape().back();
+  const int64_t rows = ctx.Bool("wrap") ? out.shape()[0] : std::min(out.shape()[0], columns);
+  const int64_t offset = std::clamp(ctx.Int("offset"), -columns, columns);
+  const double value = ctx.Float("value");
+  for (int64_t at = 0; at < rows * all[0].stride; at += step) {
+    if (const int64_t column = at % columns + offset; column >= 0 && column < columns)
+      StoreNumber(value, out.dtype(), out.bytes() + (at + offset) * SizeOf(out.dtype()));
+  }
+}
+
+void FillDiagonalTensor(KernelContext& ctx) {
+  Tensor& out = ctx.Output("Out");
+  const StridedView diagonals = ViewDiagonals(ctx, out.shape(), ctx.Int("dim1"), ctx.Int("dim2"));
+  CopyStrided(ctx.cpu(), StartFrom(ctx.cpu(), ctx.Input("X"), ctx.Input("Y"), out), diagonals.Packed(), out,
+              diagonals);
+}
+
+SCULL_REGISTER_KERNEL(diagonal, Device::kCpu, TakeDiagonals);
+SCULL_REGISTER_KERNEL(diagonal_grad, Device::kCpu, TakeDiagonalsGrad);
+SCULL_REGISTER_KERNEL(diag_embed, Device::kCpu, DiagEmbed);
+SCULL_REGISTER_KERNEL(diag_v2, Device::kCpu, Diag);
+SCULL_REGISTER_KERNEL(diag_v2_grad, Device::kCpu, DiagGrad);
+SCULL_REGISTER_KERNEL(fill_diagonal, Device::kCpu, FillDiagonal);
+SCULL_REGISTER_KERNEL(fill_diagonal_tensor, Device::kCpu, FillDiagonalTensor).MayOverwrite("X");
+
+}  // namespace
+}  // namespace scull::cpu

@@ -1,0 +1,28 @@
+#include "operators/tensor/indexing.h"
+
+namespace scull::operators {
+namespace {
+
+void Infer(ShapeContext& ctx) {
+  const Tensor& first = *ctx.Inputs("X")[0];
+  for (const Tensor* x : ctx.Inputs("X")) {
+    SCULL_CHECK(x->dtype() == first.dtype() && Agree(x->shape(), first.shape()),
+                "all of X must have one dtype and shape, but there are {} and {}", first.type(), x->type());
+  }
+  const int64_t rows = ReadIndexList(ctx, "Ids").Count();
+  SCULL_CHECK(first.rank() > 0 && (first.shape()[0] == kUnknownSize || rows <= first.shape()[0]),
+              "X {} must have a row for each of the {} entries of Ids", first.shape(), rows);
+  ctx.SetOutput("Out", {first.dtype(), WithAxisReplaced(first.shape(), 0, {rows})});
+}
+
+SCULL_REGISTER_OP(multiplex)
+    .Doc("Row i of Out is row i of that tensor in X which entry i of Ids names.")
+    .Input("X", kList)
+    .Input("Ids", kNoGradient)
+    .Output("Out")
+    .InferShape(Infer)
+    .Is(kMovesOnly)
+    .InPir();
+
+}  // namespace
+}  // namespace scull::operators
