@@ -34,6 +34,7 @@ def test_every_op_is_drawn():
     drawn.add("cross_entropy_grad2")  # That of cross_entropy2.
     drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
+    drawn |= {"median", "view_dtype"}  # Only Paddle 3 writes them; see tests/pir.
     # What only Paddle 3 has is drawn in tests/pir.
     drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)
     drawn |= {"write_to_array", "read_from_array", "lod_array_length"}  # See test_control_flow.py.
