@@ -31,7 +31,8 @@ int64_t CountReceivers(const ShapeContext& ctx) {
   SCULL_CHECK(Agree(entries, 1), "out_size must hold one number, but holds {}", entries);
   if (tensor != nullptr) CheckIntegers(ctx, "Out_size");
   if (tensor != nullptr && !ctx.is_run_time()) return kUnknownSize;
-  const auto size = tensor != nullptr ? static_cast<int64_t>(ReadElement(*tensor, 0)) : ctx.Ints("out_size")[0];
+  const auto size =
+      tensor != nullptr ? static_cast<int64_t>(ReadElement(*tensor, 0)) : ctx.Ints("out_size")[0];
   return size > 0 ? size : ctx.Input("X").shape()[0];
 }
 
@@ -122,7 +123,8 @@ void InferSegmentPool(ShapeContext& ctx) {
 SCULL_REGISTER_OP(segment_pool)
     .Doc(
         "Row i of Out is the SUM, MEAN, MAX or MIN of the rows of X whose entry in SegmentIds is i, or zeros "
-        "if there are none, and SummedIds counts them. The ids must not decrease, and Out ends with the last.")
+        "if there are none, and SummedIds counts them. The ids must not decrease, and Out ends with the "
+        "last.")
     .Input("X")
     .Input("SegmentIds", kNoGradient | kReadByShapeRule)
     .Output("Out")

@@ -22,11 +22,18 @@ void SetChosen(ShapeContext& ctx, int64_t least) {
 }
 
 void DeclareChoice(OpSchema& schema) {
-  schema.Input("X").Output("Out").Output("Indices", kNoGradient).Attr("axis", -1).Attr("keepdim", false).InPir();
+  schema.Input("X")
+      .Output("Out")
+      .Output("Indices", kNoGradient)
+      .Attr("axis", -1)
+      .Attr("keepdim", false)
+      .InPir();
 }
 
 SCULL_REGISTER_OP(kthvalue)
-    .Doc("The k-th smallest element of each lane along one axis in argsort's order, and where in the lane it is.")
+    .Doc(
+        "The k-th smallest element of each lane along one axis in argsort's order, and where in the lane it "
+        "is.")
     .With(DeclareChoice)
     .Attr("k", 1)
     .InferShape([](ShapeContext& ctx) {
@@ -55,14 +62,13 @@ void SetMedians(ShapeContext& ctx, const Tensor& x, Name values, Name places) {
   ctx.SetOutput(places, {DType::kInt64, mode == "avg" ? shape.Append(2) : shape});
 }
 
-void DeclareMedian(OpSchema& schema) {
-  schema.Attr("keepdim", true).Attr("mode", "avg").InPir();
-}
+void DeclareMedian(OpSchema& schema) { schema.Attr("keepdim", true).Attr("mode", "avg").InPir(); }
 
 SCULL_REGISTER_OP(nanmedian)
     .Doc(
         "The median of the elements that are not NaN, over the listed axes or over all. Of two middle ones, "
-        "the `mode` avg takes the mean and min the smaller. MedianIndex tells where among the reduced elements "
+        "the `mode` avg takes the mean and min the smaller. MedianIndex tells where among the reduced "
+        "elements "
         "the smaller is, and for avg, along a last axis, the larger too. If there are none, Out is NaN and "
         "the places are -1.")
     .Input("X")

@@ -8,9 +8,9 @@ void Infer(ShapeContext& ctx) {
   const Shape& values = ctx.Input("Values").shape();
   const int last = sorted.rank() - 1;
   SCULL_CHECK(last >= 0, "SortedSequence must have an axis to search along, but has rank 0");
-  SCULL_CHECK(last == 0 || (values.rank() == sorted.rank() && Agree(values.Slice(0, last), sorted.Slice(0, last))),
-              "SortedSequence {} must be a vector, or differ from Values {} in the last size only", sorted,
-              values);
+  SCULL_CHECK(
+      last == 0 || (values.rank() == sorted.rank() && Agree(values.Slice(0, last), sorted.Slice(0, last))),
+      "SortedSequence {} must be a vector, or differ from Values {} in the last size only", sorted, values);
   const bool is_narrow = ctx.Bool("out_int32");
   SCULL_CHECK(!is_narrow || sorted.back() <= INT32_MAX, "places among {} elements do not fit into int32",
               sorted.back());

@@ -12,7 +12,8 @@ TensorType SetDistinct(ShapeContext& ctx) {
   SCULL_CHECK(dtype == DType::kInt32 || dtype == DType::kInt64, "dtype must be int32 or int64, but is {}",
               dtype);
   const Shape open{kUnknownSize};
-  ctx.SetOutput("Out", {x.dtype(), axis.empty() || x.rank() == 0 ? open : WithAxisReplaced(x.shape(), axis[0], open)});
+  ctx.SetOutput(
+      "Out", {x.dtype(), axis.empty() || x.rank() == 0 ? open : WithAxisReplaced(x.shape(), axis[0], open)});
   ctx.SetOutput("Index", {dtype, open});
   ctx.SetOutput("Counts", {dtype, open});
   return {dtype, open};
@@ -34,8 +35,10 @@ void DeclareDistinct(OpSchema& schema) {
 
 SCULL_REGISTER_OP(unique)
     .Doc(
-        "The distinct elements of X, or its distinct slices if `axis` has an entry. They ascend if is_sorted, "
-        "and else are in the order in which they first appear. Indices tells where each first appears, Counts "
+        "The distinct elements of X, or its distinct slices if `axis` has an entry. They ascend if "
+        "is_sorted, "
+        "and else are in the order in which they first appear. Indices tells where each first appears, "
+        "Counts "
         "how often, and Index which of them each element or slice of X is. No NaN equals another.")
     .With(DeclareDistinct)
     .Output("Indices", kFurtherOutput)

@@ -12,7 +12,8 @@ TensorType TakenDiagonals(const ShapeContext& ctx) {
 
 SCULL_REGISTER_OP(diagonal)
     .Doc(
-        "One diagonal of each matrix whose rows lie along axis1 and whose columns along axis2. It replaces the "
+        "One diagonal of each matrix whose rows lie along axis1 and whose columns along axis2. It replaces "
+        "the "
         "two as the last axis. `offset` counts upwards from the main diagonal.")
     .With(DeclareMoveAndGrad<TakenDiagonals, kFromInput>)
     .Attr("offset", 0)
@@ -21,7 +22,8 @@ SCULL_REGISTER_OP(diagonal)
     .InPir();
 
 Value TakeDiagonals(Builder& b, Value x) {
-  return b.Call("diagonal", x, {{"offset", b.Attr("offset")}, {"axis1", b.Attr("dim1")}, {"axis2", b.Attr("dim2")}});
+  return b.Call("diagonal", x,
+                {{"offset", b.Attr("offset")}, {"axis1", b.Attr("dim1")}, {"axis2", b.Attr("dim2")}});
 }
 
 // Of the square in which the diagonal `offset` has this length.
@@ -45,7 +47,8 @@ TensorType Embedded(const ShapeContext& ctx) {
 }
 
 SCULL_REGISTER_OP(diag_embed)
-    .Doc("Square matrices of zeros along dim1 and dim2, whose diagonals `offset` hold the last axis of Input.")
+    .Doc(
+        "Square matrices of zeros along dim1 and dim2, whose diagonals `offset` hold the last axis of Input.")
     .With(DeclareMove<Embedded, kFromInput>)
     .Attr("offset", 0)
     .Attr("dim1", -2)
@@ -93,7 +96,8 @@ SCULL_REGISTER_OP(fill_diagonal)
 TensorType WithReplacedDiagonals(const ShapeContext& ctx) {
   CheckSameDType(ctx, "X", "Y");
   const Shape& y = ctx.Input("Y").shape();
-  const Shape wanted = Diagonal(ctx.Input("X").shape(), ctx.Int("offset"), ctx.Int("dim1"), ctx.Int("dim2")).shape;
+  const Shape wanted =
+      Diagonal(ctx.Input("X").shape(), ctx.Int("offset"), ctx.Int("dim1"), ctx.Int("dim2")).shape;
   SCULL_CHECK(y.rank() > 0 && Agree(y.back(), wanted.back()) && Agree(y.Count(), wanted.Count()),
               "Y {} does not fit the diagonals, of shape {}", y, wanted);
   return ctx.Input("X").type();

@@ -50,7 +50,8 @@ SCULL_REGISTER_OP(put_along_axis)
     .Doc(
         "Input, with the elements of Value put where take_along_axis would take from. Reduce tells how those "
         "for one place combine: `assign` keeps the last, and `add`, `mul`, `multiply`, `mean`, `amax` and "
-        "`amin` also take in Input's own element if Include_self. Value may be larger than Index.")
+        "`amin` also take in Input's own element if Include_self. The mean of integers is rounded down. "
+        "Value may be larger than Index.")
     .Input("Input")
     .Input("Index", kNoGradient)
     .Input("Value")

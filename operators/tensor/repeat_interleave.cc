@@ -35,15 +35,28 @@ TensorType Repeated(const ShapeContext& ctx) {
   return {x.dtype(), shape, LodIfRowsKept(x, shape)};
 }
 
+void DeclareRepeats(OpSchema& schema) {
+  schema.Input("RepeatsTensor", kOptional | kNoGradient | kReadByShapeRule)
+      .Attr("Repeats", 0)
+      .Attr("dim", 0)
+      .Attr("output_size", int64_t{-1});
+}
+
 SCULL_REGISTER_OP(repeat_interleave)
     .Doc(
         "X with each slice along `dim` repeated in its place: Repeats times, or as often as RepeatsTensor "
         "says for each or for all. A positive output_size must be the number of slices that result.")
     .With(DeclareMoveAndGrad<Repeated>)
-    .Input("RepeatsTensor", kOptional | kNoGradient | kReadByShapeRule)
-    .Attr("Repeats", 0)
-    .Attr("dim", 0)
-    .Attr("output_size", int64_t{-1})
+    .With(DeclareRepeats);
+
+// Paddle 2.6 corrupts its memory if the axis is negative.
+SCULL_REGISTER_OP(private_repeat_interleave)
+    .Input("X")
+    .Output("Out")
+    .With(DeclareRepeats)
+    .LowersTo([](Builder& b) {
+      b.Become("repeat_interleave", {}, {{"dim", b["X"].shape().ResolveAxis(b.Int("dim"))}});
+    })
     .InPir({.renamed = {{"repeats", "Repeats"}, {"axis", "dim"}}})
     .InPir({.name = "repeat_interleave_with_tensor_index", .renamed = {{"axis", "dim"}}});
 

@@ -15,7 +15,8 @@ Value Multiples(Builder& b, int64_t count, int64_t stride) {
   constexpr int64_t kFarthest = int64_t{1} << 56;  // So that sums of places cannot overflow.
   SCULL_CHECK(count >= 0 && stride >= 0 && MultiplySizes(count, stride) < kFarthest,
               "a size of {} with a stride of {}", count, stride);
-  return b.Call("range", {{"Start", Long(b, 0)}, {"End", Long(b, count)}, {"Step", Long(b, 1)}}) * Long(b, stride);
+  return b.Call("range", {{"Start", Long(b, 0)}, {"End", Long(b, count)}, {"Step", Long(b, 1)}}) *
+         Long(b, stride);
 }
 
 int64_t InElements(int64_t bytes, Value x) {
@@ -38,7 +39,8 @@ Value TakePlaces(Builder& b, Value x, Value places) {
 
 void LowerStridedView(Builder& b) {
   const Value x = b["Source"];
-  b.Set("Out", TakePlaces(b, x, StridedPlaces(b, b.Ints("dims"), b.Ints("stride"), InElements(b.Int("offset"), x))));
+  b.Set("Out",
+        TakePlaces(b, x, StridedPlaces(b, b.Ints("dims"), b.Ints("stride"), InElements(b.Int("offset"), x))));
 }
 
 SCULL_REGISTER_OP(private_as_strided)
@@ -60,12 +62,14 @@ Value IndexedPlaces(Builder& b) {
   const std::vector<Value> indices = b.Inputs("Index");
   const auto separator = std::ranges::find(dims, -1);
   const auto count = static_cast<size_t>(separator - dims.begin());
-  SCULL_CHECK(count <= indices.size() && count <= strides.size(), "{} indexed axes, {} indices and {} strides",
-              count, indices.size(), strides.size());
-  Value places = StridedPlaces(b, b.Ints("input_dims"), b.Ints("input_strides"), InElements(b.Int("slice_offset"), x));
+  SCULL_CHECK(count <= indices.size() && count <= strides.size(),
+              "{} indexed axes, {} indices and {} strides", count, indices.size(), strides.size());
+  Value places =
+      StridedPlaces(b, b.Ints("input_dims"), b.Ints("input_strides"), InElements(b.Int("slice_offset"), x));
   for (size_t axis = 0; axis < count; ++axis) {
     Value index = indices[axis];
-    if (separator != dims.end()) index = Reshape(index, Axes(separator + 1, std::find(separator + 1, dims.end(), -1)));
+    if (separator != dims.end())
+      index = Reshape(index, Axes(separator + 1, std::find(separator + 1, dims.end(), -1)));
     // Looking the index up checks it, and counts a negative one from the end.
     places = places + TakePlaces(b, Multiples(b, dims[axis], InElements(strides[axis], x)), index);
   }
@@ -73,7 +77,8 @@ Value IndexedPlaces(Builder& b) {
 }
 
 void PutAtIndexedPlaces(Builder& b, Value value) {
-  const Value flat = b.Call("index_put", {{"x", Flat(b["X"])}, {"indices", IndexedPlaces(b)}, {"value", value}});
+  const Value flat =
+      b.Call("index_put", {{"x", Flat(b["X"])}, {"indices", IndexedPlaces(b)}, {"value", value}});
   b.Set("Out", Reshape(flat, ShapeOf(b["X"])));
 }
 
@@ -113,7 +118,8 @@ SCULL_REGISTER_OP(private_index_select_strided)
     .Attr("axis", 0)
     .LowersTo([](Builder& b) {
       const int axis = b["input"].shape().ResolveAxis(b.Int("axis"));
-      b.Set("out", b.Call("gather", {{"X", b["input"]}, {"Index", Long(b, b.Int("index"))}}, {{"axis", axis}}));
+      b.Set("out",
+            b.Call("gather", {{"X", b["input"]}, {"Index", Long(b, b.Int("index"))}}, {{"axis", axis}}));
     });
 
 SCULL_REGISTER_OP(private_view_shape)
@@ -137,24 +143,32 @@ void InferViewDType(ShapeContext& ctx) {
   SCULL_CHECK(from == to || x.rank() > 0, "one {} is not one {}", x.dtype(), dtype);
   if (from != to && shape.back() != kUnknownSize) {
     const int64_t bytes = MultiplySizes(shape.back(), from);
-    SCULL_CHECK(bytes % to == 0, "the last axis has {} bytes, which are no whole elements of {}", bytes, dtype);
+    SCULL_CHECK(bytes % to == 0, "the last axis has {} bytes, which are no whole elements of {}", bytes,
+                dtype);
     shape[x.rank() - 1] = bytes / to;
   }
   ctx.SetOutput("out", {dtype, shape});
 }
 
 SCULL_REGISTER_OP(view_dtype)
-    .Doc("The bytes of `input`, read as the dtype whose code is `dtype`. The last axis grows or shrinks to fit.")
+    .Doc(
+        "The bytes of `input`, read as the dtype whose code is `dtype`. The last axis grows or shrinks to "
+        "fit.")
     .Input("input", kNoGradient)
     .Output("out", kNoGradient)
     .RequiredAttr("dtype", AttrType::kInt)
     .InferShape(InferViewDType)
     .InPir();
 
-SCULL_REGISTER_OP(private_shape_broadcast).Input("X").Input("Y").Output("Out").InPir().LowersTo([](Builder& b) {
-  const auto blank = [&](const char* slot) { return Expand(Scalar(b, 0, DType::kBool), b[slot]); };
-  b.Set("Out", Cast(BroadcastShape({blank("X"), blank("Y")}), b["X"].dtype()));
-});
+SCULL_REGISTER_OP(private_shape_broadcast)
+    .Input("X")
+    .Input("Y")
+    .Output("Out")
+    .InPir()
+    .LowersTo([](Builder& b) {
+      const auto blank = [&](const char* slot) { return Expand(Scalar(b, 0, DType::kBool), b[slot]); };
+      b.Set("Out", Cast(BroadcastShape({blank("X"), blank("Y")}), b["X"].dtype()));
+    });
 
 }  // namespace
 }  // namespace scull::operators

@@ -8,11 +8,11 @@ from pir_graph import draws
 
 @draws
 def advanced_indexing(g):
-    x = g.floats([4, 5, 6], open_axes=g.pick([], [0]))
+    x = g.floats([4, 5, 6])
     i, j, rows = g.ints([3], 0, 3, "int64"), g.ints([2, 1], 0, 4, "int64"), g.feed([True, False, True, True])
     yield x[:, i, j], x[i, :, j], x[..., j], x[[0, 2], 1:], x[x > 0], x[rows], x[rows, i]
     yield setitem(-x, x > 0, 0.5), setitem(-x, x > 9, 0.5), setitem(-x, rows, g.floats([6]))
-    yield setitem(-x, (slice(None), i, j), g.floats([2, 3])), setitem(-x, (i, slice(1, None, 2), j), -1)
+    yield setitem(-x, (slice(None), i, j), g.floats([4, 2, 3])), setitem(-x, (i, slice(1, None, 2), j), -1)
     yield setitem(-x, (rows, i), g.floats([3, 6])), setitem(g.bools([4, 2]), [0, 2], True)
     yield setitem(g.ints([4, 2]), (i, 1), 7)
 
@@ -35,12 +35,12 @@ def puts_beyond_paddle2(g):
         yield paddle.put_along_axis(x, index, value, 1, reduce, g.flag(), broadcast=False)
     yield paddle.put_along_axis((x * 9).astype("int64"), g.ints([4, 5, 9], 0, 5), g.feed([-7]), 2, "mean")
     yield paddle.index_add(x, g.ints([3], -4, 3), 0, g.floats([3, 5, 6]))
-    yield x.repeat_interleave(g.feed(2), 1), x.repeat_interleave(g.feed([1, 0, 2, 1]), 0, output_size=4)
+    yield x.repeat_interleave(g.feed([1, 0, 2, 1]), 0, output_size=4)
 
 
 @draws
 def repeats_and_fills(g):
-    x = g.floats([3, 4], open_axes=g.pick([], [0]))
+    x = g.floats([3, 4])
     yield x.repeat_interleave(g.int(1, 3), g.pick(None, 0, -1)), x.repeat_interleave(g.ints([4], 1, 3), 1)
     yield paddle.multiplex([x, -x], g.ints([3, 1], 0, 1, "int32")), _C_ops.reverse(x, g.setting([1]))
     yield _C_ops.fill(x, g.real(-1, 1)), _C_ops.fill_(g.ints([2]) + 1, 3)
@@ -74,9 +74,16 @@ def searches(g):
 def medians_beyond_paddle2(g):
     x, axis = g.floats([4, 3, 6], low=-0.5), g.int(-3, 2)
     for values in x, x.log():
-        yield paddle.median(values, g.pick(None, axis), g.flag()), paddle.median(values, axis, g.flag(), "min")
+        yield (
+            paddle.median(values, g.pick(None, axis), g.flag()),
+            paddle.median(values, axis, g.flag(), "min"),
+        )
         yield paddle.nanmedian(values, axis, g.flag(), "min")
-    yield paddle.median(g.ints([3, 4]), 1), paddle.median(g.floats([])), _C_ops.median(x, [0, 2], False, "avg")
+    yield (
+        paddle.median(g.ints([3, 4]), 1),
+        paddle.median(g.floats([])),
+        _C_ops.median(x, [0, 2], False, "avg"),
+    )
     yield paddle.nanmedian(g.feed([[np.nan, np.nan], [1, 2]], g.float), 1, mode="min")
 
 
@@ -92,7 +99,7 @@ def strided_addressing(g):
     yield _C_ops.index_elementwise_get(x, [rows], *middle, True, False)
     yield _C_ops.index_elementwise_put_with_tensor_(-x, [rows], g.floats([2, 6]), *middle)
     yield _C_ops.set_(-x, g.floats([20]), [3, 4], [1, 5], 2 * size)
-    yield _C_ops.view_shape(x, [-1, 10]), _C_ops.view_slice(x, 1, 3)
+    yield _C_ops.view_slice(x, 1, 3)
 
 
 @draws

@@ -39,5 +39,11 @@ def test_every_spelling_is_drawn():
     listed = set(report("ops", "--pir"))
     assert {"full", "relu", "trilinear_interp", "roi_align"} < listed
     drawn = {name.rstrip("_") for build in DRAWS.values() for name in op_names(Graph(build).save())}
-    drawn |= {"as_strided", "index_select_strided", "view_dtype", "shape_broadcast"}  # See test_views.py.
+    drawn |= {
+        "as_strided",
+        "index_select_strided",
+        "view_dtype",
+        "view_shape",
+        "shape_broadcast",
+    }  # See test_views.py.
     assert listed - drawn == set()

@@ -1,4 +1,4 @@
-"""The views that Paddle 3 writes but cannot run from a file, against NumPy."""
+"""The views that Paddle 3 writes but cannot run from a file, or runs wrongly, against NumPy."""
 
 import numpy as np
 import paddle
@@ -30,8 +30,12 @@ def result_of(model):
 @pytest.mark.parametrize(
     ("view", "want"),
     [
-        (lambda x: _C_ops.as_strided(x, [3, 2, 2], [1, 8, 0], 8), as_strided(X.flat[2:], [3, 2, 2], [4, 32, 0])),
+        (
+            lambda x: _C_ops.as_strided(x, [3, 2, 2], [1, 8, 0], 8),
+            as_strided(X.flat[2:], [3, 2, 2], [4, 32, 0]),
+        ),
         (lambda x: _C_ops.as_strided(x, [], [], 20), X[0, 1, 1]),
+        (lambda x: _C_ops.view_shape(x, [-1, 6]), X.reshape(4, 6)),
         (lambda x: _C_ops.index_select_strided(x, -1, 1), X[:, -1]),
         (lambda x: _C_ops.view_dtype(x, DataType.INT16), X.view("int16")),
         (lambda x: _C_ops.view_dtype(x, DataType.INT64), X.view("int64")),

@@ -28,10 +28,12 @@ OpCase IndexPut(CaseDraw& draw) {
   draw.Widen({kBool, kInt32, kInt64, kFloat32, kFloat64});
   Shape shape = draw.ShapeOfRank(1, 3);
   ++shape[0];
-  const Tensor index = draw.Flip() ? draw.Values({kBool, {shape[0]}}, 0, 1)
-                                   : Indices(draw, {draw.Between(0, 3), 2}, shape[0]);
+  const Tensor index =
+      draw.Flip() ? draw.Values({kBool, {shape[0]}}, 0, 1) : Indices(draw, {draw.Between(0, 3), 2}, shape[0]);
   const Tensor value = draw.Input(draw.Shrunk(shape.Slice(1, shape.rank())));
-  return {"", {{"x", {draw.Input(shape)}}, {"indices", {index}}, {"value", {value}}}, {{"accumulate", draw.Flip()}}};
+  return {"",
+          {{"x", {draw.Input(shape)}}, {"indices", {index}}, {"value", {value}}},
+          {{"accumulate", draw.Flip()}}};
 }
 
 OpCase PutAlongAxis(CaseDraw& draw) {
@@ -133,7 +135,8 @@ OpCase Logspace(CaseDraw& draw) {
 }
 
 OpCase ViewDType(CaseDraw& draw) {
-  return {"", {{"input", {draw.Input(draw.ShapeOfRank(1, 3))}}}, {{"dtype", Code(draw.OneOf({kUInt8, kInt32}))}}};
+  return {
+      "", {{"input", {draw.Input(draw.ShapeOfRank(1, 3))}}}, {{"dtype", Code(draw.OneOf({kUInt8, kInt32}))}}};
 }
 
 OpCase Unique(CaseDraw& draw) {
@@ -206,7 +209,9 @@ OpCase SegmentPool(CaseDraw& draw) {
   const Shape shape = draw.ShapeOfRank(1, 3);
   std::vector<int64_t> ids(shape[0]);
   for (int64_t segment = 0; int64_t& id : ids) id = segment += draw.OneOf({0, 0, 1, 2});
-  return {"", {{"X", {draw.Input(shape)}}, {"SegmentIds", {Tensor::From(ids, {shape[0]})}}}, {{"pooltype", Pooling(draw)}}};
+  return {"",
+          {{"X", {draw.Input(shape)}}, {"SegmentIds", {Tensor::From(ids, {shape[0]})}}},
+          {{"pooltype", Pooling(draw)}}};
 }
 
 const CaseRegistration kCases{

@@ -42,7 +42,8 @@ class Messages {
   void Write(int64_t x_row, int64_t y_row, T* message) const {
     const T* x = elements_[0] + x_row * widths_[0];
     const T* y = elements_[1] + y_row * widths_[1];
-    if (operation_ == Combination::kSum) return Map(x, y, message, [](T a, T b) { return WrappingAdd(a, b); });
+    if (operation_ == Combination::kSum)
+      return Map(x, y, message, [](T a, T b) { return WrappingAdd(a, b); });
     Map(x, y, message, [](T a, T b) { return WrappingMultiply(a, b); });
   }
 
@@ -90,8 +91,10 @@ std::span<const int64_t> Receive(CpuContext& cpu, std::span<const int64_t> targe
               totals + row * width);
     }
     for (int64_t row = part.begin; row < part.end; ++row) {
-      if (counts[row] == 0) std::fill_n(totals + row * width, width, 0);
-      if (pooling == Combination::kMean) DivideTotals(totals + row * width, width, counts[row]);
+      const std::span pooled(totals + row * width, width);
+      if (counts[row] == 0) std::ranges::fill(pooled, 0);
+      if (pooling != Combination::kMean || counts[row] < 2) continue;
+      for (T& total : pooled) total /= static_cast<T>(counts[row]);
     }
   });
   return counts;

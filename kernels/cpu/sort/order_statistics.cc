@@ -1,8 +1,8 @@
 #include "framework/elements.h"
 #include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
-#include "kernels/cpu/strided_copy.h"
 #include "kernels/cpu/sort/candidates.h"
+#include "kernels/cpu/strided_copy.h"
 #include "operators/sort/median_axes.h"
 #include "scull/kernel.h"
 
@@ -33,15 +33,17 @@ void ChooseInLanes(KernelContext& ctx, Chooser choose, int64_t rank) {
   const T* x = ctx.Input("X").data<T>();
   T* out = ctx.Output("Out").data<T>();
   auto* indices = ctx.Output("Indices").data<int64_t>();
-  ctx.cpu().ParallelFor(split.lanes(), GrainForBytes(split.length * sizeof(Candidate)), [&](const Part& part) {
-    const std::span candidates(part.cpu.Scratch<Candidate>(split.length), split.length);
-    for (int64_t lane = part.begin; lane < part.end; ++lane) {
-      const T* values = x + split.LaneStart(lane);
-      for (int64_t i = 0; i < split.length; ++i) candidates[i] = {ToDistinctKey(values[i * split.inner], i), i};
-      indices[lane] = choose(candidates, rank);
-      out[lane] = values[indices[lane] * split.inner];
-    }
-  });
+  ctx.cpu().ParallelFor(split.lanes(), GrainForBytes(split.length * sizeof(Candidate)),
+                        [&](const Part& part) {
+                          const std::span candidates(part.cpu.Scratch<Candidate>(split.length), split.length);
+                          for (int64_t lane = part.begin; lane < part.end; ++lane) {
+                            const T* values = x + split.LaneStart(lane);
+                            for (int64_t i = 0; i < split.length; ++i)
+                              candidates[i] = {ToDistinctKey(values[i * split.inner], i), i};
+                            indices[lane] = choose(candidates, rank);
+                            out[lane] = values[indices[lane] * split.inner];
+                          }
+                        });
 }
 
 template <typename T>
@@ -95,9 +97,9 @@ void TakeMedians(KernelContext& ctx, const Tensor& x, bool skips_nan, Tensor& ou
       const std::span row(rows.data<T>() + i * length, length);
       const std::array middle = FindMiddle(row, skips_nan, candidates);
       std::copy_n(middle.begin(), taken, places.data<int64_t>() + i * taken);
-      out.data<T>()[i] = middle[0] < 0
-                             ? std::numeric_limits<T>::quiet_NaN()
-                             : static_cast<T>((static_cast<Number>(row[middle[0]]) + row[middle[taken - 1]]) / 2);
+      out.data<T>()[i] =
+          middle[0] < 0 ? std::numeric_limits<T>::quiet_NaN()
+                        : static_cast<T>((static_cast<Number>(row[middle[0]]) + row[middle[taken - 1]]) / 2);
     }
   });
 }

@@ -1,9 +1,9 @@
 #include <numeric>
 
 #include "kernels/cpu/cast_tensor.h"
+#include "kernels/cpu/sort/candidates.h"
 #include "kernels/cpu/sort/sort_lanes.h"
 #include "kernels/cpu/tensor/picking.h"
-#include "kernels/cpu/sort/candidates.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -55,7 +55,8 @@ class Slices {
     const Tensor& x = ctx.Input("X");
     Shape shape = shape_;
     shape[axis_] = std::ssize(chosen);
-    if (Tensor* out = ctx.SizeOutput("Out", {x.dtype(), shape})) TakeRows(ctx.cpu(), x, {split_, chosen}, *out);
+    if (Tensor* out = ctx.SizeOutput("Out", {x.dtype(), shape}))
+      TakeRows(ctx.cpu(), x, {split_, chosen}, *out);
   }
 
  private:

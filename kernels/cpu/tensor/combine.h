@@ -5,31 +5,21 @@
 
 namespace scull::cpu {
 
-// Takes `count` further terms into as many totals. A mean is a sum until DivideTotals. NaN wins a comparison.
+// Takes `count` further terms into as many totals. A mean is a sum until the caller divides it. NaN wins a
+// comparison.
 template <typename T>
 void Combine(Combination combination, const T* terms, int64_t count, T* totals) {
   const auto apply = [&](auto function) { std::transform(totals, totals + count, terms, totals, function); };
   switch (combination) {
-    case Combination::kLast:
-      return apply([](T /*total*/, T term) { return term; });
+    case Combination::kLast: return apply([](T /*total*/, T term) { return term; });
     case Combination::kSum:
-    case Combination::kMean:
-      return apply([](T total, T term) { return WrappingAdd(total, term); });
-    case Combination::kProduct:
-      return apply([](T total, T term) { return WrappingMultiply(total, term); });
+    case Combination::kMean: return apply([](T total, T term) { return WrappingAdd(total, term); });
+    case Combination::kProduct: return apply([](T total, T term) { return WrappingMultiply(total, term); });
     case Combination::kLargest:
       return apply([](T total, T term) { return term > total || term != term ? term : total; });
     case Combination::kSmallest:
       return apply([](T total, T term) { return term < total || term != term ? term : total; });
   }
-}
-
-// Integers lose their fractions.
-template <typename T>
-void DivideTotals(T* totals, int64_t count, int64_t terms) {
-  using Divisor = std::conditional_t<std::is_integral_v<T>, int64_t, T>;
-  for (int64_t i = 0; i < count && terms > 1; ++i)
-    totals[i] = static_cast<T>(totals[i] / static_cast<Divisor>(terms));
 }
 
 }  // namespace scull::cpu

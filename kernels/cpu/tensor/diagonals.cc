@@ -23,7 +23,8 @@ StridedView ViewDiagonals(const OpContext& ctx, const Shape& whole, int64_t firs
 
 void TakeDiagonals(KernelContext& ctx) {
   const Tensor& x = ctx.Input("Input");
-  CopyFromView(ctx.cpu(), x, ViewDiagonals(ctx, x.shape(), ctx.Int("axis1"), ctx.Int("axis2")), ctx.Output("Out"));
+  CopyFromView(ctx.cpu(), x, ViewDiagonals(ctx, x.shape(), ctx.Int("axis1"), ctx.Int("axis2")),
+               ctx.Output("Out"));
 }
 
 void TakeDiagonalsGrad(KernelContext& ctx) {
@@ -34,7 +35,8 @@ void TakeDiagonalsGrad(KernelContext& ctx) {
 
 void DiagEmbed(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
-  CopyToView(ctx.cpu(), ctx.Input("Input"), out, ViewDiagonals(ctx, out.shape(), ctx.Int("dim1"), ctx.Int("dim2")));
+  CopyToView(ctx.cpu(), ctx.Input("Input"), out,
+             ViewDiagonals(ctx, out.shape(), ctx.Int("dim1"), ctx.Int("dim2")));
 }
 
 // One of the two is a matrix, and the other its diagonal.
@@ -45,7 +47,9 @@ void CopyDiagonal(KernelContext& ctx, const Tensor& from, double padding, Tensor
   CopyStrided(ctx.cpu(), from, diagonal.Packed(), to, diagonal);
 }
 
-void Diag(KernelContext& ctx) { CopyDiagonal(ctx, ctx.Input("X"), ctx.Float("padding_value"), ctx.Output("Out")); }
+void Diag(KernelContext& ctx) {
+  CopyDiagonal(ctx, ctx.Input("X"), ctx.Float("padding_value"), ctx.Output("Out"));
+}
 
 void DiagGrad(KernelContext& ctx) { CopyDiagonal(ctx, ctx.Input("Out@GRAD"), 0, ctx.Output("X@GRAD")); }
 

@@ -14,6 +14,13 @@ void OverwriteRows(const Tensor& from, const PickedRows& picks, Tensor& to) {
   });
 }
 
+// That of integers is rounded down.
+template <typename T>
+T Mean(T total, T count) {
+  if constexpr (std::is_integral_v<T>) return total / count - (total % count < 0 ? 1 : 0);
+  return total / count;
+}
+
 template <typename T>
 void CombineRows(CpuContext& cpu, const Tensor& from, const PickedRows& picks, Tensor& to,
                  Combination combination, bool includes_own) {
@@ -29,7 +36,8 @@ void CombineRows(CpuContext& cpu, const Tensor& from, const PickedRows& picks, T
   });
   if (combination != Combination::kMean) return;
   picks.ForEach([&](int64_t row, int64_t /*picked*/) {
-    DivideTotals(totals + row, width, std::exchange(counts[row / width], 1));
+    const auto count = static_cast<T>(std::exchange(counts[row / width], 1));
+    for (T& total : std::span(totals + row, width)) total = Mean(total, count);
   });
 }
 

@@ -57,8 +57,8 @@ struct TakeGrad {
   }
 };
 
-// For kernels that change a part of x and may overwrite it: `out` gets x's elements, unless it has x's memory.
-// Returns `updates`, or a copy if they lie in that memory too.
+// For kernels that change a part of x and may overwrite it: `out` gets x's elements, unless it has x's
+// memory. Returns `updates`, or a copy if they lie in that memory too.
 Tensor StartFrom(CpuContext& cpu, const Tensor& x, const Tensor& updates, Tensor& out);
 
 // Combines the rows of `from` into those of `to` that were picked for them, with or without what these held.

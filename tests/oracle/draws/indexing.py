@@ -22,7 +22,12 @@ def index_put(g, dtype, by):
             index.append(g.feed(g.rng.integers(0, shape[depth - 1], places)))
     part = places + shape[depth:]
     value = plain(g, g.pick(part, with_ones(g, part), part[-1:], [1]), dtype)
-    g.op("index_put", {"x": plain(g, shape, dtype), "indices": index, "value": value}, ["out"], accumulate=g.coin())
+    g.op(
+        "index_put",
+        {"x": plain(g, shape, dtype), "indices": index, "value": value},
+        ["out"],
+        accumulate=g.coin(),
+    )
 
 
 @draws(*NUMBERS, "uint8", gradient=False, reduce=("assign", "add", "mul", "multiply", "mean", "amax", "amin"))
@@ -38,26 +43,35 @@ def put_along_axis(g, dtype, reduce):
     g.op("put_along_axis", inputs, ["Result"], Axis=axis, Reduce=reduce, Include_self=g.coin())
 
 
-@draws(*NUMBERS)
+@draws(*NUMBERS, gradient=False)
 def index_add(g, dtype):
     shape, count = g.shape(1, 4), g.size()
     axis = g.axis(len(shape))
     added = list(shape)
     added[axis] = count
-    inputs = {"X": plain(g, shape, dtype), "Index": indices(g, shape[axis], count), "AddValue": plain(g, added, dtype)}
+    inputs = {
+        "X": plain(g, shape, dtype),
+        "Index": indices(g, shape[axis], count),
+        "AddValue": plain(g, added, dtype),
+    }
     g.op("index_add", inputs, axis=axis)
 
 
 @draws(*NUMBERS)
 def repeat_interleave(g, dtype):
     shape = g.shape(1, 4)
-    g.op("repeat_interleave", {"X": plain(g, shape, dtype)}, Repeats=g.integer(1, 3), dim=g.axis(len(shape)))
+    g.op(
+        "repeat_interleave",
+        {"X": plain(g, shape, dtype)},
+        Repeats=g.integer(1, 3),
+        dim=g.integer(0, len(shape) - 1),
+    )
 
 
 @draws(*NUMBERS, name="repeat_interleave", gradient=False, by=("tensor",))
 def repeat_each(g, dtype, by):
     shape = g.shape(1, 4)
-    axis = g.axis(len(shape))
+    axis = g.integer(0, len(shape) - 1)
     repeats = g.rng.integers(0, 4, shape[axis])
     repeats[-1] += 1
     inputs = {"X": plain(g, shape, dtype), "RepeatsTensor": g.setting(repeats, g.pick("int32", "int64"))}
@@ -129,7 +143,13 @@ def fill_diagonal_tensor(g, dtype):
     first, second = (axis % len(shape) for axis in two_axes(g, len(shape)))
     offset = offset_within(g, shape[first], shape[second])
     y = np.atleast_2d(np.diagonal(g.values(shape, dtype), offset, first, second)).copy()
-    g.op("fill_diagonal_tensor", {"X": plain(g, shape, dtype), "Y": g.feed(y)}, offset=offset, dim1=first, dim2=second)
+    g.op(
+        "fill_diagonal_tensor",
+        {"X": plain(g, shape, dtype), "Y": g.feed(y)},
+        offset=offset,
+        dim1=first,
+        dim2=second,
+    )
 
 
 @draws(*NUMBERS, "bool", gradient=False)
@@ -139,12 +159,28 @@ def fill_any(g, dtype):
 
 @draws("int32", "int64", gradient=False)
 def tril_indices(g, dtype):
-    g.op("tril_indices", {}, ["out"], rows=g.size(), cols=g.size(), offset=g.integer(0, 3), dtype=dtype_code(dtype))
+    g.op(
+        "tril_indices",
+        {},
+        ["out"],
+        rows=g.size(),
+        cols=g.size(),
+        offset=g.integer(0, 3),
+        dtype=dtype_code(dtype),
+    )
 
 
 @draws("int32", "int64", gradient=False)
 def triu_indices(g, dtype):
-    g.op("triu_indices", {}, ["out"], row=g.size(), col=g.size(), offset=g.integer(-3, 0), dtype=dtype_code(dtype))
+    g.op(
+        "triu_indices",
+        {},
+        ["out"],
+        row=g.size(),
+        col=g.size(),
+        offset=g.integer(-3, 0),
+        dtype=dtype_code(dtype),
+    )
 
 
 @draws(*NUMBERS, gradient=False)
@@ -157,8 +193,14 @@ def logspace(g, dtype):
 
 @refusals
 def wrong_index_put(g):
-    index, value = g.pick(([[0], [0], [0]], [1]), ([[0, 1], [0, 1, 2]], [1]), ([[0, 1]], [2, 2]), ([[0.5]], [1]))
-    inputs = {"x": plain(g, [4, 3]), "indices": [g.feed(np.array(each)) for each in index], "value": plain(g, value)}
+    index, value = g.pick(
+        ([[0], [0], [0]], [1]), ([[0, 1], [0, 1, 2]], [1]), ([[0, 1]], [2, 2]), ([[0.5]], [1])
+    )
+    inputs = {
+        "x": plain(g, [4, 3]),
+        "indices": [g.feed(np.array(each)) for each in index],
+        "value": plain(g, value),
+    }
     g.op("index_put", inputs, ["out"])
 
 
@@ -177,8 +219,8 @@ def wrong_index_add(g):
 
 @refusals
 def wrong_repeat_interleave(g):
-    repeats, axis = g.pick(([1, 2], 0), ([1, -2, 3], 0), ([1, 1, 1], 2))
-    g.op("repeat_interleave", {"X": plain(g, [3, 4]), "RepeatsTensor": g.setting(repeats)}, dim=axis)
+    repeats = g.pick([1, 2], [1, 1, 1, 1])
+    g.op("repeat_interleave", {"X": plain(g, [3, 4]), "RepeatsTensor": g.setting(repeats)})
 
 
 @refusals

@@ -20,7 +20,9 @@ def send(g, op_type, inputs, count, **attrs):
         inputs["Out_size"] = g.setting(size)
     else:
         attrs["out_size"] = [size]
-    counts = {"outputs": ["Out", "Dst_count"]} if attrs["reduce_op"] == "MEAN" else {"unchecked": ["Dst_count"]}
+    counts = (
+        {"outputs": ["Out", "Dst_count"]} if attrs["reduce_op"] == "MEAN" else {"unchecked": ["Dst_count"]}
+    )
     g.op(op_type, inputs, **counts, **attrs)
 
 
@@ -61,7 +63,12 @@ def segment_pool(g, dtype, pooling):
 @refusals
 def wrong_graph_send_ue_recv(g):
     y, targets = g.pick(([3, 4], [0, 1]), ([2, 3], [0, 1]), ([2, 4], [0]))
-    inputs = {"X": plain(g, [5, 4]), "Y": plain(g, y), "Src_index": g.setting([0, 1]), "Dst_index": g.setting(targets)}
+    inputs = {
+        "X": plain(g, [5, 4]),
+        "Y": plain(g, y),
+        "Src_index": g.setting([0, 1]),
+        "Dst_index": g.setting(targets),
+    }
     g.op("graph_send_ue_recv", inputs, unchecked=["Dst_count"])
 
 

@@ -61,13 +61,26 @@ def kthvalue(g, dtype):
     shape = g.shape(0, 3)
     axis = g.axis(len(shape))
     k = g.integer(1, shape[axis] if shape else 1)
-    g.op("kthvalue", {"X": g.feed(distinct(g, shape, dtype))}, ["Out", "Indices"], k=k, axis=axis, keepdim=g.coin())
+    g.op(
+        "kthvalue",
+        {"X": g.feed(distinct(g, shape, dtype))},
+        ["Out", "Indices"],
+        k=k,
+        axis=axis,
+        keepdim=g.coin(),
+    )
 
 
 @draws(*NUMBERS, gradient=False)
 def mode(g, dtype):
     shape = short_lanes(g)
-    g.op("mode", {"X": with_repeats(g, shape, dtype)}, ["Out", "Indices"], axis=g.axis(len(shape)), keepdim=g.coin())
+    g.op(
+        "mode",
+        {"X": with_repeats(g, shape, dtype)},
+        ["Out", "Indices"],
+        axis=g.axis(len(shape)),
+        keepdim=g.coin(),
+    )
 
 
 @draws(*NUMBERS, gradient=False)
