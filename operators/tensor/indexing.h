@@ -6,14 +6,14 @@
 namespace scull {
 
 // How values that are sent to one place make a single value there.
-enum class Combination : uint8_t { kLast, kSum, kProduct, kMean, kLargest, kSmallest };
+enum class Combination : uint8_t { kLast, kSum, kProduct, kMean, kFlooredMean, kLargest, kSmallest };
 
 // The attribute Reduce of put_along_axis.
 inline Combination ReadPutCombination(const OpContext& ctx) {
   const std::string& name = ctx.String("Reduce");
   if (name == "add") return Combination::kSum;
   if (name == "mul" || name == "multiply") return Combination::kProduct;
-  if (name == "mean") return Combination::kMean;
+  if (name == "mean") return ctx.Bool("floors_mean") ? Combination::kFlooredMean : Combination::kMean;
   if (name == "amax") return Combination::kLargest;
   if (name == "amin") return Combination::kSmallest;
   SCULL_CHECK(name == "assign", "Reduce must be assign, add, mul, multiply, mean, amax or amin, but is '{}'",

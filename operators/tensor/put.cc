@@ -50,8 +50,8 @@ SCULL_REGISTER_OP(put_along_axis)
     .Doc(
         "Input, with the elements of Value put where take_along_axis would take from. Reduce tells how those "
         "for one place combine: `assign` keeps the last, and `add`, `mul`, `multiply`, `mean`, `amax` and "
-        "`amin` also take in Input's own element if Include_self. The mean of integers is rounded down. "
-        "Value may be larger than Index.")
+        "`amin` also take in Input's own element if Include_self. A mean of integers is rounded towards "
+        "zero, or down if floors_mean, as in Paddle 3. Value may be larger than Index.")
     .Input("Input")
     .Input("Index", kNoGradient)
     .Input("Value")
@@ -59,8 +59,10 @@ SCULL_REGISTER_OP(put_along_axis)
     .RequiredAttr("Axis", AttrType::kInt)
     .Attr("Reduce", "assign")
     .Attr("Include_self", true)
+    .Attr("floors_mean", false)
     .InferShape(InferPutAlongAxis)
-    .InPir({.renamed = {{"axis", "Axis"}, {"reduce", "Reduce"}, {"include_self", "Include_self"}}});
+    .InPir({.renamed = {{"axis", "Axis"}, {"reduce", "Reduce"}, {"include_self", "Include_self"}},
+            .implied = {{"floors_mean", true}}});
 
 void InferIndexAdd(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");

@@ -13,7 +13,8 @@ void Combine(Combination combination, const T* terms, int64_t count, T* totals) 
   switch (combination) {
     case Combination::kLast: return apply([](T /*total*/, T term) { return term; });
     case Combination::kSum:
-    case Combination::kMean: return apply([](T total, T term) { return WrappingAdd(total, term); });
+    case Combination::kMean:
+    case Combination::kFlooredMean: return apply([](T total, T term) { return WrappingAdd(total, term); });
     case Combination::kProduct: return apply([](T total, T term) { return WrappingMultiply(total, term); });
     case Combination::kLargest:
       return apply([](T total, T term) { return term > total || term != term ? term : total; });

@@ -14,10 +14,9 @@ void OverwriteRows(const Tensor& from, const PickedRows& picks, Tensor& to) {
   });
 }
 
-// That of integers is rounded down.
 template <typename T>
-T Mean(T total, T count) {
-  if constexpr (std::is_integral_v<T>) return total / count - (total % count < 0 ? 1 : 0);
+T Mean(T total, T count, bool floors) {
+  if constexpr (std::is_integral_v<T>) return total / count - (floors && total % count < 0 ? 1 : 0);
   return total / count;
 }
 
@@ -34,10 +33,11 @@ void CombineRows(CpuContext& cpu, const Tensor& from, const PickedRows& picks, T
     const bool is_first = counts[row / width]++ == 0;
     Combine(is_first ? Combination::kLast : combination, terms + picked, width, totals + row);
   });
-  if (combination != Combination::kMean) return;
+  const bool floors = combination == Combination::kFlooredMean;
+  if (combination != Combination::kMean && !floors) return;
   picks.ForEach([&](int64_t row, int64_t /*picked*/) {
     const auto count = static_cast<T>(std::exchange(counts[row / width], 1));
-    for (T& total : std::span(totals + row, width)) total = Mean(total, count);
+    for (T& total : std::span(totals + row, width)) total = Mean(total, count, floors);
   });
 }
 

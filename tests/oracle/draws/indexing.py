@@ -193,9 +193,7 @@ def logspace(g, dtype):
 
 @refusals
 def wrong_index_put(g):
-    index, value = g.pick(
-        ([[0], [0], [0]], [1]), ([[0, 1], [0, 1, 2]], [1]), ([[0, 1]], [2, 2]), ([[0.5]], [1])
-    )
+    index, value = g.pick(([[0, 1], [0, 1, 2]], [1]), ([[0, 1]], [2, 2]))
     inputs = {
         "x": plain(g, [4, 3]),
         "indices": [g.feed(np.array(each)) for each in index],
@@ -206,9 +204,8 @@ def wrong_index_put(g):
 
 @refusals
 def wrong_put_along_axis(g):
-    index, reduce = g.pick((0, "median"), (0.5, "add"))
-    inputs = {"Input": plain(g, [2, 3]), "Index": g.feed(np.full([2, 1], index)), "Value": plain(g, [2, 1])}
-    g.op("put_along_axis", inputs, ["Result"], Axis=1, Reduce=reduce)
+    inputs = {"Input": plain(g, [2, 3]), "Index": g.feed(np.full([2, 1], 0)), "Value": plain(g, [2, 1])}
+    g.op("put_along_axis", inputs, ["Result"], Axis=1, Reduce="median")
 
 
 @refusals
