@@ -68,9 +68,8 @@ SCULL_REGISTER_OP(nanmedian)
     .Doc(
         "The median of the elements that are not NaN, over the listed axes or over all. Of two middle ones, "
         "the `mode` avg takes the mean and min the smaller. MedianIndex tells where among the reduced "
-        "elements "
-        "the smaller is, and for avg, along a last axis, the larger too. If there are none, Out is NaN and "
-        "the places are -1.")
+        "elements the smaller is, and for avg, along a last axis, the larger too. If there are none, Out is "
+        "NaN and the places are -1.")
     .Input("X")
     .Output("Out")
     .Output("MedianIndex", kNoGradient)

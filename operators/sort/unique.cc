@@ -36,10 +36,9 @@ void DeclareDistinct(OpSchema& schema) {
 SCULL_REGISTER_OP(unique)
     .Doc(
         "The distinct elements of X, or its distinct slices if `axis` has an entry. They ascend if "
-        "is_sorted, "
-        "and else are in the order in which they first appear. Indices tells where each first appears, "
-        "Counts "
-        "how often, and Index which of them each element or slice of X is. No NaN equals another.")
+        "is_sorted, and else are in the order in which they first appear. Indices tells where each first "
+        "appears, Counts how often, and Index which of them each element or slice of X is. No NaN equals "
+        "another.")
     .With(DeclareDistinct)
     .Output("Indices", kFurtherOutput)
     .Attr("return_index", false)

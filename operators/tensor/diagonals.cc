@@ -13,8 +13,7 @@ TensorType TakenDiagonals(const ShapeContext& ctx) {
 SCULL_REGISTER_OP(diagonal)
     .Doc(
         "One diagonal of each matrix whose rows lie along axis1 and whose columns along axis2. It replaces "
-        "the "
-        "two as the last axis. `offset` counts upwards from the main diagonal.")
+        "the two as the last axis. `offset` counts upwards from the main diagonal.")
     .With(DeclareMoveAndGrad<TakenDiagonals, kFromInput>)
     .Attr("offset", 0)
     .Attr("axis1", 0)
