@@ -38,6 +38,7 @@ def test_every_op_is_drawn():
     drawn.add("lstm_unit")  # The same.
     drawn |= set(GPU_FUSIONS)  # See test_optimized.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
+    drawn |= {"median", "view_dtype"}  # Only Paddle 3 writes them; see tests/pir.
     # What only Paddle 3 has is drawn in tests/pir.
     drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)
     drawn |= {"write_to_array", "read_from_array", "lod_array_length"}  # See test_arrays.py.
