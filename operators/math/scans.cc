@@ -15,19 +15,21 @@ Shape PositionsShape(const ShapeContext& ctx) {
   return x.Slice(0, axis).Append(Shape::Filled(keeps_rank ? 1 : 0, 1)).Append(x.Slice(axis + 1, x.rank()));
 }
 
-void InferPositions(ShapeContext& ctx) {
-  const Tensor& x = ctx.Input("X");
-  if (HasKnownAxis(ctx)) CheckLaneAxis(ctx, "X");
+DType ReadPositionDType(const ShapeContext& ctx, int64_t length) {
   const DType dtype = ctx.Int("dtype") == -1 ? DType::kInt64 : ReadDType(ctx, "dtype");
   SCULL_CHECK(dtype == DType::kInt32 || dtype == DType::kInt64, "dtype must be int32 or int64, but is {}",
               dtype);
+  SCULL_CHECK(dtype == DType::kInt64 || length <= INT32_MAX, "{} positions do not fit int32", length);
+  return dtype;
+}
+
+void InferPositions(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("X");
+  if (HasKnownAxis(ctx)) CheckLaneAxis(ctx, "X");
   const Shape shape = PositionsShape(ctx);
-  if (ctx.is_run_time() && shape.Count() > 0) {
-    const int64_t length = x.size() / shape.Count();
-    SCULL_CHECK(length > 0, "X has shape {}, so there is no element to choose", x.shape());
-    SCULL_CHECK(dtype == DType::kInt64 || length <= INT32_MAX, "{} positions do not fit int32", length);
-  }
-  ctx.SetOutput("Out", {dtype, shape});
+  const int64_t length = ctx.is_run_time() && shape.Count() > 0 ? x.size() / shape.Count() : kUnknownSize;
+  SCULL_CHECK(length != 0, "X has shape {}, so there is no element to choose", x.shape());
+  ctx.SetOutput("Out", {ReadPositionDType(ctx, length), shape});
 }
 
 void DeclarePositions(OpSchema& schema) {
@@ -41,11 +43,39 @@ void DeclarePositions(OpSchema& schema) {
       .InferShape(InferPositions);
 }
 
-TensorType CumsumType(const ShapeContext& ctx) {
+void InferScan(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");
   if (HasKnownAxis(ctx)) CheckLaneAxis(ctx, "X");
   const Shape shape = ctx.Bool("flatten") ? Shape{x.shape().Count()} : x.shape();
-  return {x.dtype(), shape, LodIfRowsKept(x, shape)};
+  ctx.SetOutput("Out", {x.dtype(), shape, LodIfRowsKept(x, shape)});
+}
+
+void DeclareScan(OpSchema& schema) {
+  schema.Input("X").Output("Out").Attr("exclusive", false).Attr("reverse", false).InPir();
+}
+
+void InferCumprod(ShapeContext& ctx) {
+  const Shape& shape = ctx.Input("X").shape();
+  (shape.rank() == 0 ? Shape{1} : shape).ResolveAxis(ctx.Int("dim"));
+  InferLikeX(ctx);
+}
+
+void InferRecords(ShapeContext& ctx) {
+  const Tensor& x = ctx.Input("x");
+  CheckLaneAxis(ctx, "x");
+  const int64_t length = x.rank() == 0 ? 1 : x.shape()[x.shape().ResolveAxis(ctx.Int("axis"))];
+  ctx.SetOutput("out", x.type());
+  ctx.SetOutput("indices", {ReadPositionDType(ctx, length), x.shape(), x.lod()});
+}
+
+void DeclareRecords(OpSchema& schema) {
+  schema.Input("x")
+      .Output("out")
+      .Output("indices", kOptional | kNoGradient)
+      .Attr("axis", -1)
+      .Attr("dtype", 3)
+      .InferShape(InferRecords)
+      .InPir();
 }
 
 SCULL_REGISTER_OP(arg_max)
@@ -64,16 +94,33 @@ SCULL_REGISTER_OP(cumsum)
     .Doc(
         "The running sums along `axis`, or with `flatten` through all of X. `exclusive` leaves out each "
         "element's own term, and `reverse` starts at the end.")
-    .Input("X")
-    .Output("Out")
+    .With(DeclareScan)
     .Attr("axis", -1)
     .OverriddenBy("@axis")
     .Attr("flatten", false)
-    .Attr("exclusive", false)
-    .Attr("reverse", false)
-    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", CumsumType(ctx)); })
-    .GradOp(Gradient::kLinear)
-    .InPir();
+    .InferShape(InferScan)
+    .GradOp(Gradient::kLinear);
+
+SCULL_REGISTER_OP(logcumsumexp)
+    .Doc("log(cumsum(exp(X))), without overflow. As in Paddle, a sum of 0 gives the lowest finite number.")
+    .With(DeclareScan)
+    .Attr("axis", -1)
+    .Attr("flatten", false)
+    .InferShape(InferScan);
+
+SCULL_REGISTER_OP(cumprod)
+    .Doc("The running products along `dim`. `exclusive` and `reverse` are as in cumsum.")
+    .With(DeclareScan)
+    .RequiredAttr("dim", AttrType::kInt)
+    .InferShape(InferCumprod);
+
+SCULL_REGISTER_OP(cummax)
+    .Doc(
+        "The largest element so far along `axis`, and its position. NaN wins, and in a tie the later element. "
+        "`dtype` is the code of int32 or int64.")
+    .With(DeclareRecords);
+
+SCULL_REGISTER_OP(cummin).Doc("As cummax, for the smallest element.").With(DeclareRecords);
 
 }  // namespace
 }  // namespace scull::operators

@@ -193,7 +193,7 @@ SCULL_REGISTER_FUNCTION(softplus, "log(1 + exp(beta * X)) / beta, or X where bet
     .IgnoredAttrs({"fuse_activation_alpha", "fuse_activation_beta", "fuse_activation_scale"})
     .InPir();
 SCULL_REGISTER_FUNCTION(soft_relu, "log(1 + exp(X)), with X held within `threshold` of 0.",
-                        DeclareGradFromOut, .Attr("threshold", 40.0F));
+                        DeclareGradFromOut, .Attr("threshold", 40.0F)).InPir();
 SCULL_REGISTER_FUNCTION(mish, "X * tanh(softplus(X)), with this `threshold`.", DeclareGradFromX,
                         .Attr("threshold", 20.0F))
     .InPir({.renamed = {{"lambda", "threshold"}}});
@@ -253,8 +253,9 @@ SCULL_REGISTER_FUNCTION(floor, "X, rounded down.", DeclareZeroGrad).InPir();
 SCULL_REGISTER_FUNCTION(round, "X, rounded to the nearest whole number. Halves go away from 0.",
                         DeclareZeroGrad)
     .FixedAttr("decimals", 0)
-    .InPir();
-SCULL_REGISTER_FUNCTION(trunc, "X without its fraction.", DeclareZeroGrad);
+    .InPir()
+    .InPir({.name = "rint", .implied = {{"decimals", 0}}});
+SCULL_REGISTER_FUNCTION(trunc, "X without its fraction.", DeclareZeroGrad).InPir();
 
 }  // namespace
 }  // namespace scull::operators

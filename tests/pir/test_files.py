@@ -159,10 +159,10 @@ def test_a_truncated_normal_has_bounds_of_its_own():
 def test_unsupported_ops_are_listed_and_spare_the_rest():
     def build(g):
         x = g.floats([3, 3])
-        yield x * 2, paddle.linalg.det(x), paddle.linalg.qr(x)[0]
+        yield x * 2, paddle.linalg.lu(x)[0], paddle.linalg.qr(x)[0]
 
     graph = Graph(build)
-    model, unsupported = graph.save(), ["pd_op.det", "pd_op.qr"]
+    model, unsupported = graph.save(), ["pd_op.lu", "pd_op.qr"]
     np.savez("feeds.npz", **graph.feeds)
     assert report("inspect", model)["unsupported"] == unsupported
     assert_mentions(complaint(model), *unsupported)

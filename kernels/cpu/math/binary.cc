@@ -1,0 +1,98 @@
+#include <climits>
+#include <cmath>
+#include <utility>
+
+#include "kernels/cpu/cast_tensor.h"
+#include "kernels/cpu/map_pairs.h"
+#include "kernels/cpu/math/special_functions.h"
+#include "kernels/wrapping.h"
+#include "operators/broadcasting.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+void MapAligned(CpuContext& cpu, const Tensor& x, const Tensor& y, PairLoop loop, Tensor& out) {
+  MapPairs(cpu, {x, y, AlignOperands(x.shape(), y.shape(), -1)}, loop, out);
+}
+
+template <typename T, T (*kFunction)(T, T)>
+void MapXAndY(KernelContext& ctx) {
+  MapAligned(ctx.cpu(), ctx.Input("x"), ctx.Input("y"), ResultLoop<T, kFunction>, ctx.Output("out"));
+}
+
+template <typename T>
+void Atan2(KernelContext& ctx) {
+  using Real = std::conditional_t<std::is_integral_v<T>, double, T>;
+  MapAligned(ctx.cpu(), CastTo<Real>(ctx.cpu(), ctx.Input("X1")), CastTo<Real>(ctx.cpu(), ctx.Input("X2")),
+             ResultLoop<Real, +[](Real y, Real x) { return std::atan2(y, x); }>, ctx.Output("Out"));
+}
+
+template <typename T>
+void Heaviside(KernelContext& ctx) {
+  constexpr auto kStep = +[](T x, T at_zero) { return x == 0 ? at_zero : static_cast<T>(x > 0); };
+  MapAligned(ctx.cpu(), ctx.Input("X"), ctx.Input("Y"), ResultLoop<T, kStep>, ctx.Output("Out"));
+}
+
+template <typename T>
+T WithSign(T x, T y) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::copysign(x, y);
+  } else {
+    return std::cmp_less(x, 0) == std::cmp_less(y, 0) ? x : WrappingMultiply(x, static_cast<T>(-1));
+  }
+}
+
+template <typename T>
+void Copysign(KernelContext& ctx) {
+  MapXAndY<T, WithSign<T>>(ctx);
+}
+
+template <typename T>
+void Nextafter(KernelContext& ctx) {
+  MapXAndY<T, +[](T x, T y) { return std::nextafter(x, y); }>(ctx);
+}
+
+template <typename T>
+void Gammaincc(KernelContext& ctx) {
+  MapXAndY<T, +[](T a, T x) { return static_cast<T>(UpperGammaRatio(a, x)); }>(ctx);
+}
+
+template <typename T>
+struct Shifts {
+  using Bits = std::make_unsigned_t<T>;
+  static constexpr Bits kWidth = sizeof(T) * CHAR_BIT;
+
+  // A negative count turns into a large one.
+  static bool Fits(T count) { return static_cast<Bits>(count) < kWidth; }
+
+  static T Left(T x, T count) { return Fits(count) ? static_cast<T>(static_cast<Bits>(x) << count) : 0; }
+  static T Right(T x, T count) { return Fits(count) ? static_cast<T>(static_cast<Bits>(x) >> count) : 0; }
+  static T RightWithSign(T x, T count) {
+    return std::cmp_less(x, 0) ? static_cast<T>(~Right(static_cast<T>(~x), count)) : Right(x, count);
+  }
+};
+
+template <typename T>
+void ShiftLeft(KernelContext& ctx) {
+  MapXAndY<T, Shifts<T>::Left>(ctx);
+}
+
+template <typename T>
+void ShiftRight(KernelContext& ctx) {
+  (ctx.Bool("is_arithmetic") ? MapXAndY<T, Shifts<T>::RightWithSign> : MapXAndY<T, Shifts<T>::Right>)(ctx);
+}
+
+SCULL_REGISTER_TYPED_KERNEL(atan2, Device::kCpu, Atan2, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_heaviside, Device::kCpu, Heaviside, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(copysign, Device::kCpu, Copysign, float, double, uint8_t, int8_t, int16_t, int32_t,
+                            int64_t);
+SCULL_REGISTER_TYPED_KERNEL(nextafter, Device::kCpu, Nextafter, float, double);
+SCULL_REGISTER_TYPED_KERNEL(gammaincc, Device::kCpu, Gammaincc, float, double);
+SCULL_REGISTER_TYPED_KERNEL(bitwise_left_shift, Device::kCpu, ShiftLeft, uint8_t, int8_t, int16_t, int32_t,
+                            int64_t);
+SCULL_REGISTER_TYPED_KERNEL(bitwise_right_shift, Device::kCpu, ShiftRight, uint8_t, int8_t, int16_t, int32_t,
+                            int64_t);
+
+}  // namespace
+}  // namespace scull::cpu

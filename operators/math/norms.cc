@@ -1,0 +1,43 @@
+#include "framework/compose.h"
+#include "operators/shape_rules.h"
+
+namespace scull::operators {
+namespace {
+
+void InferRenorm(ShapeContext& ctx) {
+  ctx.Input("X").shape().ResolveAxis(ctx.Int("axis"));
+  SCULL_CHECK(ctx.Float("p") > 0, "p must be positive, but is {}", ctx.Float("p"));
+  SCULL_CHECK(ctx.Float("max_norm") >= 0, "max_norm must be 0 or more, but is {}", ctx.Float("max_norm"));
+  InferLikeX(ctx);
+}
+
+SCULL_REGISTER_OP(l1_norm)
+    .Doc("The sum of the magnitudes of all elements, with rank 0.")
+    .Input("X")
+    .Output("Out")
+    .LowersTo([](Builder& b) { b.Set("Out", Sum(Apply("abs", b["X"]), {})); })
+    .InPir();
+
+SCULL_REGISTER_OP(dist)
+    .Doc("The p_norm of order `p` of all of X - Y, which broadcast.")
+    .Input("X")
+    .Input("Y")
+    .Output("Out")
+    .Attr("p", 2.0F)
+    .LowersTo([](Builder& b) {
+      b.Set("Out", Apply("p_norm", b["X"] - b["Y"], {{"porder", b.Attr("p")}, {"asvector", true}}));
+    })
+    .InPir();
+
+SCULL_REGISTER_OP(renorm)
+    .Doc("X, with each slice across `axis` scaled down if need be, so that its norm of order `p` is max_norm.")
+    .Input("X")
+    .Output("Out")
+    .RequiredAttr("p", AttrType::kFloat)
+    .RequiredAttr("axis", AttrType::kInt)
+    .RequiredAttr("max_norm", AttrType::kFloat)
+    .InferShape(InferRenorm)
+    .InPir();
+
+}  // namespace
+}  // namespace scull::operators
