@@ -22,16 +22,25 @@ void MapXAndY(KernelContext& ctx) {
 }
 
 template <typename T>
+T Angle(T y, T x) {
+  return std::atan2(y, x);
+}
+
+template <typename T>
 void Atan2(KernelContext& ctx) {
   using Real = std::conditional_t<std::is_integral_v<T>, double, T>;
   MapAligned(ctx.cpu(), CastTo<Real>(ctx.cpu(), ctx.Input("X1")), CastTo<Real>(ctx.cpu(), ctx.Input("X2")),
-             ResultLoop<Real, +[](Real y, Real x) { return std::atan2(y, x); }>, ctx.Output("Out"));
+             ResultLoop<Real, Angle<Real>>, ctx.Output("Out"));
+}
+
+template <typename T>
+T Step(T x, T at_zero) {
+  return x == 0 ? at_zero : static_cast<T>(x > 0);
 }
 
 template <typename T>
 void Heaviside(KernelContext& ctx) {
-  constexpr auto kStep = +[](T x, T at_zero) { return x == 0 ? at_zero : static_cast<T>(x > 0); };
-  MapAligned(ctx.cpu(), ctx.Input("X"), ctx.Input("Y"), ResultLoop<T, kStep>, ctx.Output("Out"));
+  MapAligned(ctx.cpu(), ctx.Input("X"), ctx.Input("Y"), ResultLoop<T, Step<T>>, ctx.Output("Out"));
 }
 
 template <typename T>
@@ -49,13 +58,23 @@ void Copysign(KernelContext& ctx) {
 }
 
 template <typename T>
+T Neighbour(T x, T towards) {
+  return std::nextafter(x, towards);
+}
+
+template <typename T>
 void Nextafter(KernelContext& ctx) {
-  MapXAndY<T, +[](T x, T y) { return std::nextafter(x, y); }>(ctx);
+  MapXAndY<T, Neighbour<T>>(ctx);
+}
+
+template <typename T>
+T GammaTail(T a, T x) {
+  return static_cast<T>(UpperGammaRatio(a, x));
 }
 
 template <typename T>
 void Gammaincc(KernelContext& ctx) {
-  MapXAndY<T, +[](T a, T x) { return static_cast<T>(UpperGammaRatio(a, x)); }>(ctx);
+  MapXAndY<T, GammaTail<T>>(ctx);
 }
 
 template <typename T>
