@@ -111,10 +111,11 @@ std::span<Tensor* const> KernelContext::Outputs(Name slot) const {
   return op().outputs[Find(op().info->outputs, slot)];
 }
 
-Tensor* KernelContext::SizeOutput(Name slot, TensorType type) const {
+Tensor* KernelContext::SizeOutput(Name slot, TensorType type, size_t entry) const {
   SCULL_CHECK(op().info->outputs[Find(op().info->outputs, slot)].Has(kSizedByKernel),
               "output {} is not declared kSizedByKernel", slot.text());
-  Tensor* output = OptionalOutput(slot);
+  const std::span<Tensor* const> outputs = Outputs(slot);
+  Tensor* output = entry < outputs.size() ? outputs[entry] : nullptr;
   if (output != nullptr) op().SizeOutput(*output, std::move(type));
   return output;
 }

@@ -173,7 +173,15 @@ bool HasKernel(std::string_view op_type, Device device, DType dtype) {
 }
 
 Device PlaceOp(std::string_view op_type, DType dtype, Device wanted) {
-  if (wanted == Device::kCpu || HasKernel(op_type, wanted, dtype)) return wanted;
+  if (wanted == Device::kCpu) return wanted;
+  if (dtype == DType::kUnknown) {  // The device must take whatever the run brings.
+    const auto dtypes_on = [&](Device device) { return ListDTypes(FindKernels(op_type, device)); };
+    const std::vector<std::string> there = dtypes_on(wanted);
+    const bool takes_all =
+        there == std::vector<std::string>{"any"} || std::ranges::includes(there, dtypes_on(Device::kCpu));
+    return takes_all ? wanted : Device::kCpu;
+  }
+  if (HasKernel(op_type, wanted, dtype)) return wanted;
   return HasKernel(op_type, Device::kCpu, dtype) ? Device::kCpu : wanted;
 }
 

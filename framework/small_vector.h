@@ -18,7 +18,10 @@ class SmallVector {
     for (const T& value : other) push_back(value);
   }
   SmallVector(SmallVector&& other) noexcept { *this = std::move(other); }
-  SmallVector& operator=(const SmallVector& other) { return *this = SmallVector(other); }
+  SmallVector& operator=(const SmallVector& other) {
+    if (this != &other) *this = SmallVector(other);
+    return *this;
+  }
   SmallVector& operator=(SmallVector&& other) noexcept {
     heap_ = std::move(other.heap_);
     size_ = std::exchange(other.size_, 0);

@@ -43,7 +43,9 @@ SCULL_REGISTER_OP(elementwise_heaviside)
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", PairedType(ctx, "X", "Y")); })
     .InPir("heaviside");
 
-SCULL_REGISTER_OP(copysign).Doc("The magnitude of x with the sign of y, with broadcasting.").With(DeclarePair);
+SCULL_REGISTER_OP(copysign)
+    .Doc("The magnitude of x with the sign of y, with broadcasting.")
+    .With(DeclarePair);
 
 SCULL_REGISTER_OP(nextafter)
     .Doc("The float next to x in the direction of y, with broadcasting.")
@@ -61,7 +63,9 @@ SCULL_REGISTER_OP(bitwise_left_shift)
     .Attr("is_arithmetic", true);
 
 SCULL_REGISTER_OP(bitwise_right_shift)
-    .Doc("As bitwise_left_shift, for x >> y. Copies of the sign move in if is_arithmetic is set, or else zeros.")
+    .Doc(
+        "As bitwise_left_shift, for x >> y. Copies of the sign move in if is_arithmetic is set, or else "
+        "zeros.")
     .With(DeclarePair)
     .Attr("is_arithmetic", true);
 

@@ -16,8 +16,8 @@ void InferHistogram(ShapeContext& ctx) {
 void InferBincount(ShapeContext& ctx) {
   CheckIntegers(ctx, "X");
   CheckRank(ctx, "X", 1);
-  SCULL_CHECK(!ctx.IsKnown("minlength") || ctx.Int("minlength") >= 0, "minlength must be 0 or more, but is {}",
-              ctx.Int("minlength"));
+  SCULL_CHECK(!ctx.IsKnown("minlength") || ctx.Int("minlength") >= 0,
+              "minlength must be 0 or more, but is {}", ctx.Int("minlength"));
   DType dtype = DType::kInt64;
   if (const Tensor* weights = ctx.OptionalInput("Weights")) {
     CheckType(ctx, "Weights", {weights->dtype(), ctx.Input("X").shape()});

@@ -77,11 +77,17 @@ SCULL_REGISTER_OP(slogdeterminant)
     .InferShape(InferSlogdeterminant)
     .InPir("slogdet");
 
-SCULL_REGISTER_OP(private_slogdet_v2).Input("X").Output("Sign").Output("Log").InPir().LowersTo([](Builder& b) {
-  const auto parts = b.CallFor({"Y", "Y"}, "unstack", {{"X", Apply("slogdeterminant", b["X"])}}, {{"num", 2}});
-  b.Set("Sign", parts[0]);
-  b.Set("Log", parts[1]);
-});
+SCULL_REGISTER_OP(private_slogdet_v2)
+    .Input("X")
+    .Output("Sign")
+    .Output("Log")
+    .InPir()
+    .LowersTo([](Builder& b) {
+      const auto parts =
+          b.CallFor({"Y", "Y"}, "unstack", {{"X", Apply("slogdeterminant", b["X"])}}, {{"num", 2}});
+      b.Set("Sign", parts[0]);
+      b.Set("Log", parts[1]);
+    });
 
 SCULL_REGISTER_OP(cholesky)
     .Doc(
@@ -95,7 +101,8 @@ SCULL_REGISTER_OP(cholesky)
 
 SCULL_REGISTER_OP(solve)
     .Doc(
-        "The solution of X · Out = Y, for stacks of matrices that broadcast. Y holds vectors if it has rank 1, "
+        "The solution of X · Out = Y, for stacks of matrices that broadcast. Y holds vectors if it has rank "
+        "1, "
         "or X's shape without the last axis. A singular X is an error.")
     .Input("X")
     .Input("Y")
@@ -106,7 +113,8 @@ SCULL_REGISTER_OP(solve)
 SCULL_REGISTER_OP(triangular_solve)
     .Doc(
         "The solution of X · Out = Y, for stacks of matrices that broadcast. Only the upper or the lower "
-        "triangle of X is read, and `transpose` then mirrors it. With `unitriangular`, its diagonal counts as "
+        "triangle of X is read, and `transpose` then mirrors it. With `unitriangular`, its diagonal counts "
+        "as "
         "ones.")
     .Input("X")
     .Input("Y")

@@ -7,8 +7,8 @@ namespace scull::operators {
 namespace {
 
 void CheckDepth(const Shape& left, const Shape& right) {
-  SCULL_CHECK(Agree(left.back(), right[0]), "a factor of shape {} cannot be followed by one of shape {}", left,
-              right);
+  SCULL_CHECK(Agree(left.back(), right[0]), "a factor of shape {} cannot be followed by one of shape {}",
+              left, right);
 }
 
 void InferAddmm(ShapeContext& ctx) {
@@ -60,7 +60,8 @@ void InferMultiDot(ShapeContext& ctx) {
   }
   const Shape& first = factors.front()->shape();
   const Shape& last = factors.back()->shape();
-  ctx.SetOutput("Out", {factors[0]->dtype(), first.Slice(0, first.rank() - 1).Append(last.Slice(1, last.rank()))});
+  ctx.SetOutput("Out",
+                {factors[0]->dtype(), first.Slice(0, first.rank() - 1).Append(last.Slice(1, last.rank()))});
 }
 
 // Only the run knows the sizes that the best order depends on, but starting from a vector is never bad.
@@ -76,7 +77,8 @@ void LowerMultiDot(Builder& b) {
 
 SCULL_REGISTER_OP(addmm)
     .Doc(
-        "Beta * Input, broadcast, plus Alpha times the product of the matrices X and Y. If Beta is 0, Input is "
+        "Beta * Input, broadcast, plus Alpha times the product of the matrices X and Y. If Beta is 0, Input "
+        "is "
         "not read.")
     .With(DeclareAddedProduct)
     .InferShape(InferAddmm);

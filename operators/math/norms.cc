@@ -30,7 +30,8 @@ SCULL_REGISTER_OP(dist)
     .InPir();
 
 SCULL_REGISTER_OP(renorm)
-    .Doc("X, with each slice across `axis` scaled down if need be, so that its norm of order `p` is max_norm.")
+    .Doc(
+        "X, with each slice across `axis` scaled down if need be, so that its norm of order `p` is max_norm.")
     .Input("X")
     .Output("Out")
     .RequiredAttr("p", AttrType::kFloat)

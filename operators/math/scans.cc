@@ -116,7 +116,8 @@ SCULL_REGISTER_OP(cumprod)
 
 SCULL_REGISTER_OP(cummax)
     .Doc(
-        "The largest element so far along `axis`, and its position. NaN wins, and in a tie the later element. "
+        "The largest element so far along `axis`, and its position. NaN wins, and in a tie the later "
+        "element. "
         "`dtype` is the code of int32 or int64.")
     .With(DeclareRecords);
 

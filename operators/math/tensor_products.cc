@@ -34,7 +34,9 @@ SCULL_REGISTER_OP(cross)
     .InPir({.renamed = {{"axis", "dim"}}});
 
 SCULL_REGISTER_OP(kron)
-    .Doc("The Kronecker product: a block of Y's shape for each element of X, which holds Y times that element.")
+    .Doc(
+        "The Kronecker product: a block of Y's shape for each element of X, which holds Y times that "
+        "element.")
     .Input("X")
     .Input("Y")
     .Output("Out")

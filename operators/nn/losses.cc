@@ -29,7 +29,8 @@ void LowerBceGrad(Builder& b) {
 
 SCULL_REGISTER_OP(bce_loss)
     .Doc(
-        "The binary cross entropy of the probabilities X and Label, which have one shape. No logarithm counts "
+        "The binary cross entropy of the probabilities X and Label, which have one shape. No logarithm "
+        "counts "
         "as less than -100.")
     .Input("X")
     .Input("Label", kNoGradient)
@@ -79,7 +80,9 @@ void InferHuber(ShapeContext& ctx) {
 Value HuberSlope(Builder& b, Value residual) { return Clip(residual, -b.Float("delta"), b.Float("delta")); }
 
 SCULL_REGISTER_OP(huber_loss)
-    .Doc("Half the square of Residual = Y - X as far as `delta` from 0, and beyond that its straight continuation.")
+    .Doc(
+        "Half the square of Residual = Y - X as far as `delta` from 0, and beyond that its straight "
+        "continuation.")
     .Input("X")
     .Input("Y")
     .Output("Out")
@@ -152,7 +155,8 @@ void DeclareKldiv(OpSchema& schema) {
 SCULL_REGISTER_OP(kldiv_loss)
     .Doc(
         "Target * (log(Target) - X), or 0 where Target is not positive. With log_target, Target holds "
-        "logarithms too. `reduction` is 'none', 'sum', 'mean', or 'batchmean', which divides the sum by X's first size.")
+        "logarithms too. `reduction` is 'none', 'sum', 'mean', or 'batchmean', which divides the sum by X's "
+        "first size.")
     .With(DeclareKldiv)
     .GradOp(Gradient::kFromInputs, GradLowersTo<LowerKldivGrad>);
 

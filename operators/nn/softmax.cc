@@ -6,14 +6,19 @@ namespace {
 
 void DeclareAttrs(OpSchema& schema) { schema.Attr("axis", -1).IgnoredAttrs({"data_format"}); }
 
-void Infer(ShapeContext& ctx) {
-  CheckLaneAxis(ctx, "X");
-  InferLikeX(ctx);
+void DeclareForward(OpSchema& schema) {
+  schema.Input("X").Output("Out").With(DeclareAttrs).GradMaker(MakeGradFromSchema).AxesAttr("axis").InPir();
+  schema.InferShape([](ShapeContext& ctx) {
+    CheckLaneAxis(ctx, "X");
+    InferLikeX(ctx);
+  });
 }
 
-void InferGrad(ShapeContext& ctx) {
-  CheckLaneAxis(ctx, "Out");
-  InferGradFromOut(ctx);
+void DeclareGrad(OpSchema& schema) {
+  schema.Input("Out").Input("Out@GRAD").Output("X@GRAD").With(DeclareAttrs).InferShape([](ShapeContext& ctx) {
+    CheckLaneAxis(ctx, "Out");
+    InferGradFromOut(ctx);
+  });
 }
 
 // With p for Out, g for Out@GRAD and h for what flows in, p gets h * (g - sum(p * g)) - g * sum(p * h).
@@ -30,40 +35,19 @@ SCULL_REGISTER_OP(softmax)
     .Doc(
         "exp(X) over its sum along one axis. As in Paddle, an element counts as at most 64 below its lane's "
         "largest.")
-    .Input("X")
-    .Output("Out")
-    .With(DeclareAttrs)
-    .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema)
-    .AxesAttr("axis")
-    .InPir();
+    .With(DeclareForward);
 
-SCULL_REGISTER_OP(softmax_grad)
-    .Doc("The gradient of softmax.")
-    .Input("Out")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareAttrs)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder);
+SCULL_REGISTER_OP(softmax_grad).Doc("The gradient of softmax.").With(DeclareGrad).GradMaker(MakeSecondOrder);
 
-SCULL_REGISTER_OP(log_softmax)
-    .Doc("The logarithm of softmax.")
-    .Input("X")
-    .Output("Out")
-    .With(DeclareAttrs)
-    .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema)
-    .AxesAttr("axis")
-    .InPir();
+SCULL_REGISTER_OP(log_softmax).Doc("The logarithm of softmax.").With(DeclareForward);
 
 SCULL_REGISTER_OP(log_softmax_grad)
     .Doc("The gradient of log_softmax.")
-    .Input("Out")
-    .Input("Out@GRAD")
-    .Output("X@GRAD")
-    .With(DeclareAttrs)
-    .InferShape(InferGrad);
+    .With(DeclareGrad)
+    .LowersTo([](Builder& b) {
+      const Value total = Sum(b["Out@GRAD"], {b.Int("axis")}, /*keeps_rank=*/true);
+      b.Set("X@GRAD", Apply("exp", b["Out"]) * -total + b["Out@GRAD"]);
+    });
 
 }  // namespace
 }  // namespace scull::operators

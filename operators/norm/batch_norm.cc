@@ -94,6 +94,8 @@ SCULL_REGISTER_OP(batch_norm)
     .Is(kHasTrainingMode)
     .LayoutAttr("data_layout")
     .InPir({.operands = {"X", "Mean", "Variance", "Scale", "Bias"},
+            // Checkpoints know a program by its hash, which another output would change.
+            .results = {"Y", "MeanOut", "VarianceOut", "SavedMean", "SavedVariance"},
             .renamed = {{"data_format", "data_layout"}},
             .overwrites = -1});
 

@@ -8,6 +8,7 @@ SCULL_REGISTER_OP(broadcast_tensors)
     .Doc("Each of X, expanded to the shape that all of them broadcast to.")
     .Input("X", kList)
     .Output("Out", kList)
+    .InPir()
     .LowersTo([](Builder& b) {
       std::vector<Value> tensors = b.Inputs("X");
       const Value shape = BroadcastShape(tensors);

@@ -70,19 +70,6 @@ void Infer(ShapeContext& ctx) {
   ctx.SetOutput("Out", std::move(result));
 }
 
-void InferGrad(ShapeContext& ctx) {
-  CheckType(ctx, "Out@GRAD", ResultType(ctx));
-  const Inputs inputs = ctx.Inputs("X");
-  SCULL_CHECK(ctx.CountOutputs("X@GRAD") == inputs.size(),
-              "X@GRAD must have an entry for each of the {} in X, but has {}", inputs.size(),
-              ctx.CountOutputs("X@GRAD"));
-  for (size_t i = 0; i < inputs.size(); ++i) ctx.SetOutput("X@GRAD", i, inputs[i]->type());
-}
-
-void MakeSecondOrder(GradContext& ctx) {
-  ctx.Append("concat", {{"X", ctx.OutputGrad("X@GRAD", "X")}}, {{"Out", ctx.InputGrad("Out@GRAD")}});
-}
-
 SCULL_REGISTER_OP(concat)
     .Doc(
         "Joins tensors along one axis. On axis 0 their LoDs are appended, if all have one. On any other, Out "
@@ -92,20 +79,16 @@ SCULL_REGISTER_OP(concat)
     .With(DeclareAxis)
     .IgnoredAttrs({"num", "sections"})  // The gradient of split passes them on.
     .InferShape(Infer)
-    .GradMaker(MakeGradFromSchema)
+    .GradOp(Gradient::kLinear,
+            [](OpSchema& grad) {
+              grad.Doc(
+                      "The gradient of concat: cuts Out@GRAD into one slice for each input. @EMPTY@ skips a "
+                      "slice.")
+                  .Is(kMovesOnly);
+            })
     .Is(kMovesOnly)
     .AxesAttr("axis")
     .InPir();
-
-SCULL_REGISTER_OP(concat_grad)
-    .Doc("The gradient of concat: cuts Out@GRAD into one slice for each input. @EMPTY@ skips a slice.")
-    .Input("X", kList | kNoNeedBuffer)
-    .Input("Out@GRAD")
-    .Output("X@GRAD", kList | kOptional)
-    .With(DeclareAxis)
-    .InferShape(InferGrad)
-    .GradMaker(MakeSecondOrder)
-    .Is(kMovesOnly);
 
 void CheckSections(const ShapeContext& ctx, int64_t total) {
   const std::span<const int64_t> sections = ctx.Ints("sections");

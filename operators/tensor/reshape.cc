@@ -194,8 +194,8 @@ SCULL_REGISTER_OP(reshape2)
     .Doc(
         "X's elements in another shape. One entry may be -1, for the size that fits. An entry of 0 keeps X's "
         "size on that axis, unless X is empty and only a size of 0 there fits. Out shares X's LoD if the "
-        "number of rows "
-        "stays. XShape is empty; it has the sizes 0 and then X's, and X's LoD, for the gradient.")
+        "number of rows stays. XShape is empty; it has the sizes 0 and then X's, and X's LoD, for the "
+        "gradient.")
     .With(DeclareForward<Reshaped>)
     .With(DeclareTarget)
     .InPir("reshape");

@@ -175,16 +175,5 @@ SCULL_REGISTER_OP(private_expand_as).SameAs("expand_as_v2").InPir().LowersTo([](
   b["Y"] ? b.Set("Out", Expand(b["X"], ShapeOf(b["Y"]))) : b.Become("expand_as_v2");
 });
 
-SCULL_REGISTER_OP(private_broadcast_tensors)
-    .Input("X", kList)
-    .Output("Out", kList)
-    .InPir()
-    .LowersTo([](Builder& b) {
-      std::vector<Value> tensors = b.Inputs("X");
-      const Value shape = BroadcastShape(tensors);
-      for (Value& tensor : tensors) tensor = Expand(tensor, shape);
-      b.Set("Out", tensors);
-    });
-
 }  // namespace
 }  // namespace scull::operators

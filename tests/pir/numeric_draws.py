@@ -26,7 +26,10 @@ def soft_relu(g):
     x, block = g.floats([3, 4], -6, 6), g.program.global_block()
     with paddle.pir_utils.OldIrGuard():
         old = paddle.static.Program()
-        slots = [{name: old.global_block().create_var(name=name, shape=x.shape, dtype=g.float)} for name in ("X", "Out")]
+        slots = [
+            {name: old.global_block().create_var(name=name, shape=x.shape, dtype=g.float)}
+            for name in ("X", "Out")
+        ]
         slots[0]["X"].persistable = True
         old.global_block().append_op("soft_relu", *slots, {"threshold": g.real(1, 4)})
     translated = paddle.pir.translate_to_pir(old.desc)
@@ -48,7 +51,11 @@ def functions_of_two(g):
     yield paddle.divide(x, y, rounding_mode="trunc"), paddle.divide(i, j, rounding_mode="trunc")
     special = g.feed([np.nan, np.inf, -np.inf, 1], g.float)
     for compare in paddle.isclose, paddle.allclose:
-        yield compare(x, y, 0.5, 0.3), compare(x, x + 1e-3, atol=0.01), compare(special, special, equal_nan=g.flag())
+        yield (
+            compare(x, y, 0.5, 0.3),
+            compare(x, x + 1e-3, atol=0.01),
+            compare(special, special, equal_nan=g.flag()),
+        )
     yield paddle.equal_all(x, x), paddle.equal_all(x, y), paddle.equal_all(i, i[None])
 
 
@@ -79,7 +86,10 @@ def scans_and_statistics(g):
         yield _C_ops.var(x, axes, keep, g.flag(), g.pick(0.0, 1.0, 0.5)), _C_ops.std(x, axes, keep, True, 1.0)
         yield _C_ops.variance(x, axes, keep)
         for dtype in paddle.base.core.DataType.UNDEFINED, paddle.int32, paddle.float64:
-            yield _C_ops.nansum(gaps, axes and g.setting(axes), dtype, keep), _C_ops.nansum(i, axes, dtype, keep)
+            yield (
+                _C_ops.nansum(gaps, axes and g.setting(axes), dtype, keep),
+                _C_ops.nansum(i, axes, dtype, keep),
+            )
     yield paddle.dist(x, g.floats(shape[1:]), g.pick(0, 1, 2, np.inf)), _C_ops.l1_norm(x.astype("float32"))
     yield paddle.renorm(x, g.pick(1.0, 2.0), axis, 6.0), paddle.trace(x, g.int(-2, 2), 2, 0), paddle.trace(i)
     labels = g.ints([9], 0, 5)
@@ -117,7 +127,10 @@ def factorizations(g):
     shape = [*g.shape(g.int(0, 2)), size, size]
     noise = g.rng.uniform(-0.2, 0.2, shape)
     x = g.feed(g.rng.permutation(noise + np.eye(size), axis=-2), g.float)
-    positive, sides = g.feed(noise + noise.swapaxes(-1, -2) + 2 * np.eye(size), g.float), g.floats([1, size, 7])
+    positive, sides = (
+        g.feed(noise + noise.swapaxes(-1, -2) + 2 * np.eye(size), g.float),
+        g.floats([1, size, 7]),
+    )
     yield paddle.inverse(x), linalg.matrix_power(x, g.int(-2, 3))
     yield linalg.det(x), linalg.slogdet(x), _C_ops.slogdet_v2(x)
     yield linalg.slogdet(g.feed([[1, 2], [2, 4]], g.float))

@@ -153,16 +153,18 @@ OpCase Cross(CaseDraw& draw) {
 }
 
 OpCase Kron(CaseDraw& draw) {
-  return {"",
-          {{"X", {draw.Input(draw.ShapeOfRank(0, 3))}}, {"Y", {draw.Input(draw.Sizes(draw.Between(0, 3), 8))}}}};
+  return {
+      "",
+      {{"X", {draw.Input(draw.ShapeOfRank(0, 3))}}, {"Y", {draw.Input(draw.Sizes(draw.Between(0, 3), 8))}}}};
 }
 
 // Their diagonals dominate, so they are far from singular, and their triangles positive definite.
 Tensor Squares(CaseDraw& draw) {
   const int64_t size = draw.Between(0, 5);
   const Shape shape = draw.Sizes(draw.Between(0, 2), draw.elements() / 8).Append({size, size});
-  return Mapped(draw.Input(shape),
-                [=](Number x, int64_t i) { return std::tanh(x) / 6 + (i / size % size == i % size ? 1 : 0); });
+  return Mapped(draw.Input(shape), [=](Number x, int64_t i) {
+    return std::tanh(x) / 6 + (i / size % size == i % size ? 1 : 0);
+  });
 }
 
 OpCase OfSquares(CaseDraw& draw) { return {"", {{"Input", {Squares(draw)}}}}; }

@@ -99,7 +99,7 @@ class KernelContext : public OpContext {
 
   // Gives a kSizedByKernel output its sizes, its LoD and host memory; the shape rule tells only its dtype,
   // its rank and its LoD's levels. Null if the output is not wanted. Such a kernel is called in every run.
-  Tensor* SizeOutput(Name slot, TensorType type) const;
+  Tensor* SizeOutput(Name slot, TensorType type, size_t entry = 0) const;
 
   CpuContext& cpu() const { return cpu_; }
   CudaContext& cuda() const { return *cuda_; }  // For CUDA kernels only.

@@ -144,18 +144,6 @@ void GenerateProposalsV2(KernelContext& ctx) {
   Proposer<T>(ctx, /*is_first_version=*/false).Run();
 }
 
-// KernelContext::SizeOutput for any entry of a list.
-class ListSizer : public KernelContext {
- public:
-  explicit ListSizer(const KernelContext& ctx) : KernelContext(ctx) {}
-
-  Tensor* SizeEntry(Name slot, size_t entry, TensorType type) const {
-    Tensor* output = entry < Outputs(slot).size() ? Outputs(slot)[entry] : nullptr;
-    if (output != nullptr) op().SizeOutput(*output, std::move(type));
-    return output;
-  }
-};
-
 // For each box, counted from min_level.
 template <typename T>
 const int64_t* ChooseLevels(const KernelContext& ctx) {
@@ -186,16 +174,15 @@ void DistributeProposals(KernelContext& ctx) {
   const int64_t* levels = ChooseLevels<T>(ctx);
   int32_t* rows = DataOrNull<int32_t>(ctx.SizeOutput("RestoreIndex", {DType::kInt32, {count, 1}}));
   const std::span<int64_t> offsets = ScratchOffsets(ctx.cpu(), std::ssize(images) - 1);
-  const ListSizer lists(ctx);
   int32_t row = 0;
   for (int64_t level = 0; const Tensor* output : ctx.Outputs("MultiFpnRois")) {
     for (size_t image = 1; image < images.size(); ++image)
       offsets[image] =
           offsets[image - 1] + std::count(levels + images[image - 1], levels + images[image], level);
     WriteCounts(offsets,
-                lists.SizeEntry("MultiLevelRoIsNum", level, {DType::kInt32, {std::ssize(images) - 1}}));
+                ctx.SizeOutput("MultiLevelRoIsNum", {DType::kInt32, {std::ssize(images) - 1}}, level));
     T* out = DataOrNull<T>(
-        lists.SizeEntry("MultiFpnRois", level, {DTypeOf<T>(), {offsets.back(), 4}, LodFor(output, offsets)}));
+        ctx.SizeOutput("MultiFpnRois", {DTypeOf<T>(), {offsets.back(), 4}, LodFor(output, offsets)}, level));
     for (int64_t i = 0; i < count; ++i) {
       if (levels[i] != level) continue;
       if (out != nullptr) out = std::copy_n(boxes + 4 * i, 4, out);

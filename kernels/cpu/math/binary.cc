@@ -104,8 +104,8 @@ void ShiftRight(KernelContext& ctx) {
 
 SCULL_REGISTER_TYPED_KERNEL(atan2, Device::kCpu, Atan2, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(elementwise_heaviside, Device::kCpu, Heaviside, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(copysign, Device::kCpu, Copysign, float, double, uint8_t, int8_t, int16_t, int32_t,
-                            int64_t);
+SCULL_REGISTER_TYPED_KERNEL(copysign, Device::kCpu, Copysign, float, double, uint8_t, int8_t, int16_t,
+                            int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(nextafter, Device::kCpu, Nextafter, float, double);
 SCULL_REGISTER_TYPED_KERNEL(gammaincc, Device::kCpu, Gammaincc, float, double);
 SCULL_REGISTER_TYPED_KERNEL(bitwise_left_shift, Device::kCpu, ShiftLeft, uint8_t, int8_t, int16_t, int32_t,

@@ -18,7 +18,9 @@ void Cross(KernelContext& ctx) {
   ctx.cpu().ParallelFor(split.lanes(), GrainForBytes(3 * sizeof(T)), [&](const Part& part) {
     for (int64_t lane = part.begin; lane < part.end; ++lane) {
       const auto at = [&, start = split.LaneStart(lane)](int i) { return start + i % 3 * split.inner; };
-      const auto term = [&](int i, int j) { return static_cast<Term>(x[at(i)]) * static_cast<Term>(y[at(j)]); };
+      const auto term = [&](int i, int j) {
+        return static_cast<Term>(x[at(i)]) * static_cast<Term>(y[at(j)]);
+      };
       for (int i = 0; i < 3; ++i) out[at(i)] = static_cast<T>(term(i + 1, i + 2) - term(i + 2, i + 1));
     }
   });

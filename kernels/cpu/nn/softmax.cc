@@ -73,24 +73,10 @@ void LogSoftmax(KernelContext& ctx) {
   });
 }
 
-template <typename T>
-void LogSoftmaxGrad(KernelContext& ctx) {
-  const T* out = ctx.Input("Out").data<T>();
-  const T* out_grad = ctx.Input("Out@GRAD").data<T>();
-  T* x_grad = ctx.Output("X@GRAD").data<T>();
-  ForEachLane(ctx, ctx.Input("Out"), [&](int64_t begin, int64_t end, int64_t step) {
-    double sum = 0;
-    for (int64_t at = begin; at < end; at += step) sum += out_grad[at];
-    for (int64_t at = begin; at < end; at += step)
-      x_grad[at] = out_grad[at] - std::exp(out[at]) * static_cast<T>(sum);
-  });
-}
-
 SCULL_REGISTER_TYPED_KERNEL(softmax, Device::kCpu, ReferenceSoftmax, float, double);
 SCULL_REGISTER_TYPED_KERNEL(softmax, Device::kCpu, Softmax, float, double).Priority(kTuned);
 SCULL_REGISTER_TYPED_KERNEL(softmax_grad, Device::kCpu, SoftmaxGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(log_softmax, Device::kCpu, LogSoftmax, float, double);
-SCULL_REGISTER_TYPED_KERNEL(log_softmax_grad, Device::kCpu, LogSoftmaxGrad, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

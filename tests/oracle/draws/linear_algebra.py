@@ -22,7 +22,11 @@ def shuffled(g, batch, size, dtype):
 @draws(*FLOATS, gradient=False)
 def addmm(g, dtype):
     rows, depth, columns = g.size(), g.size(), g.size()
-    shapes = {"Input": g.pick([columns], with_ones(g, [rows, columns])), "X": [rows, depth], "Y": [depth, columns]}
+    shapes = {
+        "Input": g.pick([columns], with_ones(g, [rows, columns])),
+        "X": [rows, depth],
+        "Y": [depth, columns],
+    }
     inputs = {slot: plain(g, shape, dtype) for slot, shape in shapes.items()}
     g.op("addmm", inputs, Alpha=g.pick(1.0, -0.5), Beta=g.pick(1.0, 0.0, 2.5))
 
