@@ -29,7 +29,8 @@ void LowerBceGrad(Builder& b) {
 
 SCULL_REGISTER_OP(bce_loss)
     .Doc(
-        "The binary cross entropy of the probabilities X and Label, which have one shape. No logarithm counts "
+        "The binary cross entropy of the probabilities X and Label, which have one shape. No logarithm "
+        "counts "
         "as less than -100.")
     .Input("X")
     .Input("Label", kNoGradient)
@@ -79,7 +80,9 @@ void InferHuber(ShapeContext& ctx) {
 Value HuberSlope(Builder& b, Value residual) { return Clip(residual, -b.Float("delta"), b.Float("delta")); }
 
 SCULL_REGISTER_OP(huber_loss)
-    .Doc("Half the square of Residual = Y - X as far as `delta` from 0, and beyond that its straight continuation.")
+    .Doc(
+        "Half the square of Residual = Y - X as far as `delta` from 0, and beyond that its straight "
+        "continuation.")
     .Input("X")
     .Input("Y")
     .Output("Out")
@@ -139,6 +142,12 @@ void LowerKldivGrad(Builder& b) {
   b.Set("X@GRAD", grad);
 }
 
+// The loss is linear in X, but for its value at 0.
+void MakeKldivSecondOrder(GradContext& ctx) {
+  const auto loss_at = [&](Value x) { return ctx.CallAlike("kldiv_loss", {{"X", x}}); };
+  ctx.AddGrad("Loss@GRAD", loss_at(ctx.Grad("X@GRAD")) - loss_at(FullLike(ctx["X"], 0)));
+}
+
 void DeclareKldiv(OpSchema& schema) {
   schema.Input("X")
       .Input("Target", kNoGradient)
@@ -152,9 +161,11 @@ void DeclareKldiv(OpSchema& schema) {
 SCULL_REGISTER_OP(kldiv_loss)
     .Doc(
         "Target * (log(Target) - X), or 0 where Target is not positive. With log_target, Target holds "
-        "logarithms too. `reduction` is 'none', 'sum', 'mean', or 'batchmean', which divides the sum by X's first size.")
+        "logarithms too. `reduction` is 'none', 'sum', 'mean', or 'batchmean', which divides the sum by X's "
+        "first size.")
     .With(DeclareKldiv)
-    .GradOp(Gradient::kFromInputs, GradLowersTo<LowerKldivGrad>);
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) { grad.LowersTo(LowerKldivGrad).GradMaker(MakeKldivSecondOrder); });
 
 // Paddle 2.6 would ignore log_target.
 SCULL_REGISTER_OP(private_kldiv_loss).With(DeclareKldiv).InPir();

@@ -49,7 +49,8 @@ class Labels {
 
 void Lower(Builder& b) {
   const Labels labels(b);
-  const Value scores = b.Call("take_along_axis", {{"Input", b["X"]}, {"Index", labels.classes()}}, {{"Axis", 1}});
+  const Value scores =
+      b.Call("take_along_axis", {{"Input", b["X"]}, {"Index", labels.classes()}}, {{"Axis", 1}});
   const Value losses = labels.Masked(-scores) * labels.weights();
   const bool keeps_places = b.String("reduction") == "none";
   const Value sum = Sum(losses, keeps_places ? Axes{1} : Axes());
@@ -70,8 +71,10 @@ void LowerGrad(Builder& b) {
 
 SCULL_REGISTER_OP(nll_loss)
     .Doc(
-        "Minus the element of X that each Label names along axis 1, times that class's Weight. A label equal to "
-        "ignore_index gives 0. `reduction` is 'none', 'sum', or 'mean', which divides the sum by Total_weight.")
+        "Minus the element of X that each Label names along axis 1, times that class's Weight. A label equal "
+        "to "
+        "ignore_index gives 0. `reduction` is 'none', 'sum', or 'mean', which divides the sum by "
+        "Total_weight.")
     .Input("X")
     .Input("Label", kNoGradient)
     .Input("Weight", kOptional | kNoGradient)
@@ -81,7 +84,7 @@ SCULL_REGISTER_OP(nll_loss)
     .Attr("reduction", "mean")
     .InferShape(Infer)
     .LowersTo(Lower)
-    .GradOp(Gradient::kFromInputs,
+    .GradOp(Gradient::kLinear,
             [](OpSchema& grad) { grad.Input("Total_weight", kOptional | kNoNeedBuffer).LowersTo(LowerGrad); })
     .InPir();
 

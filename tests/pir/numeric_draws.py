@@ -26,9 +26,13 @@ def soft_relu(g):
     x, block = g.floats([3, 4], -6, 6), g.program.global_block()
     with paddle.pir_utils.OldIrGuard():
         old = paddle.static.Program()
-        slots = [{name: old.global_block().create_var(name=name, shape=x.shape, dtype=g.float)} for name in ("X", "Out")]
-        slots[0]["X"].persistable = True
-        old.global_block().append_op("soft_relu", *slots, {"threshold": g.real(1, 4)})
+        source, out = (
+            old.global_block().create_var(shape=list(x.shape), dtype=g.float, persistable=p)
+            for p in (True, False)
+        )
+        old.global_block().append_op(
+            type="soft_relu", inputs={"X": source}, outputs={"Out": out}, attrs={"threshold": g.real(1, 4)}
+        )
     translated = paddle.pir.translate_to_pir(old.desc)
     op = translated.global_block().ops[-1]
     op.operand(0).set_source(x)
@@ -48,8 +52,12 @@ def functions_of_two(g):
     yield paddle.divide(x, y, rounding_mode="trunc"), paddle.divide(i, j, rounding_mode="trunc")
     special = g.feed([np.nan, np.inf, -np.inf, 1], g.float)
     for compare in paddle.isclose, paddle.allclose:
-        yield compare(x, y, 0.5, 0.3), compare(x, x + 1e-3, atol=0.01), compare(special, special, equal_nan=g.flag())
-    yield paddle.equal_all(x, x), paddle.equal_all(x, y), paddle.equal_all(i, i[None])
+        yield (
+            compare(x, y, 0.5, 0.3),
+            compare(x, x + 1e-3, atol=0.01),
+            compare(special, special, equal_nan=g.flag()),
+        )
+    yield paddle.equal_all(x, x), paddle.equal_all(x, y), paddle.equal_all(i[None], i)
 
 
 @draws
@@ -79,7 +87,7 @@ def scans_and_statistics(g):
         yield _C_ops.var(x, axes, keep, g.flag(), g.pick(0.0, 1.0, 0.5)), _C_ops.std(x, axes, keep, True, 1.0)
         yield _C_ops.variance(x, axes, keep)
         for dtype in paddle.base.core.DataType.UNDEFINED, paddle.int32, paddle.float64:
-            yield _C_ops.nansum(gaps, axes and g.setting(axes), dtype, keep), _C_ops.nansum(i, axes, dtype, keep)
+            yield _C_ops.nansum(gaps, axes, dtype, keep), _C_ops.nansum(i, axes, dtype, keep)
     yield paddle.dist(x, g.floats(shape[1:]), g.pick(0, 1, 2, np.inf)), _C_ops.l1_norm(x.astype("float32"))
     yield paddle.renorm(x, g.pick(1.0, 2.0), axis, 6.0), paddle.trace(x, g.int(-2, 2), 2, 0), paddle.trace(i)
     labels = g.ints([9], 0, 5)
@@ -117,7 +125,10 @@ def factorizations(g):
     shape = [*g.shape(g.int(0, 2)), size, size]
     noise = g.rng.uniform(-0.2, 0.2, shape)
     x = g.feed(g.rng.permutation(noise + np.eye(size), axis=-2), g.float)
-    positive, sides = g.feed(noise + noise.swapaxes(-1, -2) + 2 * np.eye(size), g.float), g.floats([1, size, 7])
+    positive, sides = (
+        g.feed(noise + noise.swapaxes(-1, -2) + 2 * np.eye(size), g.float),
+        g.floats([1, size, 7]),
+    )
     yield paddle.inverse(x), linalg.matrix_power(x, g.int(-2, 3))
     yield linalg.det(x), linalg.slogdet(x), _C_ops.slogdet_v2(x)
     yield linalg.slogdet(g.feed([[1, 2], [2, 4]], g.float))
@@ -134,7 +145,8 @@ def further_losses(g):
     yield functional.log_loss(*(g.floats([rows, 1], 0, 1, "float32") for _ in range(2)))
     for reduction in "none", "sum", "mean", "batchmean":
         yield _C_ops.kldiv_loss(x, q - 0.2, reduction, False), _C_ops.kldiv_loss(x, -q, reduction, True)
-    labels, weights = g.ints([rows], 0, classes - 1, "int64"), g.floats([classes], 0.1, 1)
+    # In a sum or a mean, Paddle writes beyond its result for each ignored label but the first.
+    labels, weights = g.feed([0, *g.rng.integers(1, classes, rows - 1)]), g.floats([classes], 0.1, 1)
     for reduction in "none", "sum", "mean":
-        yield functional.nll_loss(x, labels, g.pick(None, weights), g.pick(-100, 1), reduction)
+        yield functional.nll_loss(x, labels, g.pick(None, weights), g.pick(-100, 0), reduction)
     yield functional.label_smooth(q), functional.label_smooth(q, weights[None], 0.3)

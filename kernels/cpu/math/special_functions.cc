@@ -20,6 +20,7 @@ double Digamma(double x) { return x == 0 ? -1 / x : Eigen::numext::digamma(x); }
 
 double Polygamma(int order, double x) {
   if (order == 0) return Digamma(x);
+  if (x <= 0 && x == std::floor(x)) return order % 2 == 1 ? INFINITY : -INFINITY;
   const auto at = [=](double place) { return Eigen::numext::polygamma<double>(order, place); };
   if (!(x < 0)) return at(x);
   // Eigen would add up a term for each whole step to 0. Mirrored, those are the difference of two tails.

@@ -46,8 +46,10 @@ def kldiv_loss(g, dtype, reduction):
 
 @draws(*FLOATS, reduction=("none", "sum", "mean"))
 def nll_loss(g, dtype, reduction):
-    shape, ignored = g.pick(g.shape(2, 2), g.shape(4, 4)), g.pick(-100, 0)
-    labels = g.rng.choice([ignored, *range(shape[1])], [shape[0], *shape[2:]])
+    shape = g.pick(g.shape(2, 2), g.shape(4, 4))
+    labels, ignored = g.rng.integers(0, shape[1], [shape[0], *shape[2:]]), g.pick(-100, shape[1])
+    # In a sum or a mean, Paddle writes beyond its result for each ignored label but the first.
+    labels.flat[g.integer(0, labels.size - 1) if reduction == "none" else 0] = ignored
     inputs = {"X": g.tensor(shape, dtype, levels=0), "Label": g.feed(labels)}
     if g.coin():
         inputs["Weight"] = constant(fractions(g, shape[1:2], dtype))

@@ -37,7 +37,7 @@ for names, slot, bounds in (
 
 @draws(*NUMBERS, gradient=False)
 def atan2(g, dtype):
-    # Paddle 2.6 does not broadcast here, and takes the angle of integers in float32.
+    # Paddle 2.6 does not broadcast here.
     shape = g.shape(0, 3)
     g.op("atan2", {"X1": whole(g, shape, dtype), "X2": whole(g, shape, dtype)})
 
@@ -85,7 +85,7 @@ def equal_all(g, dtype, difference):
     y = x[np.newaxis] if difference == "shape" else x.copy()
     if difference == "element":
         y.flat[-1] = not y.flat[-1]
-    g.op("equal_all", {"X": g.feed(x), "Y": g.feed(y)})
+    g.op("equal_all", {"X": g.feed(y), "Y": g.feed(x)})
 
 
 @refusals

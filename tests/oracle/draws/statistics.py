@@ -11,7 +11,7 @@ from draws import FLOATS, NUMBERS, draws, refusals, with_ones
 @draws(*NUMBERS, gradient=False)
 def cumprod(g, dtype):
     shape = [min(size, 8) for size in g.shape(0, 4)]
-    g.op("cumprod", {"X": g.tensor(shape, dtype)}, dim=g.axis(len(shape)))
+    g.op("cumprod", {"X": g.tensor(shape, dtype)}, dim=g.axis(len(shape)) if shape else 0)
 
 
 @draws(*FLOATS, gradient=False)
