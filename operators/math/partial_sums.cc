@@ -37,8 +37,8 @@ SCULL_REGISTER_OP(reduce_as)
 
 SCULL_REGISTER_OP(trace)
     .Doc(
-        "The sums along the diagonals of the matrices in axis1 and axis2. A positive `offset` takes a "
-        "diagonal above the main one. As in Paddle, the earlier of the two axes counts the rows.")
+        "The sums along the diagonals of the matrices whose rows and columns are axis1 and axis2. A positive "
+        "`offset` takes a diagonal above the main one.")
     .Input("Input")
     .Output("Out")
     .Attr("offset", 0)

@@ -193,8 +193,7 @@ SCULL_REGISTER_FUNCTION(softplus, "log(1 + exp(beta * X)) / beta, or X where bet
     .IgnoredAttrs({"fuse_activation_alpha", "fuse_activation_beta", "fuse_activation_scale"})
     .InPir();
 SCULL_REGISTER_FUNCTION(soft_relu, "log(1 + exp(X)), with X held within `threshold` of 0.",
-                        DeclareGradFromOut, .Attr("threshold", 40.0F))
-    .InPir();
+                        DeclareGradFromOut, .Attr("threshold", 40.0F));
 SCULL_REGISTER_FUNCTION(mish, "X * tanh(softplus(X)), with this `threshold`.", DeclareGradFromX,
                         .Attr("threshold", 20.0F))
     .InPir({.renamed = {{"lambda", "threshold"}}});

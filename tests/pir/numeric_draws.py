@@ -21,26 +21,6 @@ def special_functions(g):
 
 
 @draws
-def soft_relu(g):
-    """Paddle 3 has no function for this op, and only translates it from a ProgramDesc."""
-    x, block = g.floats([3, 4], -6, 6), g.program.global_block()
-    with paddle.pir_utils.OldIrGuard():
-        old = paddle.static.Program()
-        source, out = (
-            old.global_block().create_var(shape=list(x.shape), dtype=g.float, persistable=p)
-            for p in (True, False)
-        )
-        old.global_block().append_op(
-            type="soft_relu", inputs={"X": source}, outputs={"Out": out}, attrs={"threshold": g.real(1, 4)}
-        )
-    translated = paddle.pir.translate_to_pir(old.desc)
-    op = translated.global_block().ops[-1]
-    op.operand(0).set_source(x)
-    block.move_op(op, len(block.ops))
-    yield op.result(0)
-
-
-@draws
 def functions_of_two(g):
     shape = g.shape(g.int(1, 3))
     other = [g.pick(size, 1) for size in shape[g.int(0, len(shape)) :]]
@@ -89,7 +69,7 @@ def scans_and_statistics(g):
         for dtype in paddle.base.core.DataType.UNDEFINED, paddle.int32, paddle.float64:
             yield _C_ops.nansum(gaps, axes, dtype, keep), _C_ops.nansum(i, axes, dtype, keep)
     yield paddle.dist(x, g.floats(shape[1:]), g.pick(0, 1, 2, np.inf)), _C_ops.l1_norm(x.astype("float32"))
-    yield paddle.renorm(x, g.pick(1.0, 2.0), axis, 6.0), paddle.trace(x, g.int(-2, 2), 2, 0), paddle.trace(i)
+    yield paddle.renorm(x, g.pick(1.0, 2.0), axis, 6.0), paddle.trace(x, g.int(-2, 2), 0, -1), paddle.trace(i)
     labels = g.ints([9], 0, 5)
     yield paddle.bincount(labels, minlength=g.setting(7)), paddle.bincount(labels, g.floats([9]))
 
@@ -99,6 +79,7 @@ def scans_and_statistics_beyond_paddle2(g):
     shape, bins = g.shape(3), g.int(1, 9)
     x = g.floats(shape)
     yield _C_ops.cumprod(x, g.int(-3, 2), True, g.flag()), _C_ops.cumprod(x, g.int(-3, 2), False, True)
+    yield paddle.trace(x, g.int(-2, 2), 2, 0)
     target = [g.pick(size, 1) for size in shape[g.int(0, 3) :]]
     yield paddle.reduce_as(x, g.floats(target))
     yield paddle.reduce_as(g.ints(shape, dtype="int32"), g.ints(target, dtype="int32"))

@@ -19,10 +19,8 @@ template <typename T>
 void Trace(KernelContext& ctx) {
   const Shape& shape = ctx.Input("Input").shape();
   const auto stride = [&](int axis) { return shape.Count(axis + 1, shape.rank()); };
-  const int first = shape.ResolveAxis(ctx.Int("axis1"));
-  const int second = shape.ResolveAxis(ctx.Int("axis2"));
-  const int down = std::min(first, second);
-  const int across = std::max(first, second);
+  const int down = shape.ResolveAxis(ctx.Int("axis1"));
+  const int across = shape.ResolveAxis(ctx.Int("axis2"));
   const int64_t offset = std::clamp(ctx.Int("offset"), -shape[down], shape[across]);
   const int64_t row = std::max<int64_t>(-offset, 0);
   const int64_t column = std::max<int64_t>(offset, 0);

@@ -55,7 +55,9 @@ def renorm(g, dtype):
 @draws(*NUMBERS, gradient=False)
 def trace(g, dtype):
     shape = g.shape(2, 4)
-    first, second = (int(axis) - g.pick(0, len(shape)) for axis in g.rng.permutation(len(shape))[:2])
+    # Paddle 2.6 takes the earlier axis for the rows, whichever is named first.
+    axes = sorted(g.rng.permutation(len(shape))[:2])
+    first, second = (int(axis) - g.pick(0, len(shape)) for axis in axes)
     g.op("trace", {"Input": g.tensor(shape, dtype, 0)}, offset=g.integer(-2, 2), axis1=first, axis2=second)
 
 
