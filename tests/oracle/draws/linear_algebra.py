@@ -22,7 +22,11 @@ def shuffled(g, batch, size, dtype):
 @draws(*FLOATS, gradient=False)
 def addmm(g, dtype):
     rows, depth, columns = g.size(), g.size(), g.size()
-    shapes = {"Input": g.pick([columns], with_ones(g, [rows, columns])), "X": [rows, depth], "Y": [depth, columns]}
+    shapes = {
+        "Input": g.pick([columns], with_ones(g, [rows, columns])),
+        "X": [rows, depth],
+        "Y": [depth, columns],
+    }
     inputs = {slot: plain(g, shape, dtype) for slot, shape in shapes.items()}
     g.op("addmm", inputs, Alpha=g.pick(1.0, -0.5), Beta=g.pick(1.0, 0.0, 2.5))
 
@@ -115,6 +119,6 @@ def factors_that_do_not_fit(g):
         ("addmm", {"Input": [3, 2], "X": [1, 2], "Y": [2, 2]}),
         ("mv", {"X": [2, 3], "Vec": [2]}),
         ("cross", {"X": [2, 4], "Y": [2, 4]}),
-        ("triangular_solve", {"X": [2, 2], "Y": [3, 1]}),
+        ("triangular_solve", {"X": [2, 3], "Y": [2, 1]}),
     )
     g.op(op_type, {slot: plain(g, shape, "float32") for slot, shape in shapes.items()})
