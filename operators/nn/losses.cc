@@ -142,6 +142,12 @@ void LowerKldivGrad(Builder& b) {
   b.Set("X@GRAD", grad);
 }
 
+// The loss is linear in X, but for its value at 0.
+void MakeKldivSecondOrder(GradContext& ctx) {
+  const auto loss_at = [&](Value x) { return ctx.CallAlike("kldiv_loss", {{"X", x}}); };
+  ctx.AddGrad("Loss@GRAD", loss_at(ctx.Grad("X@GRAD")) - loss_at(FullLike(ctx["X"], 0)));
+}
+
 void DeclareKldiv(OpSchema& schema) {
   schema.Input("X")
       .Input("Target", kNoGradient)
@@ -158,7 +164,8 @@ SCULL_REGISTER_OP(kldiv_loss)
         "logarithms too. `reduction` is 'none', 'sum', 'mean', or 'batchmean', which divides the sum by X's "
         "first size.")
     .With(DeclareKldiv)
-    .GradOp(Gradient::kFromInputs, GradLowersTo<LowerKldivGrad>);
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) { grad.LowersTo(LowerKldivGrad).GradMaker(MakeKldivSecondOrder); });
 
 // Paddle 2.6 would ignore log_target.
 SCULL_REGISTER_OP(private_kldiv_loss).With(DeclareKldiv).InPir();

@@ -84,7 +84,7 @@ SCULL_REGISTER_OP(nll_loss)
     .Attr("reduction", "mean")
     .InferShape(Infer)
     .LowersTo(Lower)
-    .GradOp(Gradient::kFromInputs,
+    .GradOp(Gradient::kLinear,
             [](OpSchema& grad) { grad.Input("Total_weight", kOptional | kNoNeedBuffer).LowersTo(LowerGrad); })
     .InPir();
 

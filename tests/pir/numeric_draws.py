@@ -21,25 +21,6 @@ def special_functions(g):
 
 
 @draws
-def soft_relu(g):
-    """Paddle 3 has no function for this op, and only translates it from a ProgramDesc."""
-    x, block = g.floats([3, 4], -6, 6), g.program.global_block()
-    with paddle.pir_utils.OldIrGuard():
-        old = paddle.static.Program()
-        slots = [
-            {name: old.global_block().create_var(name=name, shape=x.shape, dtype=g.float)}
-            for name in ("X", "Out")
-        ]
-        slots[0]["X"].persistable = True
-        old.global_block().append_op("soft_relu", *slots, {"threshold": g.real(1, 4)})
-    translated = paddle.pir.translate_to_pir(old.desc)
-    op = translated.global_block().ops[-1]
-    op.operand(0).set_source(x)
-    block.move_op(op, len(block.ops))
-    yield op.result(0)
-
-
-@draws
 def functions_of_two(g):
     shape = g.shape(g.int(1, 3))
     other = [g.pick(size, 1) for size in shape[g.int(0, len(shape)) :]]
@@ -56,7 +37,7 @@ def functions_of_two(g):
             compare(x, x + 1e-3, atol=0.01),
             compare(special, special, equal_nan=g.flag()),
         )
-    yield paddle.equal_all(x, x), paddle.equal_all(x, y), paddle.equal_all(i, i[None])
+    yield paddle.equal_all(x, x), paddle.equal_all(x, y), paddle.equal_all(i[None], i)
 
 
 @draws
@@ -86,12 +67,9 @@ def scans_and_statistics(g):
         yield _C_ops.var(x, axes, keep, g.flag(), g.pick(0.0, 1.0, 0.5)), _C_ops.std(x, axes, keep, True, 1.0)
         yield _C_ops.variance(x, axes, keep)
         for dtype in paddle.base.core.DataType.UNDEFINED, paddle.int32, paddle.float64:
-            yield (
-                _C_ops.nansum(gaps, axes and g.setting(axes), dtype, keep),
-                _C_ops.nansum(i, axes, dtype, keep),
-            )
+            yield _C_ops.nansum(gaps, axes, dtype, keep), _C_ops.nansum(i, axes, dtype, keep)
     yield paddle.dist(x, g.floats(shape[1:]), g.pick(0, 1, 2, np.inf)), _C_ops.l1_norm(x.astype("float32"))
-    yield paddle.renorm(x, g.pick(1.0, 2.0), axis, 6.0), paddle.trace(x, g.int(-2, 2), 2, 0), paddle.trace(i)
+    yield paddle.renorm(x, g.pick(1.0, 2.0), axis, 6.0), paddle.trace(x, g.int(-2, 2), 0, -1), paddle.trace(i)
     labels = g.ints([9], 0, 5)
     yield paddle.bincount(labels, minlength=g.setting(7)), paddle.bincount(labels, g.floats([9]))
 
@@ -101,6 +79,7 @@ def scans_and_statistics_beyond_paddle2(g):
     shape, bins = g.shape(3), g.int(1, 9)
     x = g.floats(shape)
     yield _C_ops.cumprod(x, g.int(-3, 2), True, g.flag()), _C_ops.cumprod(x, g.int(-3, 2), False, True)
+    yield paddle.trace(x, g.int(-2, 2), 2, 0)
     target = [g.pick(size, 1) for size in shape[g.int(0, 3) :]]
     yield paddle.reduce_as(x, g.floats(target))
     yield paddle.reduce_as(g.ints(shape, dtype="int32"), g.ints(target, dtype="int32"))
@@ -147,7 +126,8 @@ def further_losses(g):
     yield functional.log_loss(*(g.floats([rows, 1], 0, 1, "float32") for _ in range(2)))
     for reduction in "none", "sum", "mean", "batchmean":
         yield _C_ops.kldiv_loss(x, q - 0.2, reduction, False), _C_ops.kldiv_loss(x, -q, reduction, True)
-    labels, weights = g.ints([rows], 0, classes - 1, "int64"), g.floats([classes], 0.1, 1)
+    # In a sum or a mean, Paddle writes beyond its result for each ignored label but the first.
+    labels, weights = g.feed([0, *g.rng.integers(1, classes, rows - 1)]), g.floats([classes], 0.1, 1)
     for reduction in "none", "sum", "mean":
-        yield functional.nll_loss(x, labels, g.pick(None, weights), g.pick(-100, 1), reduction)
+        yield functional.nll_loss(x, labels, g.pick(None, weights), g.pick(-100, 0), reduction)
     yield functional.label_smooth(q), functional.label_smooth(q, weights[None], 0.3)

@@ -119,6 +119,6 @@ def factors_that_do_not_fit(g):
         ("addmm", {"Input": [3, 2], "X": [1, 2], "Y": [2, 2]}),
         ("mv", {"X": [2, 3], "Vec": [2]}),
         ("cross", {"X": [2, 4], "Y": [2, 4]}),
-        ("triangular_solve", {"X": [2, 2], "Y": [3, 1]}),
+        ("triangular_solve", {"X": [2, 3], "Y": [2, 1]}),
     )
     g.op(op_type, {slot: plain(g, shape, "float32") for slot, shape in shapes.items()})

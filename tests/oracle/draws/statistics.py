@@ -11,7 +11,7 @@ from draws import FLOATS, NUMBERS, draws, refusals, with_ones
 @draws(*NUMBERS, gradient=False)
 def cumprod(g, dtype):
     shape = [min(size, 8) for size in g.shape(0, 4)]
-    g.op("cumprod", {"X": g.tensor(shape, dtype)}, dim=g.axis(len(shape)))
+    g.op("cumprod", {"X": g.tensor(shape, dtype)}, dim=g.axis(len(shape)) if shape else 0)
 
 
 @draws(*FLOATS, gradient=False)
@@ -55,7 +55,9 @@ def renorm(g, dtype):
 @draws(*NUMBERS, gradient=False)
 def trace(g, dtype):
     shape = g.shape(2, 4)
-    first, second = (int(axis) - g.pick(0, len(shape)) for axis in g.rng.permutation(len(shape))[:2])
+    # Paddle 2.6 takes the earlier axis for the rows, whichever is named first.
+    axes = sorted(g.rng.permutation(len(shape))[:2])
+    first, second = (int(axis) - g.pick(0, len(shape)) for axis in axes)
     g.op("trace", {"Input": g.tensor(shape, dtype, 0)}, offset=g.integer(-2, 2), axis1=first, axis2=second)
 
 
