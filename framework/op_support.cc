@@ -15,6 +15,7 @@ std::vector<const OpInfo*> FindParts(const OpInfo& info) {
   Operation<Value> op{&info};
   for (const SlotInfo& slot : info.inputs) {
     if (!slot.Has(kOptional)) op.inputs.Add(graph.NewValue());
+    if (!slot.Has(kOptional) && slot.Has(kList)) op.inputs.Add(graph.NewValue());  // One might need no op.
     op.inputs.EndSlot();
   }
   for (size_t slot = 0; slot < info.outputs.size(); ++slot) {
@@ -39,6 +40,12 @@ std::vector<const OpInfo*> FindParts(const OpInfo& info) {
   return parts;
 }
 
+// A comparison or a constant does not, and so needs no gradient.
+bool PassesGradient(const OpInfo& op) {
+  const auto passes = [](const SlotInfo& slot) { return !slot.Has(kNoGradient); };
+  return std::ranges::any_of(op.inputs, passes) && std::ranges::any_of(op.outputs, passes);
+}
+
 bool TakesAny(const Support& support) { return std::ranges::count(support.dtypes, "any") > 0; }
 
 Support Intersect(Support a, const Support& b) {
@@ -57,9 +64,16 @@ Support FindSupport(const OpInfo& op, std::vector<const OpInfo*> outer) {
   const std::vector<const OpInfo*> parts = op.lower != nullptr && std::ranges::count(outer, &op) == 0
                                                ? FindParts(op)
                                                : std::vector<const OpInfo*>();
-  if (!parts.empty()) lowered = {{Device::kCpu, Device::kCuda}, {"any"}, true};
+  if (!parts.empty())
+    lowered = {{Device::kCpu, Device::kCuda}, {"any"}, std::ranges::any_of(parts, [](const OpInfo* part) {
+                 return PassesGradient(*part);
+               })};
   outer.push_back(&op);
-  for (const OpInfo* part : parts) lowered = Intersect(std::move(lowered), FindSupport(*part, outer));
+  for (const OpInfo* part : parts) {
+    Support support = FindSupport(*part, outer);
+    support.has_gradient = support.has_gradient || !PassesGradient(*part);
+    lowered = Intersect(std::move(lowered), support);
+  }
 
   Support support{
       {}, ListDTypes(FindKernels(op.type, Device::kCpu)), op.make_grad != nullptr || lowered.has_gradient};

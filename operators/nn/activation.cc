@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "framework/compose.h"
+#include "operators/complex_dtypes.h"
 #include "operators/nn/prelu_shape.h"
 #include "operators/shape_rules.h"
 
@@ -62,11 +63,13 @@ void MakeSecondOrder(GradContext& ctx, const std::string& slot, Value bend) {
 
 void InferFloat(ShapeContext& ctx) {
   TensorType result = ctx.Input("X").type();
-  if (!IsFloat(result.dtype)) result.dtype = DType::kFloat32;
+  if (!IsFloat(PartOf(result.dtype))) result.dtype = DType::kFloat32;
   ctx.SetOutput("Out", std::move(result));
 }
 
-void InferAbs(ShapeContext& ctx) { ctx.SetOutput("Out", {ctx.Input("X").dtype(), ctx.Input("X").shape()}); }
+void InferAbs(ShapeContext& ctx) {
+  ctx.SetOutput("Out", {PartOf(ctx.Input("X").dtype()), ctx.Input("X").shape()});
+}
 
 void InferPow(ShapeContext& ctx) {
   SCULL_CHECK(IsFloat(ctx.Input("X").dtype()) || std::abs(ctx.Float("factor")) <= INT32_MAX,
@@ -193,7 +196,8 @@ SCULL_REGISTER_FUNCTION(softplus, "log(1 + exp(beta * X)) / beta, or X where bet
     .IgnoredAttrs({"fuse_activation_alpha", "fuse_activation_beta", "fuse_activation_scale"})
     .InPir();
 SCULL_REGISTER_FUNCTION(soft_relu, "log(1 + exp(X)), with X held within `threshold` of 0.",
-                        DeclareGradFromOut, .Attr("threshold", 40.0F));
+                        DeclareGradFromOut, .Attr("threshold", 40.0F))
+    .InPir();
 SCULL_REGISTER_FUNCTION(mish, "X * tanh(softplus(X)), with this `threshold`.", DeclareGradFromX,
                         .Attr("threshold", 20.0F))
     .InPir({.renamed = {{"lambda", "threshold"}}});

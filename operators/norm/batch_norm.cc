@@ -70,6 +70,15 @@ void MakeGrad(GradContext& ctx) {
   ctx.Append("batch_norm_grad", inputs, outputs, {{"is_test", false}, {"use_global_stats", is_global}});
 }
 
+PirSpelling Spelling(std::string_view name) {
+  return {.name = name,
+          .operands = {"X", "Mean", "Variance", "Scale", "Bias"},
+          // Checkpoints know a program by its hash, which another output would change.
+          .results = {"Y", "MeanOut", "VarianceOut", "SavedMean", "SavedVariance"},
+          .renamed = {{"data_format", "data_layout"}},
+          .overwrites = -1};
+}
+
 SCULL_REGISTER_OP(batch_norm)
     .Doc(
         "(X - mean) / sqrt(variance + epsilon) * Scale + Bias, for each channel of an X of rank 2 to 5. The "
@@ -93,11 +102,8 @@ SCULL_REGISTER_OP(batch_norm)
     .GradMaker(MakeGrad)
     .Is(kHasTrainingMode)
     .LayoutAttr("data_layout")
-    .InPir({.operands = {"X", "Mean", "Variance", "Scale", "Bias"},
-            // Checkpoints know a program by its hash, which another output would change.
-            .results = {"Y", "MeanOut", "VarianceOut", "SavedMean", "SavedVariance"},
-            .renamed = {{"data_format", "data_layout"}},
-            .overwrites = -1});
+    .InPir(Spelling("batch_norm"))
+    .InPir(Spelling("sync_batch_norm"));
 
 SCULL_REGISTER_OP(batch_norm_grad)
     .Doc("The gradient of batch_norm. It reads Mean and Variance if that used them, and else the saved pair.")

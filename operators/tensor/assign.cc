@@ -17,6 +17,8 @@ SCULL_REGISTER_OP(assign)
     .InPir()
     .InPir({.name = "share_data", .overwrites = -1})
     .InPir({.name = "memcpy", .renamed = {{"dst_place_type", ""}}})
+    .InPir({.name = "memcpy_d2h", .renamed = {{"dst_place_type", ""}}})
+    .InPir({.name = "memcpy_h2d", .renamed = {{"dst_place_type", ""}}})
     .InPir({.name = "assign_out", .operands = {"X", ""}, .overwrites = 1});
 
 SCULL_REGISTER_OP(share_data)

@@ -46,4 +46,6 @@ def test_every_spelling_is_drawn():
     drawn |= {*GPU_FUSIONS, "fake_channel_wise_quantize_abs_max", "legacy_matmul", "lookup_table"}
     # See test_views.py.
     drawn |= {"as_strided", "index_select_strided", "view_dtype", "view_shape", "shape_broadcast"}
+    # See test_renamed_ops.py.
+    drawn |= {"memcpy_d2h", "memcpy_h2d", "soft_relu", "sync_batch_norm"}
     assert listed - drawn == set()

@@ -14,7 +14,7 @@
 namespace scull::cli {
 namespace {
 
-// Only an op of a JSON program that has no translation keeps its dialect, as in "pd_op.det".
+// Only an op of a JSON program that has no translation keeps its dialect, as in "pd_op.lu".
 void WarnOfUntranslatedOps(const Program& program, const std::string& file) {
   std::set<std::string> types;
   for (const Block& block : program.blocks) {
