@@ -64,10 +64,11 @@ Support FindSupport(const OpInfo& op, std::vector<const OpInfo*> outer) {
   const std::vector<const OpInfo*> parts = op.lower != nullptr && std::ranges::count(outer, &op) == 0
                                                ? FindParts(op)
                                                : std::vector<const OpInfo*>();
-  if (!parts.empty())
-    lowered = {{Device::kCpu, Device::kCuda}, {"any"}, std::ranges::any_of(parts, [](const OpInfo* part) {
-                 return PassesGradient(*part);
-               })};
+  if (!parts.empty()) {
+    const auto passes = [](const OpInfo* part) { return PassesGradient(*part); };
+    lowered = {
+        {Device::kCpu, Device::kCuda}, {"any"}, PassesGradient(op) && std::ranges::any_of(parts, passes)};
+  }
   outer.push_back(&op);
   for (const OpInfo* part : parts) {
     Support support = FindSupport(*part, outer);

@@ -32,7 +32,11 @@ SCULL_REGISTER_OP(reduce_as)
     .Input("target", kNoNeedBuffer | kNoGradient)
     .Output("out")
     .InferShape(InferReduceAs)
-    .GradMaker([](GradContext& ctx) { ctx.AddGrad("x", FullLike(ctx["x"], 0) + ctx.Grad("out")); })
+    .GradMaker([](GradContext& ctx) {
+      const Value x = ctx["x"];
+      const Value grad = x.type().known() ? Cast(ctx.Grad("out"), x.dtype()) : ctx.Grad("out");
+      ctx.AddGrad("x", Expand(grad, ShapeOf(x)));
+    })
     .InPir();
 
 SCULL_REGISTER_OP(trace)

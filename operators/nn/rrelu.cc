@@ -31,8 +31,7 @@ void Lower(Builder& b) {
 SCULL_REGISTER_OP(rrelu)
     .Doc(
         "leaky_relu, with each element's slope drawn from between lower and upper. With is_test, it is their "
-        "mean. "
-        "Noise is what X was multiplied by.")
+        "mean. Noise is what X was multiplied by.")
     .Input("X")
     .Output("Out")
     .Output("Noise", kOptional | kNoGradient)
@@ -41,6 +40,7 @@ SCULL_REGISTER_OP(rrelu)
     .Attr("is_test", false)
     .InferShape(Infer)
     .LowersTo(Lower)
+    .GradMaker([](GradContext& ctx) { ctx.AddGrad("X", ctx.Grad("Out") * ctx.Result("Noise")); })
     .Is(kRandom | kHasTrainingMode)
     .InPir();
 

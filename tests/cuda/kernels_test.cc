@@ -107,6 +107,17 @@ TEST(CudaArgsort, IsStableAndOrdersNanAndZerosAsTheCpuDoes) {
   }
 }
 
+TEST(CudaArgsort, SortsSmallIntegers) {
+  Draw draw(0);
+  for (const DType dtype : {kUInt8, kInt8, kInt16}) {
+    const Trial trial =
+        MakeTrial({"argsort", {{"X", {draw.Values({dtype, {40, 30}})}}}, {{"axis", draw.Between(0, 1)}}});
+    const TensorMap got = RunOnce(trial.model, trial.feeds, {.device = Device::kCuda});
+    for (const auto& [name, want] : RunOnce(trial.model, trial.feeds))
+      EXPECT_TRUE(Matches(got.at(name), want));
+  }
+}
+
 TEST(CudaArgsort, KeepsTheBitsOfZerosAndNan) {
   Draw draw(0);
   for (const int64_t length : {100, 5000}) {

@@ -87,8 +87,8 @@ TEST(Lowering, YieldsToAGradMaker) {
 }
 
 TEST(Lowering, FailsUnderTheNameThatTheUserWrote) {
-  EXPECT_ERROR(Plan{OneOp("cube_plus", DType::kComplex64)}, "op 0 (cube_plus): ");
-  EXPECT_ERROR(Plan{OneOp("cube_plus", DType::kComplex64)}, "X is 'x'");
+  EXPECT_ERROR(Plan{OneOp("cube_plus", DType::kUInt64)}, "op 0 (cube_plus): ");
+  EXPECT_ERROR(Plan{OneOp("cube_plus", DType::kUInt64)}, "X is 'x'");
 }
 
 TEST(Lowering, IsRefusedIfItIsFaulty) {

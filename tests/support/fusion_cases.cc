@@ -23,6 +23,12 @@ OpCase Product(CaseDraw& draw) {
   return {"", {{"X", {draw.Input({rows, depth})}}, {"Y", {draw.Input({depth, columns})}}}, {}, {"Out"}};
 }
 
+// With one term, the result is only the rounding of a difference that is 0.
+OpCase SquaredMatSub(CaseDraw& draw) {
+  const OpCase product = Product(draw);
+  return product.inputs.at("Y")[0].shape()[0] == 1 ? SquaredMatSub(draw) : product;
+}
+
 OpCase GemmEpilogue(CaseDraw& draw) {
   OpCase gemm = Product(draw);
   gemm.inputs["Bias"] = {draw.Input({gemm.inputs["Y"][0].shape()[1]})};
@@ -178,7 +184,7 @@ const CaseRegistration kCases{
     {"fusion_seqexpand_concat_fc", ExpandedFc},
     {"fusion_seqpool_concat", Pools},
     {"fusion_seqpool_cvm_concat", PoolsWithCounts},
-    {"fusion_squared_mat_sub", Product},
+    {"fusion_squared_mat_sub", SquaredMatSub},
     {"fusion_transpose_flatten_concat", FlattenedConcat},
     {"gru_unit", GruUnit},
     {"lstm_unit", LstmUnit},

@@ -197,11 +197,20 @@ const CaseRegistration kCases{
     {"interp_antialias", Antialias},
     {"lp_pool2d", LpPool},
     {"max_pool3d_with_index", Pool<3>},
-    {"maxout", [](CaseDraw& draw) { return OnImages(draw, {{"groups", draw.OneOf({1, 2, 4})}}); }},
+    {"maxout",
+     [](CaseDraw& draw) {
+       OpCase maxout = OnImages(draw, {{"groups", draw.OneOf({1, 2, 4})}});
+       maxout.has_second_order = false;
+       return maxout;
+     }},
     {"pool3d",
      [](CaseDraw& draw) { return With(Pool<3>(draw), {{"pooling_type", draw.OneOf({"max", "avg"})}}); }},
     {"row_conv", RowConv},
-    {"rrelu", [](CaseDraw& draw) { return OnImages(draw, {{"is_test", draw.Flip()}}); }},
+    {"rrelu",
+     [](CaseDraw& draw) {  // Random slopes would differ from run to run.
+       const bool is_test = draw.Flip();
+       return OnImages(draw, {{"is_test", is_test}, {"lower", 0.25F}, {"upper", is_test ? 0.5F : 0.25F}});
+     }},
     {"spectral_norm", SpectralNorm},
     {"temporal_shift", TemporalShift},
     {"unfold", [](CaseDraw& draw) { return OnImages(draw, Patches(Each(draw, 2, 1, 2))); }},

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/control/array_entries.h"
 #include "kernels/cpu/integers.h"
+#include "kernels/cpu/scratch_memory.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -40,14 +41,16 @@ struct Candidate {
   int64_t column;
 };
 
+using Candidates = std::pmr::vector<Candidate>;
+
 // Ties go to the later beam, as in Paddle.
 bool IsBetter(const Candidate& a, const Candidate& b) {
   return std::tuple(Merit(a.score), a.parent, -a.column) > std::tuple(Merit(b.score), b.parent, -b.column);
 }
 
 // Counted in rows.
-Lod::Offsets RowOffsets(const Lod& lod, int level) {
-  Lod::Offsets offsets = lod[level];
+std::pmr::vector<int64_t> RowOffsets(const Lod& lod, int level, ScratchMemory& memory) {
+  std::pmr::vector<int64_t> offsets(lod[level].begin(), lod[level].end(), &memory);
   while (++level < lod.levels()) {
     for (int64_t& offset : offsets) offset = lod[level][offset];
   }
@@ -56,7 +59,7 @@ Lod::Offsets RowOffsets(const Lod& lod, int level) {
 
 // The best continuations of the beams [first, last), beam by beam.
 template <typename T>
-std::vector<Candidate> SelectCandidates(const KernelContext& ctx, int64_t first, int64_t last) {
+Candidates SelectCandidates(const KernelContext& ctx, int64_t first, int64_t last, ScratchMemory& memory) {
   const Tensor& scores = ctx.Input("scores");
   const int64_t width = scores.shape().Count(1, scores.rank());
   const Tensor* ids = ctx.OptionalInput("ids");
@@ -64,7 +67,7 @@ std::vector<Candidate> SelectCandidates(const KernelContext& ctx, int64_t first,
   const int64_t end_id = ctx.Int("end_id");
   const int64_t most = ctx.Int("beam_size");
   const bool is_accumulated = ctx.Bool("is_accumulated");
-  std::vector<Candidate> best;  // A heap, with the worst on top.
+  Candidates best(&memory);  // A heap, with the worst on top.
   const auto offer = [&](const Candidate& candidate) {
     if (std::ssize(best) == most) {
       if (!IsBetter(candidate, best.front())) return;
@@ -96,7 +99,7 @@ std::vector<Candidate> SelectCandidates(const KernelContext& ctx, int64_t first,
 
 template <typename T, typename Field>
 void Store(const KernelContext& ctx, Name slot, const Shape& shape, const Lod& lod,
-           const std::vector<Candidate>& candidates, Field Candidate::* field) {
+           std::span<const Candidate> candidates, Field Candidate::* field) {
   Tensor* out = ctx.SizeOutput(slot, {DTypeOf<T>(), shape, lod});
   for (size_t i = 0; out != nullptr && i < candidates.size(); ++i)
     out->data<T>()[i] = static_cast<T>(candidates[i].*field);
@@ -104,15 +107,18 @@ void Store(const KernelContext& ctx, Name slot, const Shape& shape, const Lod& l
 
 template <typename T>
 void SearchStep(KernelContext& ctx) {
-  const Lod::Offsets sources = RowOffsets(ctx.Input("scores").lod(), static_cast<int>(ctx.Int("level")));
-  std::vector<Candidate> selected;
+  ScratchMemory memory(ctx.cpu());
+  const auto sources = RowOffsets(ctx.Input("scores").lod(), static_cast<int>(ctx.Int("level")), memory);
+  Candidates selected(&memory);
   for (size_t source = 0; source + 1 < sources.size(); ++source)
-    std::ranges::copy(SelectCandidates<T>(ctx, sources[source], sources[source + 1]),
+    std::ranges::copy(SelectCandidates<T>(ctx, sources[source], sources[source + 1], memory),
                       std::back_inserter(selected));
-  Lod::Offsets children(sources.back() + 1);
+  std::pmr::vector<int64_t> children(sources.back() + 1, &memory);
   for (const Candidate& candidate : selected) ++children[candidate.parent + 1];
   std::partial_sum(children.begin(), children.end(), children.begin());
-  const Lod lod{sources, children};
+  Lod lod = ctx.Output("selected_ids").lod();  // Keeping the last run's saves an allocation.
+  if (lod.levels() != 2 || !std::ranges::equal(lod[0], sources) || !std::ranges::equal(lod[1], children))
+    lod = {{sources.begin(), sources.end()}, {children.begin(), children.end()}};
   const int64_t count = std::ssize(selected);
   Store<int64_t>(ctx, "selected_ids", {count, 1}, lod, selected, &Candidate::id);
   Store<T>(ctx, "selected_scores", {count, 1}, lod, selected, &Candidate::score);

@@ -54,8 +54,10 @@ void ForEachProblem(CpuContext& cpu, int64_t count, int64_t rows, Tensor& out,
 void MapSquares(CpuContext& cpu, const Tensor& x, Tensor& out,
                 const std::function<Matrix(const Matrix&, int64_t)>& map) {
   const Matrices squares(cpu, x);
-  ForEachProblem(cpu, x.shape().Count(0, x.rank() - 2), squares.rows(), out,
-                 [&](int64_t index, double* results) { Store(map(squares[index], index), index, results); });
+  const auto map_one = [&](int64_t index, double* results) {
+    Store(map(squares[index], index), index, results);
+  };
+  ForEachProblem(cpu, x.shape().Count(0, x.rank() - 2), squares.rows(), out, std::cref(map_one));
 }
 
 // `index` is that of the matrix, for the message.
@@ -124,12 +126,12 @@ void SolveEach(KernelContext& ctx, bool has_vectors,
   const LinearSystems systems = ReadLinearSystems(ctx, has_vectors);
   const Matrices x(ctx.cpu(), ctx.Input("X"));
   const Matrices y(ctx.cpu(), ctx.Input("Y"), x.rows(), has_vectors ? 1 : systems.result.back());
-  ForEachProblem(ctx.cpu(), systems.batch.Count(), x.rows(), ctx.Output("Out"),
-                 [&](int64_t index, double* results) {
-                   const int64_t left = SourceOf(index, systems.batch, systems.x_batch);
-                   const int64_t right = SourceOf(index, systems.batch, systems.y_batch);
-                   Store(solve(x[left], y[right], left), index, results);
-                 });
+  const auto solve_one = [&](int64_t index, double* results) {
+    const int64_t left = SourceOf(index, systems.batch, systems.x_batch);
+    const int64_t right = SourceOf(index, systems.batch, systems.y_batch);
+    Store(solve(x[left], y[right], left), index, results);
+  };
+  ForEachProblem(ctx.cpu(), systems.batch.Count(), x.rows(), ctx.Output("Out"), std::cref(solve_one));
 }
 
 void Solve(KernelContext& ctx) {
