@@ -19,12 +19,17 @@ class MemoryPlanner {
     }
     for (const Segment& segment : plan.segments) {
       values_[segment.condition].is_kept = true;
-      for (const Move& move : segment.moves) values_[move.from].is_kept = true;
+      for (const Move& move : segment.moves) {
+        values_[move.from].is_kept = true;
+        ++values_[move.from].moves;
+        if (plan.segments.data() + segment.next <= &segment) values_[move.from].carried_as = move.to;
+      }
     }
   }
 
   void Run() {
     for (size_t index = 0; index < plan_.steps.size(); ++index) NoteUses(index);
+    for (Lifetime& value : values_) value.last_read = value.last_step;
     ExtendThroughLoops();
     // A state that is written back as it was must stay so.
     for (const State& state : plan_.states) values_[state.after].last_step = plan_.steps.size();
@@ -49,6 +54,9 @@ class MemoryPlanner {
     bool is_in_arena = false;
     size_t buffer = kNoBuffer;
     ValueId state_before = kNoValue;
+    ValueId carried_as = kNoValue;  // What it becomes in a loop's next round.
+    size_t last_read = 0;           // As last_step, but within one round.
+    int moves = 0;                  // That read it.
   };
 
   Lifetime& OwnerOf(ValueId value) { return values_[values_[value].owner]; }
@@ -114,11 +122,20 @@ class MemoryPlanner {
     }
     if (value.is_kept || value.is_size || value.last_step >= segment.end || !shares_memory_) {
       const size_t last_step = value.is_kept || value.is_size ? SIZE_MAX : value.last_step;
+      // Its one move is the one out of the loop.
+      const auto is_last_rounds = [&](ValueId input) {
+        return input == value.carried_as && values_[input].last_read == index && values_[input].moves == 1;
+      };
       value.buffer = TakeBuffer(plan_.values[id].device(), index, last_step);
-      return {id, Storage::Kind::kBuffer, value.buffer, std::min(last_step, plan_.steps.size())};
+      return {id, Storage::Kind::kBuffer, value.buffer, std::min(last_step, plan_.steps.size()),
+              slot == 0 && step.kernels.size() == 1 ? FindOverwritable(index, is_last_rounds) : kNoValue};
     }
     value.is_in_arena = true;
-    return {id, Storage::Kind::kArena, 0, value.last_step, slot == 0 ? FindOverwritable(index) : kNoValue};
+    const auto dies = [&](ValueId input) {
+      return values_[input].is_in_arena && values_[input].last_step == index;
+    };
+    return {id, Storage::Kind::kArena, 0, value.last_step,
+            slot == 0 ? FindOverwritable(index, dies) : kNoValue};
   }
 
   // Values take turns in a buffer, unless they keep it for good.
@@ -136,13 +153,13 @@ class MemoryPlanner {
   }
 
   // A value that the kernel also reads through another slot will not do, unless that allows it too.
-  ValueId FindOverwritable(size_t index) {
+  ValueId FindOverwritable(size_t index, const std::predicate<ValueId> auto& is_done_with) {
     const Step& step = plan_.steps[index];
     if (plan_.device != Device::kCpu || step.work != Step::Work::kKernel) return kNoValue;
     const std::vector<std::string>& allowed = step.kernels[0]->overwritable_inputs;
     for (const std::string& name : allowed) {
       const ValueId input = values_[step.Input(name)].owner;
-      bool is_free = values_[input].is_in_arena && values_[input].last_step == index;
+      bool is_free = input != kNoValue && is_done_with(input);
       for (size_t slot = 0; slot < step.inputs.size() && is_free; ++slot) {
         if (std::ranges::count(allowed, step.info->inputs[slot].name) > 0 && step.inputs[slot].size() == 1)
           continue;

@@ -89,7 +89,10 @@ void RunMemory::Assign(const Step& step) {
     if (storage.kind == Storage::Kind::kAlias) {
       TensorAccess::SetMemory(value, values_[storage.index].bytes());
     } else if (storage.kind == Storage::Kind::kBuffer) {
-      TensorAccess::SetMemory(value, buffers_[storage.index].Reserve(value.byte_size()));
+      SharedBuffer& buffer = buffers_[storage.index];
+      if (storage.overwrites != kNoValue && values_[storage.overwrites].byte_size() == value.byte_size())
+        buffer.TakeBack(values_[storage.overwrites]);
+      TensorAccess::SetMemory(value, buffer.Reserve(value.byte_size()));
       buffer_bytes_of_run_ += value.byte_size();
     } else {
       TensorAccess::SetMemory(value, bases_[IndexOf(value.device())] + offsets_[storage.value]);

@@ -11,7 +11,7 @@ struct Json {
   // The value lives as long as the parser.
   static Json Parse(std::string_view text, simdjson::dom::parser& parser) {
     Json root;
-    auto error = parser.allocate(text.size(), kDeepestJson);
+    auto error = parser.allocate(text.size(), kDeepestJson + 1);  // It counts the innermost value too.
     if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root.value);
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error == simdjson::DEPTH_ERROR) CheckLimit(kDeepestJson + 1, kDeepestJson, "levels of nested JSON");

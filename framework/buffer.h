@@ -22,6 +22,8 @@ class Buffer {
     return data_.get();
   }
 
+  const void* data() const { return data_.get(); }
+
  private:
   struct Release {
     void operator()(void* memory) const;

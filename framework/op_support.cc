@@ -10,12 +10,12 @@ namespace scull::internal {
 namespace {
 
 // The ops that the lowering adds. None if it cannot do without types.
-std::vector<const OpInfo*> FindParts(const OpInfo& info) {
+std::vector<const OpInfo*> FindParts(const OpInfo& info, int list_length) {
   Graph graph;
   Operation<Value> op{&info};
   for (const SlotInfo& slot : info.inputs) {
-    if (!slot.Has(kOptional)) op.inputs.Add(graph.NewValue());
-    if (!slot.Has(kOptional) && slot.Has(kList)) op.inputs.Add(graph.NewValue());  // One might need no op.
+    for (int i = 0; i < (slot.Has(kList) ? list_length : 1) && !slot.Has(kOptional); ++i)
+      op.inputs.Add(graph.NewValue());
     op.inputs.EndSlot();
   }
   for (size_t slot = 0; slot < info.outputs.size(); ++slot) {
@@ -61,9 +61,11 @@ Support Intersect(Support a, const Support& b) {
 Support FindSupport(const OpInfo& op, std::vector<const OpInfo*> outer) {
   if (op.runs_block()) return {{Device::kCpu}, {"any"}};
   Support lowered;
-  const std::vector<const OpInfo*> parts = op.lower != nullptr && std::ranges::count(outer, &op) == 0
-                                               ? FindParts(op)
-                                               : std::vector<const OpInfo*>();
+  std::vector<const OpInfo*> parts;
+  if (op.lower != nullptr && std::ranges::count(outer, &op) == 0) {
+    parts = FindParts(op, 1);
+    if (parts.empty()) parts = FindParts(op, 2);  // A lone operand may need no op.
+  }
   if (!parts.empty()) {
     const auto passes = [](const OpInfo* part) { return PassesGradient(*part); };
     lowered = {

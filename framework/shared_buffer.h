@@ -27,6 +27,11 @@ class SharedBuffer {
     return value;
   }
 
+  // If `holder` has the memory that Reserve returned last, it goes on reading that but lets go of it.
+  void TakeBack(Tensor& holder) const {
+    if (buffers_[0] && buffers_[0]->data() == holder.bytes()) TensorAccess::SetOwner(holder, nullptr);
+  }
+
  private:
   static bool IsFree(const std::shared_ptr<Buffer>& buffer) {
     // use_count orders nothing. Dropping a copy does: it comes after the reads of the thread that let go.

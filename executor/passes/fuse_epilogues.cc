@@ -85,7 +85,8 @@ class Epilogue {
     // A hard swish has room for a factor and an offset behind it. A residual could add channels.
     while (activation_.kind == Activation::Kind::kHardSwish) {
       const auto after = NextAffine(1);
-      if (!after || !after->keeps_lod) break;
+      if (!after) break;
+      if (!after->keeps_lod) affine_.keeps_lod = is_residual_first_ = false;
       activation_.a = static_cast<float>(activation_.a * after->scale[0]);
       activation_.d = static_cast<float>(activation_.d * after->scale[0] + after->bias[0]);
       last_ = Follower();

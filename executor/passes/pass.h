@@ -11,7 +11,18 @@
 namespace scull::internal {
 
 // Passes run in this order, and within a stage in that of their names.
-enum class Stage : uint8_t { kLower, kPlace, kFold, kSimplify, kFuse, kLayout, kPack, kEpilogues, kGuard };
+enum class Stage : uint8_t {
+  kLower,
+  kPlace,
+  kFold,
+  kSimplify,
+  kFuse,
+  kLayout,
+  kPack,
+  kEpilogues,
+  kAlgorithms,
+  kGuard
+};
 
 // The plans that a pass is for. Combine at least one of each pair with |.
 enum PassTargets : uint8_t { kForCpu = 1, kForCuda = 2, kForInference = 4, kForTraining = 8 };

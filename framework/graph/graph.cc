@@ -115,7 +115,8 @@ void Graph::SetResults(Region& region, std::span<const Value> results) {
 }
 
 void Graph::Move(Node& node, Node& before) {
-  node.region->nodes.splice(before.place, node.region->nodes, node.place);
+  before.region->nodes.splice(before.place, node.region->nodes, node.place);
+  node.region = before.region;
 }
 
 void Graph::DropUse(Node& node, size_t operand) {

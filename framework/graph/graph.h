@@ -105,7 +105,6 @@ class Graph {
   // The new region has no results yet.
   static Region& AddBody(Node& owner);
   static void SetResults(Region& region, std::span<const Value> results);
-  // Within its region.
   static void Move(Node& node, Node& before);
 
   // These remove each node that they leave unread, and let go of each such constant. Nodes stay in their

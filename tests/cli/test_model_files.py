@@ -84,9 +84,9 @@ BAD_PROGRAMS = {
     "utf16": (TEXT.encode("utf-16"), "UTF-16"),
     "typo": (TEXT.replace("parent_idx", "parent_id").encode(), "line 3", "parent_id"),
     "unknown_ops": (
-        TEXT.replace('"mul"', '"warp"').replace("sequence_pool", "fold").encode(),
+        TEXT.replace('"mul"', '"warp"').replace("sequence_pool", "weft").encode(),
         "warp",
-        "fold",
+        "weft",
     ),
     "bad_attribute": (TEXT.replace('"SUM"', '"MEDIAN"').encode(), "sequence_pool", "pooltype", "MEDIAN"),
     "missing_slot": (TEXT.replace('parameter: "Ids"', 'parameter: "Id"').encode(), "lookup_table", "Ids"),

@@ -88,6 +88,75 @@ TEST(Loop, KeepsWhatItReadsFromOutsideUntilItsLastRound) {
     EXPECT_EQ(RunWithout(skipped, model, Feeds(3), {"a"})[0].ToVector<float>(), (Floats{61, 122}));
 }
 
+Op AddAtStart(const std::string& out, const std::string& x) {
+  return {"scatter_nd_add", {{"X", {x}}, {"Index", {"start"}}, {"Updates", {"i"}}}, {{"Out", {out}}}};
+}
+
+const Op kStart{"fill_constant",
+                {},
+                {{"Out", {"start"}}},
+                {{"shape", std::vector<int64_t>{1, 1}}, {"dtype", static_cast<int>(DType::kInt64)}}};
+
+TEST(Loop, UpdatesACacheInPlaceButNotTheCallersTensors) {
+  Session session(
+      Plan(Loop({kStart}, {Unary("note_address", "note", "a"), AddAtStart("a", "a")}), {.fetches = {"a"}}));
+  TensorMap feeds = Feeds(5);
+  addresses.clear();
+  const Tensor first = session.Run(feeds).at("a");
+  ASSERT_EQ(addresses.size(), 5);
+  EXPECT_EQ(std::ranges::count(addresses, addresses[1]), 4);
+  EXPECT_EQ(feeds.at("a").ToVector<float>(), (Floats{1, 2}));
+  feeds.at("a") = first;
+  EXPECT_EQ(session.Run(feeds).at("a").ToVector<float>(), (Floats{21, 2}));
+  EXPECT_EQ(first.ToVector<float>(), (Floats{11, 2}));
+}
+
+TEST(Loop, CopiesACacheWhoseOldValueIsStillRead) {
+  const Op replace = Unary("assign", "a", "new");
+  const auto last_b = [](const std::vector<Op>& body) {
+    return RunWithout({}, Loop({kStart}, body, {"new"}), Feeds(5), {"b", "a"})[0].ToVector<float>();
+  };
+  EXPECT_EQ(last_b({AddAtStart("new", "a"), Unary("abs", "b", "a"), replace}), (Floats{7, 2}));
+  EXPECT_EQ(last_b({AddAtStart("new", "a"), Unary("assign", "b", "a"), replace}), (Floats{7, 2}));
+  // Both carry the last round's result.
+  const Model twins =
+      Loop({kStart, Unary("abs", "gap", "b")},
+           {AddAtStart("a", "a"), Binary("elementwise_sub", "gap", "a", "b"), Unary("assign", "b", "a")});
+  EXPECT_EQ(RunWithout({}, twins, Feeds(5), {"gap"})[0].ToVector<float>(), (Floats{4, 0}));
+}
+
+// Adds b . c to a in each round.
+Model LoopWithInvariants() {
+  Model model = Loop({},
+                     {Binary("matmul_v2", "dot", "b", "c"), Binary("elementwise_add", "sum", "dot", "zero"),
+                      Binary("elementwise_add", "a", "a", "sum")},
+                     {"dot", "sum"});
+  model.program.blocks[0].vars["c"] = {{DType::kFloat32, {-1}}};
+  model.program.feeds.emplace_back("c");
+  std::vector<Op>& body = model.program.blocks[1].ops;
+  body.insert(body.begin(), Unary("note_address", "zero", "b"));
+  return model;
+}
+
+TEST(Loop, ComputesWhatDoesNotChangeOnce) {
+  TensorMap feeds = Feeds(3);
+  feeds["c"] = Tensor::From<float>({1, 2}, {2});
+  for (const auto& [skipped, times] : {std::pair(Names{}, 1), std::pair(Names{"hoist_invariants"}, 3)}) {
+    addresses.clear();
+    EXPECT_EQ(RunWithout(skipped, LoopWithInvariants(), feeds, {"a"}, 1, 1)[0].ToVector<float>(),
+              (Floats{151, 152}));
+    EXPECT_EQ(addresses.size(), times);
+  }
+}
+
+TEST(Loop, ThatNeverRunsCannotFailInWhatDoesNotChange) {
+  TensorMap feeds = Feeds(0);
+  feeds["c"] = Tensor::From<float>({1, 2, 3}, {3});
+  EXPECT_EQ(RunWithout({}, LoopWithInvariants(), feeds, {"a"})[0].ToVector<float>(), (Floats{1, 2}));
+  feeds["rounds"] = Feeds(1).at("rounds");
+  EXPECT_ERROR(RunWithout({}, LoopWithInvariants(), feeds, {"a"}), "op 1 (while): op 1 (matmul_v2): ");
+}
+
 TEST(Loop, InfersAgainAsAValueGrowsAndWhenItRunsLessOften) {
   Session session(Plan(Loop({}, {{"concat", {{"X", {"a", "i"}}}, {{"Out", {"a"}}}}}), {.fetches = {"a"}}));
   const Tensor first = session.Run(Feeds(3)).at("a");

@@ -72,6 +72,13 @@ TEST_F(NetworkPasses, FuseActivations) {
             (Names{"tanh", "scale", "elementwise_mul"}));
 }
 
+TEST_F(NetworkPasses, FuseALearnedScaleBehindAHardSwish) {
+  const std::string activated = net_.Unary("hard_swish", net_.Conv("x", 4, 1));
+  const std::string scaled = net_.Binary("mul", net_.Weights({1}), activated);
+  EXPECT_EQ(Steps({net_.Binary("add", scaled, net_.Weights({1}))}),
+            (Names{"transpose2", "private_conv2d", "transpose2"}));
+}
+
 TEST_F(NetworkPasses, KeepChannelsLastBetweenTwoTransposes) {
   const std::string pooled =
       net_.Unary("pool2d", net_.Conv("x", 4, 3), {{"pooling_type", "max"}, {"ksize", Ints{2, 2}}});

@@ -71,6 +71,47 @@ TEST(FusedConvolutions, MatchTheReferenceAtSize) {
   }
 }
 
+TEST(FusedConvolutions, MatchTheReferenceInDilatedAndLargeTiles) {
+  Draw draw(0);
+  const auto dilated = [](int down, int across) { return AttributeMap{{"dilations", Ints{down, across}}}; };
+  for (const Layer& layer : std::vector<Layer>{{{2, 32, 27, 31}, 40, 3, dilated(2, 3)},
+                                               {{1, 20, 70, 66}, 24, 5},
+                                               {{2, 35, 30, 27}, 70, 5, dilated(2, 1)},
+                                               {{1, 9, 40, 37}, 17, 7, {{"paddings", Ints{0, 8, 2, 1}}}},
+                                               {{1, 16, 23, 25}, 20, 9},
+                                               {{1, 24, 39, 39}, 32, 4}}) {
+    SCOPED_TRACE(ToString(layer.input));
+    ExpectMatchesReference(layer, draw);
+  }
+}
+
+// Those that some processors pair, and those with one output channel.
+TEST(FusedConvolutions, MatchTheReferenceWithManyChannelsOrOne) {
+  Draw draw(0);
+  for (const Layer& layer : std::vector<Layer>{{{1, 300, 7, 7}, 200, 1},
+                                               {{1, 100, 3, 3}, 195, 2},
+                                               {{1, 97, 11, 10}, 192, 3, {{"strides", Ints{2, 2}}}},
+                                               {{1, 200, 6, 6}, 400, 1, {{"groups", 2}}},
+                                               {{2, 70, 20, 21}, 1, 1},
+                                               {{1, 33, 9, 30}, 1, 2}}) {
+    SCOPED_TRACE(ToString(layer.input));
+    ExpectMatchesReference(layer, draw);
+  }
+}
+
+TEST(FusedConvolutions, UseFourierTransformsUnlessThoseAreSkipped) {
+  Draw draw(0);
+  for (const int side : {5, 9}) {
+    Network net(draw, {1, 32, 36, 36});
+    const Names out{net.Conv("x", 32, side)};
+    const TensorMap feeds = net.DrawFeeds();
+    const Tensor direct = RunWithout({"fourier"}, net.Build(), feeds, out)[0];
+    const Tensor transformed = RunWithout({}, net.Build(), feeds, out)[0];
+    EXPECT_FALSE(Matches(transformed, direct));
+    EXPECT_TRUE(Matches(transformed, direct, 1e-6));
+  }
+}
+
 TEST(FusedConvolutions, UseWinogradUnlessThatIsSkipped) {
   Draw draw(0);
   Network net(draw, {1, 32, 24, 24});

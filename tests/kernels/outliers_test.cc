@@ -56,6 +56,18 @@ TEST(Outliers, StayInTheirWindowsFromAnyPlaceInATile) {
   }
 }
 
+TEST(Outliers, StayInLargeAndInDilatedWindows) {
+  for (int seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    Network net(draw, {1, 16, 34, 36});
+    const std::string out =
+        seed < 6 ? net.Conv("x", 32, 7) : net.Conv("x", 48, 3, {{"dilations", Ints{3, 3}}});
+    ExpectConfined(net.Build(), out, net.DrawFeeds().at("x"), {draw.Between(0, 16 * 34 * 36 - 1)},
+                   kOutliers[seed % 6]);
+  }
+}
+
 // With kept and with fresh weights, and a residual that the result overwrites.
 TEST(Outliers, LeaveTheEpilogueRight) {
   Draw draw(0);

@@ -207,9 +207,10 @@ const CaseRegistration kCases{
      [](CaseDraw& draw) { return With(Pool<3>(draw), {{"pooling_type", draw.OneOf({"max", "avg"})}}); }},
     {"row_conv", RowConv},
     {"rrelu",
-     [](CaseDraw& draw) {  // Random slopes would differ from run to run.
+     [](CaseDraw& draw) {  // Finite differences take float64, and need slopes that repeat.
        const bool is_test = draw.Flip();
-       return OnImages(draw, {{"is_test", is_test}, {"lower", 0.25F}, {"upper", is_test ? 0.5F : 0.25F}});
+       const bool is_fixed = !is_test && draw.dtype() == DType::kFloat64;
+       return OnImages(draw, {{"is_test", is_test}, {"lower", 0.25F}, {"upper", is_fixed ? 0.25F : 0.5F}});
      }},
     {"spectral_norm", SpectralNorm},
     {"temporal_shift", TemporalShift},

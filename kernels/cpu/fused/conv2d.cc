@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "kernels/cpu/fused/depthwise.h"
+#include "kernels/cpu/fused/fourier_convolution.h"
 #include "kernels/cpu/fused/fused_result.h"
 #include "kernels/cpu/fused/packed_filter.h"
 #include "kernels/cpu/fused/window_rows.h"
@@ -19,20 +20,17 @@ bool IsPointwise(const internal::Slide& slide) {
   return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.outputs == slide.inputs;
 }
 
-// `pixels` and `out` begin at the group's first channel.
-void ConvolveGroup(CpuContext& cpu, const ConvShape& conv, const float* pixels, int64_t inputs,
-                   const Panels<float>& weights, const Destination<float>& out) {
+// Calls use(the matrix of patches). `pixels` begins at the group's first channel.
+template <typename User>
+void WithPatches(CpuContext& cpu, const ConvShape& conv, const float* pixels, int64_t inputs,
+                 const User& use) {
   constexpr int64_t kShortPixel = 32;
-  const CpuContext::ScratchScope scope(cpu);
   if (IsPointwise(conv.down) && IsPointwise(conv.across)) {
-    Multiply(cpu,
-             DenseRows<float>({pixels, conv.input.count * conv.input.pixels(), inputs, conv.input.channels}),
-             weights, out);
+    use(DenseRows<float>({pixels, conv.input.count * conv.input.pixels(), inputs, conv.input.channels}));
   } else if (inputs == conv.input.channels && inputs < kShortPixel && conv.across.dilation == 1) {
-    Multiply(cpu, WindowRows(cpu, conv, pixels), weights, out);
+    use(WindowRows(cpu, conv, pixels));
   } else {
-    Multiply(cpu, PatchMatrix(cpu, conv, Direction::kForward, pixels, inputs, conv.input.channels), weights,
-             out);
+    use(PatchMatrix(cpu, conv, Direction::kForward, pixels, inputs, conv.input.channels));
   }
 }
 
@@ -42,7 +40,7 @@ Panels<float> SeparateGroup(CpuContext& cpu, const ConvShape& conv, const Packed
   const int64_t joined = conv.groups / std::ssize(filter.of_groups);
   const int64_t inputs = conv.input.channels / conv.groups;
   const int64_t outputs = conv.output.channels / conv.groups;
-  const Panels<float>::Panel panel = (*filter.of_groups[group / joined])[0];
+  const Panels<float>::Panel panel = filter.of_groups[group / joined].panels()[0];
   auto* own = cpu.Scratch<float>(conv.taps() * inputs * outputs);
   for (int64_t row = 0; row < conv.taps() * inputs; ++row) {
     const int64_t joined_row = (row / inputs * joined + group % joined) * inputs + row % inputs;
@@ -70,10 +68,11 @@ void ConvolveByProducts(CpuContext& cpu, const ConvShape& conv, const float* inp
   const int64_t inputs = conv.input.channels / groups;
   for (int64_t group = 0; group < groups; ++group) {
     const CpuContext::ScratchScope scope(cpu);
-    const Panels<float> weights =
-        separates ? SeparateGroup(cpu, conv, filter, group) : *filter.of_groups[group];
-    ConvolveGroup(cpu, conv, input + group * inputs, inputs, weights,
-                  result.DestinationAt(group * weights.columns()));
+    const Destination<float> out = result.DestinationAt(group * (conv.output.channels / groups));
+    WithPatches(cpu, conv, input + group * inputs, inputs, [&](const GatheredMatrix<float>& patches) {
+      separates ? Multiply(cpu, patches, SeparateGroup(cpu, conv, filter, group), out)
+                : filter.of_groups[group].Multiply(cpu, patches, out);
+    });
   }
 }
 
@@ -87,8 +86,10 @@ void Conv(KernelContext& ctx) {
     ctx.cpu().ParallelFor(conv.output.count * conv.output.height,
                           GrainForMultiplies(2 * conv.output.width * conv.output.channels * conv.taps()),
                           [&](const Part& part) { depthwise.ComputeLines(part.begin, part.end); });
-  } else if (ctx.Bool("@winograd") && SuitsWinograd(conv, *filter.of_groups[0])) {
+  } else if (ctx.Bool("@winograd") && SuitsWinograd(conv, filter)) {
     ConvolveByWinograd(ctx.cpu(), conv, input, filter, result.data(), result.epilogue());
+  } else if (ctx.Bool("@fourier") && SuitsFourier(conv, filter)) {
+    ConvolveByFourier(ctx.cpu(), conv, input, filter, result.data(), result.epilogue());
   } else {
     ConvolveByProducts(ctx.cpu(), conv, input, filter, result);
   }
@@ -97,8 +98,12 @@ void Conv(KernelContext& ctx) {
 
 std::shared_ptr<const void> PackFilter(const PrepareContext& ctx) {
   const Tensor* scale = ctx.Constant("Scale");
+  const bool has_strides =
+      std::ranges::any_of(ctx.Ints("strides"), [](int64_t stride) { return stride != 1; });
+  const PackedFilter::Uses allowed{.tiles = !has_strides && (ctx.Bool("@winograd") || ctx.Bool("@fourier")),
+                                   .pairs = ctx.Bool("@paired")};
   return std::make_shared<PackedFilter>(*ctx.Constant("Filter"), ctx.Int("groups"),
-                                        scale == nullptr ? nullptr : scale->data<float>());
+                                        scale == nullptr ? nullptr : scale->data<float>(), allowed);
 }
 
 SCULL_REGISTER_KERNEL(private_conv2d, Device::kCpu, Conv).Prepare(PackFilter).MayOverwrite("Residual");

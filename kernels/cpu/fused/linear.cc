@@ -1,6 +1,6 @@
 #include "kernels/cpu/fused/fused_result.h"
 #include "kernels/cpu/product/finish.h"
-#include "kernels/cpu/product/product.h"
+#include "kernels/cpu/product/kept_weights.h"
 #include "operators/fused/fused_shapes.h"
 #include "scull/kernel.h"
 
@@ -8,20 +8,16 @@ namespace scull::cpu {
 namespace {
 
 void Linear(KernelContext& ctx) {
-  const Panels<float>& weights = *ctx.Prepared<Panels<float>>();
+  const KeptWeights& weights = *ctx.Prepared<KeptWeights>();
   const Tensor& x = ctx.Input("X");
   const int64_t depth = ctx.Input("Y").size() / weights.columns();
   const FusedResult result(ctx, LinearShape(ctx));
-  Multiply(ctx.cpu(), DenseRows<float>({x.data<float>(), x.size() / depth, depth}), weights,
-           result.DestinationAt(0));
+  weights.Multiply(ctx.cpu(), DenseRows<float>({x.data<float>(), x.size() / depth, depth}),
+                   result.DestinationAt(0));
   result.Complete();
 }
 
-std::shared_ptr<const void> PackWeights(const PrepareContext& ctx) {
-  const Tensor& y = *ctx.Constant("Y");
-  const MatrixView<float> stored{y.data<float>(), y.shape()[0], y.shape()[1]};
-  const MatrixView<float> matrix = ctx.Bool("@transposed") ? stored.Transposed() : stored;
-  const Tensor* scale = ctx.Constant("Scale");
+std::shared_ptr<const Panels<float>> PackScaled(const MatrixView<float>& matrix, const Tensor* scale) {
   if (scale == nullptr) return Panels<float>::ForKeeping(matrix, 1);
   return Panels<float>::ForKeeping(
       matrix.rows, matrix.columns, [&](const Panels<float>::Panel& panel, float* packed) {
@@ -31,6 +27,14 @@ std::shared_ptr<const void> PackWeights(const PrepareContext& ctx) {
         Finish({packed, matrix.rows, panel.columns, panel.stride}, {}, packed,
                scale->data<float>() + panel.first_column);
       });
+}
+
+std::shared_ptr<const void> PackWeights(const PrepareContext& ctx) {
+  const Tensor& y = *ctx.Constant("Y");
+  const MatrixView<float> stored{y.data<float>(), y.shape()[0], y.shape()[1]};
+  const MatrixView<float> matrix = ctx.Bool("@transposed") ? stored.Transposed() : stored;
+  return std::make_shared<KeptWeights>(PackScaled(matrix, ctx.Constant("Scale")), 1, matrix.rows,
+                                       ctx.Bool("@paired"));
 }
 
 SCULL_REGISTER_KERNEL(private_linear, Device::kCpu, Linear).Prepare(PackWeights).MayOverwrite("Residual");

@@ -1,7 +1,7 @@
 #include "kernels/cpu/fused/packed_filter.h"
 
 #include "kernels/cpu/fused/depthwise.h"
-#include "kernels/cpu/fused/winograd_range.h"
+#include "kernels/cpu/fused/tile_range.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/product/finish.h"
 
@@ -48,7 +48,7 @@ Tensor PackDepthwise(const float* weights, int64_t channels, int64_t taps, const
 
 }  // namespace
 
-PackedFilter::PackedFilter(const Tensor& filter, int64_t groups, const float* scale) {
+PackedFilter::PackedFilter(const Tensor& filter, int64_t groups, const float* scale, Uses allowed) {
   const float* weights = filter.data<float>();
   const int64_t outputs = filter.shape()[0] / groups;
   const int64_t inputs = filter.shape()[1];
@@ -57,7 +57,7 @@ PackedFilter::PackedFilter(const Tensor& filter, int64_t groups, const float* sc
     depthwise = PackDepthwise(weights, groups, taps, scale);
     return;
   }
-  if (groups == 1 && taps == 9) gains = winograd::MeasureGains(weights, outputs, inputs, scale);
+  if (allowed.tiles && groups == 1 && taps >= 9) gains = MeasureGains(weights, outputs, inputs, taps, scale);
   int64_t joined = std::max<int64_t>(Microkernel<float>::Get().lanes / outputs, 1);
   while (groups % joined != 0) --joined;
   const int64_t row = inputs * taps;
@@ -66,8 +66,10 @@ PackedFilter::PackedFilter(const Tensor& filter, int64_t groups, const float* sc
     for (int64_t output = 0; output < joined * outputs && joined > 1; ++output)
       std::copy_n(weights + (first + output) * row, row,
                   with_zeros.data() + (output * joined + output / outputs) * row);
-    of_groups.push_back(PackGroup(joined == 1 ? weights + first * row : with_zeros.data(), joined * outputs,
-                                  joined * inputs, taps, scale == nullptr ? nullptr : scale + first));
+    of_groups.emplace_back(
+        PackGroup(joined == 1 ? weights + first * row : with_zeros.data(), joined * outputs, joined * inputs,
+                  taps, scale == nullptr ? nullptr : scale + first),
+        taps, joined * inputs, allowed.pairs && gains.empty());
   }
 }
 

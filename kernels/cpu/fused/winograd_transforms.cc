@@ -1,6 +1,5 @@
 #include "kernels/cpu/fused/winograd_transforms.h"
 
-#include "kernels/cpu/fused/winograd_range.h"
 #include "kernels/cpu/simd/instruction_sets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,7 +14,6 @@ namespace {
 
 using winograd::kOutputSide;
 using winograd::kSide;
-using winograd::Planes;
 
 // The points are 0, a, -a, b, -b and infinity. These lose less precision than the usual 1 and 2.
 constexpr float kA = 0.625F;
@@ -71,8 +69,8 @@ HWY_INLINE void OutputAlongAxis(const Floats (&m)[kSide], const Emit& emit) {
 }
 
 // Every window holds one of the four pixels in the middle, and so has at least the least of their energies.
-bool InputToPoints(const winograd::InputTile& given, Planes to) {
-  const winograd::InputTile tile = given;
+bool InputToPoints(const InputTile& given, Planes to) {
+  const InputTile tile = given;
   Floats energy = Splat(0.0F);
   Floats middle[2][2] = {{energy, energy}, {energy, energy}};
   ForEachVector<float>(tile.channels, [&](auto at) SCULL_INLINED {
@@ -101,18 +99,7 @@ bool InputToPoints(const winograd::InputTile& given, Planes to) {
   const auto sum = [](Floats terms) SCULL_INLINED { return hn::SumOfLanes(Tag<float>(), terms); };
   const Floats least =
       hn::Min(hn::Min(sum(middle[0][0]), sum(middle[0][1])), hn::Min(sum(middle[1][0]), sum(middle[1][1])));
-  return winograd::IsInRange(hn::GetLane(sum(energy)), hn::GetLane(least));
-}
-
-void PixelsToEnergies(const winograd::InputTile& tile, float* energies) {
-  for (int pixel = 0; pixel < winograd::kPoints; ++pixel) {
-    Floats energy = Splat(0.0F);
-    ForEachVector<float>(tile.channels, [&](auto at) SCULL_INLINED {
-      const Floats value = at.Load(tile.pixels[pixel]);
-      energy = hn::MulAdd(hn::Mul(value, value), at.Load(tile.gains), energy);
-    });
-    energies[pixel] = hn::GetLane(hn::SumOfLanes(Tag<float>(), energy));
-  }
+  return IsInRange(hn::GetLane(sum(energy)), hn::GetLane(least));
 }
 
 void WeightsToPoints(const float* first_tap, int64_t tap_stride, int64_t count, int point_row, Planes to) {
@@ -132,8 +119,8 @@ void WeightsToPoints(const float* first_tap, int64_t tap_stride, int64_t count, 
   }
 }
 
-void PointsToOutput(Planes from, const winograd::OutputTile& given) {
-  const winograd::OutputTile tile = given;
+void PointsToOutput(Planes from, const OutputTile& given) {
+  const OutputTile tile = given;
   ForEachVector<float>(tile.channels, [&](auto at) SCULL_INLINED {
     Floats half[kOutputSide][kSide];
     for (int x = 0; x < kSide; ++x) {
@@ -170,10 +157,6 @@ namespace scull::cpu {
 
 bool winograd::TransformInput(const InputTile& tile, Planes to) {
   return SCULL_BEST_VERSION(InputToPoints)(tile, to);
-}
-
-void winograd::MeasurePixels(const InputTile& tile, float* energies) {
-  SCULL_BEST_VERSION(PixelsToEnergies)(tile, energies);
 }
 
 void winograd::TransformWeights(const float* first_tap, int64_t tap_stride, int64_t count, int point_row,

@@ -27,19 +27,6 @@ void Combine(const Taps& outer, const Taps& inner, int64_t size, Taps& pairs) {
   }
 }
 
-// Computes one place in each channel of an NCHW result.
-template <typename T>
-void SampleChannels(const Tensor& x, int64_t image, const Taps& taps, T* out, int64_t out_stride) {
-  const int64_t channels = x.shape()[1];
-  const int64_t pixels = x.shape().Count(2, x.rank());
-  const T* plane = x.data<T>() + image * channels * pixels;
-  for (int64_t channel = 0; channel < channels; ++channel, plane += pixels) {
-    double sum = 0;
-    for (const Tap& tap : taps) sum += plane[tap.pixel] * tap.weight;
-    out[channel * out_stride] = static_cast<T>(sum);
-  }
-}
-
 // Calls visit(cpu, box, the planes of its image, its first offset in Out) for each of ROIs.
 template <typename T, typename Visitor>
 void ForEachRegion(const KernelContext& ctx, const Visitor& visit) {
@@ -240,71 +227,10 @@ void AffineGrid(KernelContext& ctx) {
   });
 }
 
-// How grid_sampler reads along an axis.
-class GridReader {
- public:
-  explicit GridReader(const KernelContext& ctx)
-      : aligns_corners_(ctx.Bool("align_corners")),
-        is_nearest_(ctx.String("mode") == "nearest"),
-        pads_with_zeros_(ctx.String("padding_mode") == "zeros"),
-        reflects_(ctx.String("padding_mode") == "reflection") {}
-
-  void ListTaps(double coordinate, int64_t pixels, Taps& taps) const {
-    const auto last = static_cast<double>(pixels - 1);
-    const double margin = aligns_corners_ ? 0 : 0.5;
-    const double extent = last + 2 * margin;
-    double from_edge = (coordinate + 1) / 2 * extent;
-    if (reflects_ && extent > 0) from_edge = std::abs(std::remainder(from_edge, 2 * extent));
-    const double place = pads_with_zeros_ ? from_edge - margin : std::clamp(from_edge - margin, 0.0, last);
-    taps.clear();
-    const auto add = [&](double pixel, double weight) {
-      if (pixel >= 0 && pixel <= last) taps.push_back({static_cast<int64_t>(pixel), weight});
-    };
-    if (is_nearest_) return add(std::round(place), 1);
-    const double before = std::floor(place);
-    add(before, before + 1 - place);
-    add(before + 1, place - before);
-  }
-
- private:
-  bool aligns_corners_;
-  bool is_nearest_;
-  bool pads_with_zeros_;
-  bool reflects_;
-};
-
-template <typename T>
-void GridSampler(KernelContext& ctx) {
-  const Tensor& x = ctx.Input("X");
-  const int axes = x.rank() - 2;
-  const T* grid = ctx.Input("Grid").data<T>();
-  T* out = ctx.Output("Output").data<T>();
-  const int64_t places = ctx.Output("Output").shape().Count(2, x.rank());
-  const int64_t channels = x.shape()[1];
-  const GridReader reader(ctx);
-  ctx.cpu().ParallelFor(x.shape()[0] * places, GrainForBytes(64 * channels), [&](const Part& part) {
-    ScratchMemory memory(part.cpu);
-    Taps taps(&memory);
-    Taps outer(&memory);
-    Taps along(&memory);
-    for (int64_t place = part.begin; place < part.end; ++place) {
-      taps.assign(1, {0, 1});
-      for (int axis = 0; axis < axes; ++axis) {
-        reader.ListTaps(grid[place * axes + axes - 1 - axis], x.shape()[2 + axis], along);
-        outer.swap(taps);
-        Combine(outer, along, x.shape()[2 + axis], taps);
-      }
-      const int64_t image = place / places;
-      SampleChannels(x, image, taps, out + image * channels * places + place % places, places);
-    }
-  });
-}
-
 SCULL_REGISTER_TYPED_KERNEL(roi_align, Device::kCpu, RoiAlign, float, double);
 SCULL_REGISTER_TYPED_KERNEL(roi_pool, Device::kCpu, RoiPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(psroi_pool, Device::kCpu, PsroiPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(affine_grid, Device::kCpu, AffineGrid, float, double);
-SCULL_REGISTER_TYPED_KERNEL(grid_sampler, Device::kCpu, GridSampler, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -74,7 +74,7 @@ void LogSoftmax(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_TYPED_KERNEL(softmax, Device::kCpu, ReferenceSoftmax, float, double);
-SCULL_REGISTER_TYPED_KERNEL(softmax, Device::kCpu, Softmax, float, double).Priority(kTuned);
+SCULL_REGISTER_TYPED_KERNEL(softmax, Device::kCpu, Softmax, float, double).Priority(kTuned).MayOverwrite("X");
 SCULL_REGISTER_TYPED_KERNEL(softmax_grad, Device::kCpu, SoftmaxGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(log_softmax, Device::kCpu, LogSoftmax, float, double);
 

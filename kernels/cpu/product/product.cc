@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/product/column_product.h"
 #include "kernels/cpu/work_sharing.h"
 
 namespace scull::cpu {
@@ -159,6 +160,9 @@ void Multiply(CpuContext& cpu, const GatheredMatrix<T>& left, const Panels<T>& r
   const int64_t rows = left.rows();
   const int64_t depth = left.taps() * left.width();
   if (rows == 0 || right.columns() == 0) return;
+  if constexpr (std::is_same_v<T, float>) {
+    if (SuitsColumnProduct(left, right, out)) return MultiplyByColumn(cpu, left, right, out);
+  }
   const int64_t panels = right.count();
   const int parts = cpu.CountParts(rows * panels, GrainForMultiplies(depth * right[0].columns));
   // Each thread reads all of the operand that is not divided, so that is the smaller.

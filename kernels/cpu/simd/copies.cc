@@ -173,13 +173,10 @@ Stores ChooseStores(int64_t bytes_moved) {
   constexpr int64_t kTypicalCache = 32 << 20;
   if (bytes_moved <= kTypicalCache) return Stores::kCached;
 #if HWY_ARCH_X86
-  // On Intel's Skylake servers a core streams more slowly than it stores with prefetches, at any size.
-  if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
-      __builtin_cpu_is("cooperlake")) {
-    return Stores::kCached;
-  }
+  // Only AMD's processors with AVX-512 are known to gain. Zen 3 and Intel's Skylake servers lose much.
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f")) return Stores::kStreaming;
 #endif
-  return Stores::kStreaming;
+  return Stores::kCached;
 }
 
 void CopyRows(StridedRows<const std::byte> from, StridedRows<std::byte> to, int64_t rows, int64_t width,

@@ -11,7 +11,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
-#include "kernels/cpu/simd/vectors-inl.h"
+#include "kernels/cpu/simd/float_functions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace scull::cpu::HWY_NAMESPACE {
@@ -38,7 +38,11 @@ void Affine(const T* x, int64_t count, T before, T scale, T after, T* out) {
 template <typename T>
 HWY_INLINE Vector<T> SoftmaxTerm(Vector<T> x, Vector<T> largest) {
   const Vector<T> gap = hn::Sub(x, largest);
-  return KeepNan(gap, hn::Exp(Tag<T>(), hn::Max(WithoutNan(gap), Splat<T>(-kSoftmaxRange))));
+  if constexpr (std::is_same_v<T, float>) {
+    return ExpInRange(AtLeast(gap, Splat<T>(-kSoftmaxRange)));
+  } else {
+    return KeepNan(gap, hn::Exp(Tag<T>(), hn::Max(WithoutNan(gap), Splat<T>(-kSoftmaxRange))));
+  }
 }
 
 template <typename T>
@@ -51,6 +55,7 @@ void SoftmaxOfRow(const T* x, int64_t length, T* out) {
   if (!hn::AllTrue(Tag<T>(), hn::Eq(largest, lowest))) largest = hn::MaxOfLanes(Tag<T>(), largest);
   Vector<T> sum = Splat(T{0});
   ForEachVector<T>(length, [&](auto at) HWY_ATTR {
+    PrefetchAhead(x + at.offset, length * int64_t{sizeof(T)});  // The next row, behind this one's arithmetic.
     const Vector<T> term = SoftmaxTerm<T>(at.Load(x), largest);
     at.Store(term, out);
     sum = hn::Add(sum, at.Keep(term, Splat(T{0})));

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "framework/messages.h"
 
 namespace scull::cpu {
@@ -43,6 +47,20 @@ void UseInstructionSet(std::string_view name) {
   SCULL_CHECK(index <= static_cast<int>(FindBest()), "this processor has no instruction set '{}'; it has {}",
               name, Join(ListInstructionSets()));
   ChosenInstructionSet() = static_cast<InstructionSet>(index);
+}
+
+bool IsZen5() {
+#ifdef __x86_64__
+  static const bool is_zen_5 = [] {  // Asking is slow in a virtual machine.
+    std::array<unsigned, 4> words{};
+    __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]);
+    const unsigned family = (words[0] >> 8 & 0xf) + (words[0] >> 20 & 0xff);
+    return FindBest() >= InstructionSet::kAvx2 && __builtin_cpu_is("amd") && family == 0x1a;
+  }();
+  return is_zen_5;
+#else
+  return false;
+#endif
 }
 
 std::string CurrentInstructionSet() {

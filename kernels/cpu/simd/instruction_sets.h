@@ -24,6 +24,9 @@ std::string CurrentInstructionSet();
 
 std::atomic<InstructionSet>& ChosenInstructionSet();
 
+// AMD's family 1Ah.
+bool IsZen5();
+
 // A version is null if the whole build already assumes a better set.
 template <typename Function>
 Function* PickVersion(Function* baseline, const std::array<std::type_identity_t<Function>*, 3>& better) {

@@ -103,6 +103,17 @@ def reshape2(g, dtype, source):
     g.op("reshape2", {"X": x} | inputs, unchecked=["XShape"], **attrs)
 
 
+@draws(*NUMBERS, gradient=False)
+def reshape2_of_nothing(g, dtype):
+    """As where a detector has found no boxes."""
+    g.op(
+        "reshape2",
+        {"X": g.feed(np.zeros([0, 6], dtype))},
+        unchecked=["XShape"],
+        shape=g.pick([0, 2, 3], [0, 0, 1]),
+    )
+
+
 @draws(*NUMBERS, "bool")
 def squeeze2(g, dtype):
     shape = with_ones(g, g.shape(0, 4))

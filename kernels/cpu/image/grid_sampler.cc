@@ -1,0 +1,123 @@
+#include <cmath>
+
+#include "kernels/cpu/grain.h"
+#include "scull/kernel.h"
+
+namespace scull::cpu {
+namespace {
+
+// The two pixels that a place lies between, along one axis. One that is -1 is padding.
+struct Neighbours {
+  std::array<int64_t, 2> pixels{-1, -1};
+  std::array<double, 2> weights{};
+};
+
+class GridReader {
+ public:
+  explicit GridReader(const KernelContext& ctx)
+      : margin_(ctx.Bool("align_corners") ? 0 : 0.5),
+        is_nearest_(ctx.String("mode") == "nearest"),
+        pads_with_zeros_(ctx.String("padding_mode") == "zeros"),
+        reflects_(ctx.String("padding_mode") == "reflection") {}
+
+  Neighbours Read(double coordinate, int64_t pixels) const {
+    const auto last = static_cast<double>(pixels - 1);
+    const double extent = last + 2 * margin_;
+    double from_edge = (coordinate + 1) / 2 * extent;
+    if (reflects_ && extent > 0) from_edge = std::abs(std::remainder(from_edge, 2 * extent));
+    const double place = pads_with_zeros_ ? from_edge - margin_ : std::clamp(from_edge - margin_, 0.0, last);
+    if (!(place >= -1 && place < last + 1)) return {};  // NOLINT(*-simplify-boolean-expr): also for NaN.
+    const auto inside = [=](int64_t pixel) { return pixel < pixels ? pixel : -1; };
+    if (is_nearest_) return {{inside(std::llround(place)), -1}, {1, 0}};
+    const int64_t before = place < 0 ? -1 : static_cast<int64_t>(place);
+    const double fraction = place - static_cast<double>(before);
+    return {{before, inside(before + 1)}, {1 - fraction, fraction}};
+  }
+
+ private:
+  double margin_;
+  bool is_nearest_;
+  bool pads_with_zeros_;
+  bool reflects_;
+};
+
+// The corners of the cell around one place.
+template <typename T, int kAxes>
+struct Cell {
+  static constexpr int kCorners = 1 << kAxes;
+
+  Cell(const GridReader& reader, const T* coordinates, const Shape& shape) {
+    std::array<Neighbours, kAxes> along;
+    for (int axis = 0; axis < kAxes; ++axis)
+      along[axis] = reader.Read(coordinates[kAxes - 1 - axis], shape[2 + axis]);
+    for (int corner = 0; corner < kCorners; ++corner) {
+      int64_t pixel = 0;
+      double weight = 1;
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const int side = corner >> axis & 1;
+        pixel = pixel < 0 || along[axis].pixels[side] < 0
+                    ? -1
+                    : pixel * shape[2 + axis] + along[axis].pixels[side];
+        weight *= along[axis].weights[side];
+      }
+      if (pixel < 0) continue;
+      pixels[count] = pixel;
+      weights[count++] = static_cast<T>(weight);
+    }
+  }
+
+  template <int kChannels>
+  void Sample(const T* planes, int64_t plane_size, T* out, int64_t out_stride) const {
+    std::array<T, kChannels> sums{};
+    for (int corner = 0; corner < count; ++corner) {
+      for (int i = 0; i < kChannels; ++i)
+        sums[i] += planes[i * plane_size + pixels[corner]] * weights[corner];
+    }
+    for (int i = 0; i < kChannels; ++i) out[i * out_stride] = sums[i];
+  }
+
+  std::array<int64_t, kCorners> pixels{};
+  std::array<T, kCorners> weights{};
+  int count = 0;  // Of those that are not padding.
+};
+
+// A few channels at a time serve many places, so that their planes stay in the cache.
+template <typename T, int kAxes>
+void SampleGrid(KernelContext& ctx) {
+  constexpr int64_t kMostPlaces = 2048;
+  constexpr int kAtOnce = 4;
+  const Shape& shape = ctx.Input("X").shape();
+  const T* grid = ctx.Input("Grid").data<T>();
+  const int64_t places = ctx.Output("Output").shape().Count(2, shape.rank());
+  const int64_t plane_size = shape.Count(2, shape.rank());
+  const int64_t channels = shape[1];
+  const GridReader reader(ctx);
+  ctx.cpu().ParallelFor(shape[0] * places, GrainForBytes(64 * channels), [&](const Part& part) {
+    auto* cells = part.cpu.Scratch<Cell<T, kAxes>>(kMostPlaces);
+    for (int64_t first = part.begin, count = 0; first < part.end; first += count) {
+      count = std::min({kMostPlaces, part.end - first, places - first % places});
+      for (int64_t i = 0; i < count; ++i)
+        std::construct_at(cells + i, reader, grid + (first + i) * kAxes, shape);
+      const T* planes = ctx.Input("X").data<T>() + first / places * channels * plane_size;
+      T* out = ctx.Output("Output").data<T>() + first / places * channels * places + first % places;
+      const auto sample = [&]<int kChannels>(int64_t channel) {
+        for (int64_t i = 0; i < count; ++i)
+          cells[i].template Sample<kChannels>(planes + channel * plane_size, plane_size,
+                                              out + channel * places + i, places);
+      };
+      int64_t channel = 0;
+      for (; channel + kAtOnce <= channels; channel += kAtOnce) sample.template operator()<kAtOnce>(channel);
+      for (; channel < channels; ++channel) sample.template operator()<1>(channel);
+    }
+  });
+}
+
+template <typename T>
+void GridSampler(KernelContext& ctx) {
+  ctx.Input("X").rank() == 4 ? SampleGrid<T, 2>(ctx) : SampleGrid<T, 3>(ctx);
+}
+
+SCULL_REGISTER_TYPED_KERNEL(grid_sampler, Device::kCpu, GridSampler, float, double);
+
+}  // namespace
+}  // namespace scull::cpu
