@@ -152,7 +152,7 @@ ClassScores FindClassScores(const Model& model, const std::string& output, int r
   if (ancestry.squasher == nullptr && !ancestry.may_normalize) return {output, true};
   const bool is_squashed = ancestry.squasher != nullptr && !ancestry.has_unbounded;
   const std::optional<Tensor> values = RunFirstExamples(model, output, data);
-  const std::optional<Rows> rows = values ? std::optional(Rows(*values)) : std::nullopt;
+  const std::unique_ptr<const Rows> rows = values ? std::make_unique<Rows>(*values) : nullptr;
   if (rows && rows->are_telling && rows->are_within_unit && !rows->odd_sum) return {output, false};
   if (!is_squashed) return {output, true};
   if (!IsSoftmax(*ancestry.squasher)) {
