@@ -60,14 +60,18 @@ Value Slice(Value x, int64_t axis, int64_t start, int64_t end) {
       {{"axes", Axes{axis}}, {"starts", Axes{start}}, {"ends", Axes{end}}, {"infer_flags", Axes{1}}});
 }
 
-Value Concat(const std::vector<Value>& parts, int64_t axis) { return BuilderOf(parts.at(0)).Call("concat", {{"X", parts}}, {{"axis", axis}}); }
+Value Concat(const std::vector<Value>& parts, int64_t axis) {
+  return BuilderOf(parts.at(0)).Call("concat", {{"X", parts}}, {{"axis", axis}});
+}
 
 Value Transpose(Value x, const Axes& order) { return Apply("transpose2", x, {{"axis", order}}); }
 Value Unsqueeze(Value x, const Axes& axes) { return Apply("unsqueeze2", x, {{"axes", axes}}); }
 Value Reshape(Value x, const std::vector<int64_t>& shape) { return Apply("reshape2", x, {{"shape", shape}}); }
 
 Value Sizes(Builder& b, const std::vector<int64_t>& sizes) {
-  return b.Call("assign_value", Builder::Arguments(), {{"dtype", Code(DType::kInt32)}, {"shape", Axes{std::ssize(sizes)}}, {"int32_values", sizes}});
+  return b.Call(
+      "assign_value", Builder::Arguments(),
+      {{"dtype", Code(DType::kInt32)}, {"shape", Axes{std::ssize(sizes)}}, {"int32_values", sizes}});
 }
 
 Value ShapeOf(Value x) { return Apply("shape", x); }
