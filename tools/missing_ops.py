@@ -27,28 +27,44 @@ STRUCTURAL = {
 # Paddle writes these as full and full_like.
 NEVER_WRITTEN = {"ones", "ones_like", "zeros", "zeros_like"}
 
-# An op belongs to the first family that matches its whole name.
+# An op belongs to the first family with a pattern that matches its whole name.
 FAMILIES = {
-    "Other accelerators and compilers": r".*_xpu|add_group_norm_silu|ap_.*|cuda_graph|cudnn_lstm|fast_(ln|rms_norm)"
-    r"|fusion_group|npu_.*|qkv_unpack_mha|resnet_.*|squeeze_excitation_block|tensorrt_engine|yolo_box_.*",
-    "oneDNN's own forms": r".*conv.d.*_bias|onednn_.*|fused_elementwise_.*|fused_conv2d_add_act|self_dp_attention",
-    "Attention and experts on GPUs": r".*attention.*(?<!_lstm)(?<!rank_attention)|flash.*|.*moe_.*|.*expert.*|assign_pos"
-    r"|blha_.*|cal_aux_loss|calc_reduced_attn_scores|.*_capacity|number_count|random_routing|restrict_nonzero",
-    "Low precision on GPUs": r"apply_per_channel_scale|fp8_.*|llm_int8_linear|weight_(dequantize|only_linear)",
-    "Other fusions": r"attention_lstm|batched_gemm|fused_.*|gemm_epilogue",
-    "Communication between ranks": r"all_.*|barrier|broadcast|c_.*|comm_init_all|dgc.*|distributed_.*|global_.*|mp_.*"
-    r"|partial_(allgather|recv|send)|(recv|send)_v2|reduce|reduce_scatter|sync_.*_stream",
-    "Optimizers and loss scaling": r"ada.*|asgd|average_accumulates|check_finite_and_unscale|coalesce_tensor|decayed_adagrad"
-    r"|dpsgd|ftrl|lamb|.*momentum|merged_adam|[nr]adam|rmsprop|rprop|sgd|update_loss_scaling",
-    "Losses and metrics": r"auc|chunk_eval|class_center_sample|.*_loss|.*cross_entropy.*|nce|warp.*",
-    "Factorizations": r"eig.*|lstsq|lu|lu_.*|matrix_rank.*|qr|svd.*",
-    "Graph sampling": r"graph_.*|reindex_graph|weighted_sample_neighbors",
-    "Recommendation and sparse tables": r"batch_fc|cvm|.*selected_rows|.*hash|lookup_table_dequant|match_matrix_tensor"
-    r"|partial_.*|rank_attention|shuffle_batch|sparse_weight_embedding|tdm_.*",
-    "Files and text": r"decode_jpeg|faster_tokenizer|(load|save)_combine|read_file",
-    "The executor's own, and debugging": r".*check_(model_nan_inf|numerics)|accuracy_check|copy_to|depend|has_elements"
-    r"|memcpy_.*|nop|pylayer|seed|shadow_.*|share_var|trans_layout",
-    "Others": r".*",
+    "Other accelerators and compilers": """
+        .*_xpu add_group_norm_silu ap_.* cuda_graph cudnn_lstm fast_(ln|rms_norm) fusion_group npu_.*
+        qkv_unpack_mha resnet_.* squeeze_excitation_block tensorrt_engine yolo_box_.*
+    """,
+    "oneDNN's own forms": """
+        .*conv.d.*_bias onednn_.* fused_elementwise_.* fused_conv2d_add_act self_dp_attention
+    """,
+    "Attention and experts on GPUs": """
+        .*attention.*(?<!_lstm)(?<!rank_attention) flash.* .*moe_.* .*expert.* assign_pos blha_.*
+        cal_aux_loss calc_reduced_attn_scores .*_capacity number_count random_routing restrict_nonzero
+    """,
+    "Low precision on GPUs": """
+        apply_per_channel_scale fp8_.* llm_int8_linear weight_(dequantize|only_linear)
+    """,
+    "Other fusions": "attention_lstm batched_gemm fused_.* gemm_epilogue",
+    "Communication between ranks": """
+        all_.* barrier broadcast c_.* comm_init_all dgc.* distributed_.* global_.* mp_.*
+        partial_(allgather|recv|send) (recv|send)_v2 reduce reduce_scatter sync_.*_stream
+    """,
+    "Optimizers and loss scaling": """
+        ada.* asgd average_accumulates check_finite_and_unscale coalesce_tensor decayed_adagrad dpsgd ftrl
+        lamb .*momentum merged_adam [nr]adam rmsprop rprop sgd update_loss_scaling
+    """,
+    "Losses and metrics": "auc chunk_eval class_center_sample .*_loss .*cross_entropy.* nce warp.*",
+    "Factorizations": "eig.* lstsq lu lu_.* matrix_rank.* qr svd.*",
+    "Graph sampling": "graph_.* reindex_graph weighted_sample_neighbors",
+    "Recommendation and sparse tables": """
+        batch_fc cvm .*selected_rows .*hash lookup_table_dequant match_matrix_tensor partial_.*
+        rank_attention shuffle_batch sparse_weight_embedding tdm_.*
+    """,
+    "Files and text": "decode_jpeg faster_tokenizer (load|save)_combine read_file",
+    "The executor's own, and debugging": """
+        .*check_(model_nan_inf|numerics) accuracy_check copy_to depend has_elements memcpy_.* nop pylayer
+        seed shadow_.* share_var trans_layout
+    """,
+    "Others": ".*",
 }
 
 
@@ -65,8 +81,8 @@ def tabulate(scull: str) -> str:
     known = subprocess.run([scull, "ops", "--pir"], check=True, capture_output=True, text=True).stdout.split()
     missing = sorted(ops_of_paddle() - set(known) - STRUCTURAL - NEVER_WRITTEN)
     lines = ["| family | ops |", "|---|---|"]
-    for family, pattern in FAMILIES.items():
-        members = [name for name in missing if re.fullmatch(pattern, name)]
+    for family, patterns in FAMILIES.items():
+        members = [name for name in missing if re.fullmatch("|".join(patterns.split()), name)]
         missing = [name for name in missing if name not in members]
         if members:
             lines.append(f"| {family} | {', '.join(members)} |")

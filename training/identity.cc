@@ -108,6 +108,14 @@ std::string HashTensors(const TensorMap& tensors) {
   return hash.text();
 }
 
+// Of a JSON op whose parts now have more attributes. Their results are named after it.
+bool IsPartOfExpansion(const Op& op) {
+  const auto results = op.outputs.find("Out");
+  if (results == op.outputs.end() || results->second.empty()) return false;
+  return std::ranges::any_of(std::array{"arange_", "floor_divide_", "frobenius_norm_", "linear_v2_"},
+                             [&](const char* whole) { return results->second[0].starts_with(whole); });
+}
+
 void IdentifyOptimizer(const OptimizerOptions& optimizer, const TrainerOptions& options, Identity& identity) {
   constexpr std::array kSchedules{"constant", "linear", "cosine", "exponential"};
   identity["optimizer"] = NameOf(optimizer);
@@ -133,9 +141,11 @@ FirstReleaseHash::FirstReleaseHash(const Model& model) {
       HashProgram(model.program, [](const Var& var) { return var.stop_gradient && var.is_parameter; })};
   // The ops that reading a file now rewrites, or puts in another's place.
   const auto may_be_respelled = [](const Op& op) {
-    return IsOneOf(op, {"dequantize_linear", "dot", "elementwise_max", "flip", "linear_interp_v2",
-                        "quantize_linear", "roll", "round", "strided_slice", "thresholded_relu",
-                        "trilinear_interp_v2", "truncated_gaussian_random", "where"});
+    return IsPartOfExpansion(op) ||
+           IsOneOf(op, {"broadcast_tensors", "dequantize_linear", "dot", "elementwise_max", "flip",
+                        "linear_interp_v2", "max_pool2d_with_index", "quantize_linear", "roll", "round",
+                        "strided_slice", "thresholded_relu", "trilinear_interp_v2",
+                        "truncated_gaussian_random", "where"});
   };
   is_beyond_recall_ =
       !model.parameters.empty() && std::ranges::any_of(model.program.blocks, [&](const Block& block) {

@@ -3,6 +3,7 @@
 Each model is last(batch_norm(first(x - mean))), where `mean` is not trainable, and each run has 8 steps.
 `frozen` is a ProgramDesc whose info file freezes the batch_norm. `detached` is a JSON program that detaches
 the batch_norm's result, and `shrunk` has a hard_shrink after that, which is now read as other ops.
+`fused` is a JSON program of one linear_v2, whose parts now have more attributes.
 """
 
 import shutil
@@ -52,6 +53,10 @@ def test_statistics_that_had_moved_are_made_to_fit_though_their_layer_is_now_fro
     normalized = (load("train.npz")["x"] - weights["mean"]) @ weights["first"]
     np.testing.assert_allclose(weights["batch_norm1d_0.w_1"], normalized.mean(axis=0), 1e-4, 1e-5)
     assert report("eval", "out", *SCORING)["accuracy"] == 1
+
+
+def test_a_run_goes_on_though_its_json_ops_are_now_spelled_otherwise():
+    assert_mentions(scull(*resuming("fused", 5)).stdout, "resuming after step 8")
 
 
 def test_other_models_are_still_refused():

@@ -1,4 +1,4 @@
-"""Ops that Paddle 3 writes only on a GPU, or only from a ProgramDesc. Each takes a like op's place in a file."""
+"""Ops that Paddle 3 writes only on a GPU, or only from a ProgramDesc. Each takes a like op's place."""
 
 import numpy as np
 import paddle

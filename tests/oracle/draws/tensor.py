@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 from paddle.base import core
 
 from draws import FLOATS, NUMBERS, SOURCES, draws, dtype_code, spell_list, with_ones
