@@ -30,6 +30,7 @@ std::vector<DType> ImportModel(Model model, const PlanOptions& options, const Tu
     plan.feed_types.push_back(program.blocks[0].vars[name].type);
   Import(program, positions, graph, {.parameters = &model.parameters});
   std::vector<DType> dtypes;
+  dtypes.reserve(plan.fetch_names.size());
   for (const std::string& name : plan.fetch_names) dtypes.push_back(program.blocks[0].vars[name].type.dtype);
   return dtypes;
 }

@@ -18,11 +18,12 @@ class MemoryPlanner {
       values_[state.after].state_before = state.before;
     }
     for (const Segment& segment : plan.segments) {
+      const bool ends_round = plan.segments.data() + segment.next <= &segment;
       values_[segment.condition].is_kept = true;
       for (const Move& move : segment.moves) {
         values_[move.from].is_kept = true;
         ++values_[move.from].moves;
-        if (plan.segments.data() + segment.next <= &segment) values_[move.from].carried_as = move.to;
+        if (ends_round) values_[move.from].carried_as = move.to;
       }
     }
   }
@@ -122,9 +123,11 @@ class MemoryPlanner {
     }
     if (value.is_kept || value.is_size || value.last_step >= segment.end || !shares_memory_) {
       const size_t last_step = value.is_kept || value.is_size ? SIZE_MAX : value.last_step;
-      // Its one move is the one out of the loop.
+      // The value that this one replaces, if this step reads it last and only the way out of the loop moves
+      // it.
       const auto is_last_rounds = [&](ValueId input) {
-        return input == value.carried_as && values_[input].last_read == index && values_[input].moves == 1;
+        return shares_memory_ && input == value.carried_as && values_[input].last_read == index &&
+               values_[input].moves == 1;
       };
       value.buffer = TakeBuffer(plan_.values[id].device(), index, last_step);
       return {id, Storage::Kind::kBuffer, value.buffer, std::min(last_step, plan_.steps.size()),

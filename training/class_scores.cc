@@ -161,7 +161,7 @@ ClassScores FindClassScores(const Model& model, const std::string& output, int r
     return {output, true};
   }
   SCULL_CHECK(
-      !rows || !rows->are_telling,
+      !values || !rows->are_telling,
       "'{}' comes from a softmax, so it holds no logits, but its last axis is no distribution either: for "
       "the first example it has shape {}, and a row adds up to {}. Attach the cross entropy to a "
       "variable that has the scores of all classes on its last axis",

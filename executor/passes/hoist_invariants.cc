@@ -10,18 +10,27 @@
 namespace scull::internal {
 namespace {
 
-bool IsPlainTensor(Value value) { return !value || (value.type().known() && !value.type().is_array); }
+// It cannot fail on its elements, which an assertion may guard, or which may not be needed at all.
+bool IsSafeToHoist(const Node& node) {
+  const OpInfo& info = *node.info;
+  const bool is_arithmetic =
+      info.count_products != nullptr || info.Is(kPointwise) || info.Is(kBroadcasts) || info.Is(kMovesOnly);
+  const auto is_float = [](Value value) {
+    return !value || (IsFloat(value.dtype()) && !value.type().is_array);
+  };
+  return is_arithmetic && !node.is_check && !info.Is(kRandom) &&
+         std::ranges::all_of(node.inputs.all(), is_float) &&
+         std::ranges::all_of(node.outputs.all(), is_float);
+}
 
 std::vector<Node*> FindInvariants(Region& body) {
   std::unordered_set<size_t> varying;
   for (const Value carried : body.parameters) varying.insert(carried->id);
   std::vector<Node*> invariants;
-  const auto is_invariant = [&](Value input) { return IsPlainTensor(input) && !varying.contains(input->id); };
+  const auto is_invariant = [&](Value input) { return !varying.contains(input->id); };
   for (Node& node : body.nodes) {
     if (node.is_removed || &node == &body.yield()) continue;
-    if (!node.body && !node.is_check && !node.info->Is(kRandom) &&
-        std::ranges::all_of(node.inputs.all(), is_invariant) &&
-        std::ranges::all_of(node.outputs.all(), IsPlainTensor)) {
+    if (IsSafeToHoist(node) && std::ranges::all_of(node.inputs.all(), is_invariant)) {
       invariants.push_back(&node);
       continue;
     }

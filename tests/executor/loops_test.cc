@@ -23,6 +23,18 @@ SCULL_REGISTER_OP(note_address).Input("X").Output("Out").InferShape([](ShapeCont
 });
 SCULL_REGISTER_KERNEL(note_address, Device::kCpu, NoteAddress);
 
+int noted_products = 0;
+
+SCULL_REGISTER_OP(noted_product)
+    .Input("X")
+    .Output("Out")
+    .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", {DType::kFloat32, {1}}); })
+    .Cost([](const OpContext&, const Tensor&) { return 1.0; });
+SCULL_REGISTER_KERNEL(noted_product, Device::kCpu, [](KernelContext& ctx) {
+  ++noted_products;
+  *ctx.Output("Out").data<float>() = 0;
+});
+
 Op Unary(const std::string& type, const std::string& out, const std::string& x, AttributeMap attrs = {}) {
   return {type, {{"X", {x}}}, {{"Out", {out}}}, std::move(attrs)};
 }
@@ -134,7 +146,7 @@ Model LoopWithInvariants() {
   model.program.blocks[0].vars["c"] = {{DType::kFloat32, {-1}}};
   model.program.feeds.emplace_back("c");
   std::vector<Op>& body = model.program.blocks[1].ops;
-  body.insert(body.begin(), Unary("note_address", "zero", "b"));
+  body.insert(body.begin(), Unary("noted_product", "zero", "b"));
   return model;
 }
 
@@ -142,10 +154,10 @@ TEST(Loop, ComputesWhatDoesNotChangeOnce) {
   TensorMap feeds = Feeds(3);
   feeds["c"] = Tensor::From<float>({1, 2}, {2});
   for (const auto& [skipped, times] : {std::pair(Names{}, 1), std::pair(Names{"hoist_invariants"}, 3)}) {
-    addresses.clear();
+    noted_products = 0;
     EXPECT_EQ(RunWithout(skipped, LoopWithInvariants(), feeds, {"a"}, 1, 1)[0].ToVector<float>(),
               (Floats{151, 152}));
-    EXPECT_EQ(addresses.size(), times);
+    EXPECT_EQ(noted_products, times);
   }
 }
 
@@ -155,6 +167,25 @@ TEST(Loop, ThatNeverRunsCannotFailInWhatDoesNotChange) {
   EXPECT_EQ(RunWithout({}, LoopWithInvariants(), feeds, {"a"})[0].ToVector<float>(), (Floats{1, 2}));
   feeds["rounds"] = Feeds(1).at("rounds");
   EXPECT_ERROR(RunWithout({}, LoopWithInvariants(), feeds, {"a"}), "op 1 (while): op 1 (matmul_v2): ");
+}
+
+TEST(Loop, DoesNotComputeWhatOnlyItsShapeIsReadOf) {
+  Model model = LoopWithInvariants();
+  std::vector<Op>& body = model.program.blocks[1].ops;
+  body.insert(
+      body.begin(),
+      {{"fill_constant",
+        {},
+        {{"Out", {"far"}}},
+        {{"shape", std::vector<int64_t>{2}}, {"value", 9.0F}, {"dtype", static_cast<int>(DType::kInt64)}}},
+       {"gather", {{"X", {"b"}}, {"Index", {"far"}}}, {{"Out", {"picked"}}}},
+       Binary("elementwise_add", "shifted", "picked", "a"),
+       Unary("fill_any_like", "zeros", "shifted"),
+       Binary("elementwise_add", "a", "a", "zeros")});
+  for (const char* name : {"far", "picked", "shifted", "zeros"}) model.program.blocks[1].vars[name] = {};
+  TensorMap feeds = Feeds(3);
+  feeds["c"] = Tensor::From<float>({1, 2}, {2});
+  EXPECT_EQ(RunWithout({}, model, feeds, {"a"})[0].ToVector<float>(), (Floats{151, 152}));
 }
 
 TEST(Loop, InfersAgainAsAValueGrowsAndWhenItRunsLessOften) {

@@ -126,14 +126,14 @@ TEST(PairedProduct, KeepsAnOutlierInItsRowAndItsInfinityOrNan) {
   }
 }
 
-TEST(PairedProduct, LeavesWeightsAloneThatHaveManyZerosOrAreNotFinite) {
+TEST(PairedProduct, LeavesWeightsAloneThatHaveZerosOrAreNotFinite) {
   Draw draw(0);
   Product blocks(draw, 30, 64, 64);
-  for (size_t i = 0; i < blocks.right.size(); ++i) blocks.right[i] *= i / 64 / 32 == i % 64 / 32 ? 1 : 0;
+  for (size_t i = 0; i < blocks.right.size(); ++i) blocks.right[i] *= i / 64 / 32 == i % 64 / 32 ? 1 : 1e-5F;
   const auto panels = blocks.Pack();
   EXPECT_EQ(PairedWeights::From(panels, 1, 64), nullptr);
   EXPECT_EQ((*panels)[0].data[3], blocks.right[3]);
-  for (const float weight : {Limits::infinity(), Limits::quiet_NaN()}) {
+  for (const float weight : {0.0F, 1e-12F, Limits::infinity(), Limits::quiet_NaN()}) {
     Product product(draw, 30, 64, 64);
     product.right[777] = weight;
     EXPECT_EQ(product.Pair(), nullptr);

@@ -16,6 +16,7 @@ using Panel = Panels<float>::Panel;
 // The weights are transformed again for each block of tiles, which takes a kilobyte for each of their
 // channels.
 constexpr int64_t kBlockTiles = 24;
+constexpr int64_t kBlockUnit = 6;    // The height of the widest register tile.
 constexpr int64_t kBlockDepth = 32;  // Channels whose transformed weights are in the cache together.
 
 class Convolution {
@@ -38,7 +39,8 @@ class Convolution {
   void Run(CpuContext& cpu) const {
     cpu.ParallelFor(tiles_.count(), kBlockTiles, [&](const Part& part) {
       const int64_t count = part.end - part.begin;
-      const int64_t block = DivideRoundingUp(count, DivideRoundingUp(count, kBlockTiles) * 6) * 6;
+      const int64_t block =
+          DivideRoundingUp(count, DivideRoundingUp(count, kBlockTiles) * kBlockUnit) * kBlockUnit;
       for (int64_t first = part.begin; first < part.end; first += block)
         ComputeBlock(part.cpu, first, std::min(block, part.end - first));
     });
@@ -143,11 +145,11 @@ class Convolution {
     for (int point = 0; point < kSide; ++point) {
       const int plane = 2 * (row * kSide + point);
       strip.left_offset = inputs[plane] - block.inputs.first;
-      for (const int part : {0, 1}) {  // (x, y) times (u, -v), and then times (v, u).
-        strip.right = weights[point] + (1 - part) * run;
-        strip.out = products[plane + part];
+      for (const int half : {0, 1}) {  // (x, y) times (u, -v), and then times (v, u).
+        strip.right = weights[point] + (1 - half) * run;
+        strip.out = products[plane + half];
         if (point + 1 < kSide)
-          strip.prefetch = {inputs[plane + 2 + part], inputs.plane_stride * int64_t{sizeof(float)}};
+          strip.prefetch = {inputs[plane + 2 + half], inputs.plane_stride * int64_t{sizeof(float)}};
         weights_.microkernel().multiply(strip);
       }
     }
@@ -168,7 +170,7 @@ class Convolution {
 
 bool SuitsFourier(const ConvShape& conv, const PackedFilter& filter) {
   const auto fits = [](const internal::Slide& slide) { return slide.taps < kSide && slide.stride == 1; };
-  if (!fits(conv.down) || !fits(conv.across) || filter.gains.empty() ||
+  if (!fits(conv.down) || !fits(conv.across) || conv.taps() <= 9 || filter.gains.empty() ||
       conv.input.channels < kFloatsInLine / 2)
     return false;
   // Measured costs, in multiply-adds of vectors.

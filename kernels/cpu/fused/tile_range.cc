@@ -1,5 +1,7 @@
 #include "kernels/cpu/fused/tile_range.h"
 
+#include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "kernels/cpu/flushed_denormals.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cpu/product/paired_product.h"
+#include "scull/error.h"
 
 namespace scull::cpu {
 
@@ -15,7 +16,10 @@ class KeptWeights {
 
   int64_t columns() const { return panels_->columns(); }
   // Only for weights that were not allowed to pair, or are too narrow to.
-  const Panels<float>& panels() const { return *panels_; }
+  const Panels<float>& panels() const {
+    SCULL_CHECK(!paired_, "these weights have been scaled for the paired product");
+    return *panels_;
+  }
 
   void Multiply(CpuContext& cpu, const GatheredMatrix<float>& left, const Destination<float>& out) const {
     paired_ ? paired_->Multiply(cpu, left, out) : cpu::Multiply(cpu, left, *panels_, out);

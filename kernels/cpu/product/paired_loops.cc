@@ -27,15 +27,15 @@ HWY_INLINE void Scale(float* terms, int64_t depth, float factor) {
 }
 
 // Returns the row's mean square.
-HWY_INLINE float ApplyGains(const float* row, const float* gains, const float* next_gains, int64_t depth,
-                            float* terms, float& pairs) {
+HWY_INLINE float ApplyScales(const float* row, const float* scales, const float* next_scales, int64_t depth,
+                             float* terms, float& pairs) {
   Floats squares = Splat(0.0F);
   Floats products = squares;
   const auto add = [&](auto at, auto at_next) SCULL_INLINED {
-    const Floats term = hn::Mul(at.Load(row), Load(gains + at.offset));
+    const Floats term = hn::Mul(at.Load(row), Load(scales + at.offset));
     Store(term, terms + at.offset);
     squares = hn::MulAdd(term, term, squares);
-    products = hn::MulAdd(term, hn::Mul(at_next.Load(row + 1), Load(next_gains + at.offset)), products);
+    products = hn::MulAdd(term, hn::Mul(at_next.Load(row + 1), Load(next_scales + at.offset)), products);
     PrefetchAhead(row + at.offset, 1024);
   };
   int64_t k = 0;
@@ -45,25 +45,30 @@ HWY_INLINE float ApplyGains(const float* row, const float* gains, const float* n
   return Total(squares) / static_cast<float>(depth);
 }
 
+// Halves the exponent, whose bias is 127.
+HWY_INLINE float PowerOfTwoNearRoot(float square) {
+  return std::bit_cast<float>(((std::bit_cast<uint32_t>(square) >> 24) + 63) << 23);
+}
+
 // Within these, no square that matters has overflowed or vanished.
 constexpr float kLeastSquare = 0x1p-80F;
 constexpr float kMostSquare = 0x1p80F;
 
-void Balance(const float* const* rows, int64_t offset, const float* gains, const float* next_gains,
+void Balance(const float* const* rows, int64_t offset, const float* scales, const float* next_scales,
              BalancedRows& to) {
   const int64_t depth = to.depth;
   to.paired_depth = depth / kGroup * kGroup;
   for (int64_t i = 0; i < to.count; ++i)
-    to.sizes[i] = ApplyGains(rows[i] + offset, gains, next_gains, depth, to.terms + i * kPitch, to.pairs[i]);
+    to.sizes[i] =
+        ApplyScales(rows[i] + offset, scales, next_scales, depth, to.terms + i * kPitch, to.pairs[i]);
   // A loop of its own need not wait for each row's sums.
   for (int64_t i = 0; i < to.count; ++i) {
     float* terms = to.terms + i * kPitch;
     const float square = to.sizes[i];
     if (square >= kLeastSquare && square <= kMostSquare) [[likely]] {
-      const uint32_t exponent = (std::bit_cast<uint32_t>(square) >> 24) + 63;  // About its root's.
-      const float factor = kBalancedSize * std::bit_cast<float>((254 - exponent) << 23);
+      to.sizes[i] = PowerOfTwoNearRoot(square) / kBalancedSize;
+      const float factor = 1 / to.sizes[i];
       Scale(terms, depth, factor);
-      to.sizes[i] = std::bit_cast<float>(exponent << 23) / kBalancedSize;
       to.pairs[i] *= factor * factor;
     } else if (!std::all_of(terms, terms + depth, [](float term) { return term == 0; })) {
       to.sizes[i] = 1;

@@ -47,7 +47,7 @@ struct PairedStrip {
 // Panels are as the Microkernel of the same instruction set has them.
 struct PairedLoops {
   // Fills `to` from rows[i] + offset. Nothing is paired if a row is not finite, or of an extreme size.
-  void (*balance)(const float* const* rows, int64_t offset, const float* gains, const float* next_gains,
+  void (*balance)(const float* const* rows, int64_t offset, const float* scales, const float* next_scales,
                   BalancedRows& to);
   void (*multiply)(const PairedStrip&);
 

@@ -69,49 +69,54 @@ std::unique_ptr<const PairedWeights> PairedWeights::From(const std::shared_ptr<c
 
 // Each column counts alike, however large it is.
 bool PairedWeights::MeasureRows() {
-  gains_.resize(depth_);
+  scales_.resize(depth_);
   const std::vector<float> ones(std::max(depth_, pitch_), 1);
   for (int64_t index = 0; index < panels_->count(); ++index) {
     const RowBlock<float> weights = RowsOf((*panels_)[index], 0, depth_);
     std::vector<float> sizes(weights.width);
     loops_.add_column_sizes({weights, ones.data(), ones.data()}, sizes.data());
     if (!AreModerate(sizes)) return false;
-    loops_.add_row_sizes({weights, ones.data(), Reciprocals(sizes).data()}, gains_.data());
+    loops_.add_row_sizes({weights, ones.data(), Reciprocals(sizes).data()}, scales_.data());
   }
-  const float largest = std::ranges::max(gains_);
-  for (float& gain : gains_)
-    gain = PowerOfTwoBelow(gain / largest);  // At most 1, so that no input overflows.
+  const float largest = std::ranges::max(scales_);
+  for (float& scale : scales_)
+    scale = PowerOfTwoBelow(scale / largest);  // At most 1, so that no input overflows.
   return largest > 0;
 }
 
 bool PairedWeights::MeasureColumns() {
+  constexpr float kZero = kBalancedSize * 0x1p-30F;
   constexpr float kNearZero = kBalancedSize / 1024;
-  const std::vector<float> row_factors = Reciprocals(gains_);
+  const std::vector<float> row_factors = Reciprocals(scales_);
   const std::vector<float> ones(pitch_, 1);
-  const int64_t live_rows = CountNonzero(gains_);
+  const int64_t live_rows = CountNonzero(scales_);
+  int64_t not_zero = 0;
   int64_t not_near_zero = 0;
   for (int64_t index = 0; index < panels_->count(); ++index) {
     const RowBlock<float> weights = RowsOf((*panels_)[index], 0, depth_);
     std::vector<float> sizes(weights.width);
     loops_.add_column_sizes({weights, row_factors.data(), ones.data()}, sizes.data());
     for (float& size : sizes) size = PowerOfTwoBelow(size / static_cast<float>(live_rows)) / kBalancedSize;
-    not_near_zero += loops_.count_larger({weights, row_factors.data(), Reciprocals(sizes).data()}, kNearZero);
+    const std::vector<float> column_factors = Reciprocals(sizes);
+    not_zero += loops_.count_larger({weights, row_factors.data(), column_factors.data()}, kZero);
+    not_near_zero += loops_.count_larger({weights, row_factors.data(), column_factors.data()}, kNearZero);
     column_sizes_.insert(column_sizes_.end(), sizes.begin(), sizes.end());
   }
-  return AreModerate(column_sizes_) && 16 * not_near_zero >= 15 * live_rows * CountNonzero(column_sizes_);
+  const int64_t live = live_rows * CountNonzero(column_sizes_);
+  return AreModerate(column_sizes_) && not_zero == live && 16 * not_near_zero >= 15 * live;
 }
 
 void PairedWeights::Balance() {
-  gains_.resize(depth_ + kSlack);
-  next_gains_.resize(depth_ + kSlack);
+  scales_.resize(depth_ + kSlack);
+  next_scales_.resize(depth_ + kSlack);
   for (const Span& span : spans_) {
     for (int64_t k = TermOf(span); k + kGroup <= TermOf(span) + span.depth; k += kGroup) {
       // Inputs are often all positive. With alternating signs, their pairs' products do not pile up.
-      if (k / kGroup % 2 == 1) gains_[k + 1] = -gains_[k + 1];
-      next_gains_[k] = gains_[k + 1];
+      if (k / kGroup % 2 == 1) scales_[k + 1] = -scales_[k + 1];
+      next_scales_[k] = scales_[k + 1];
     }
   }
-  const std::vector<float> row_factors = Reciprocals(gains_);
+  const std::vector<float> row_factors = Reciprocals(scales_);
   const std::vector<float> column_factors = Reciprocals(column_sizes_);
   column_pairs_.resize(spans_.size() * pitch_);
   for (int64_t index = 0; index < panels_->count(); ++index) {
@@ -162,7 +167,8 @@ void PairedWeights::MultiplyPlainly(CpuContext& cpu, const GatheredMatrix<float>
   auto* terms = cpu.Scratch<float>(rows * depth_);
   for (int64_t tap = 0; tap < left.taps(); ++tap) {
     for (int64_t row = 0; row < rows; ++row)
-      Finish({*located++, 1, width_, width_}, {}, terms + row * depth_ + tap * width_, &gains_[tap * width_]);
+      Finish({*located++, 1, width_, width_}, {}, terms + row * depth_ + tap * width_,
+             &scales_[tap * width_]);
   }
   auto* sums = cpu.Scratch<float>(rows * out.stride);
   cpu::Multiply(cpu, DenseRows<float>({terms, rows, depth_}), *panels_,
@@ -187,8 +193,8 @@ void PairedWeights::MultiplyBlock(CpuContext& cpu, const GatheredMatrix<float>& 
     const Span& span = spans_[at];
     const bool is_last = at + 1 == spans_.size();
     rows.depth = span.depth;
-    loops_.balance(located + span.tap * block.rows, span.first, &gains_[TermOf(span)],
-                   &next_gains_[TermOf(span)], rows);
+    loops_.balance(located + span.tap * block.rows, span.first, &scales_[TermOf(span)],
+                   &next_scales_[TermOf(span)], rows);
     for (int64_t index = block.first_panel; index < block.end_panel; ++index) {
       const Panel panel = (*panels_)[index];
       const int64_t offset = block.first_row * out.stride + panel.first_column;

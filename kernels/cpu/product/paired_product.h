@@ -16,12 +16,13 @@ bool RepaysPairing(int64_t width, int64_t columns);
 class PairedWeights {
  public:
   // Takes over panels that nothing else reads. Returns null, and leaves them as they are, if they are not
-  // finite or have many zeros: an input's rounding would then reach outputs that do not read it.
+  // finite or hold a zero outside whole rows and columns of zeros: an input's rounding would then reach
+  // outputs that do not read it. Weights near zero may be few.
   static std::unique_ptr<const PairedWeights> From(const std::shared_ptr<const Panels<float>>& panels,
                                                    int64_t taps, int64_t width);
 
   int64_t columns() const { return panels_->columns(); }
-  // out [left.rows, columns] = left * weights. A row's result does not depend on the thread count. To
+  // out [left.rows, columns] = left * weights. To
   // accumulate, `out` must have no residual.
   void Multiply(CpuContext& cpu, const GatheredMatrix<float>& left, const Destination<float>& out) const;
 
@@ -56,8 +57,8 @@ class PairedWeights {
   int64_t depth_;
   int64_t pitch_;  // The columns, in whole vectors.
   std::vector<Span> spans_;
-  std::vector<float> gains_;         // What each row has been divided by.
-  std::vector<float> next_gains_;    // The next row's for the first of a pair, and else 0.
+  std::vector<float> scales_;        // What each row has been divided by.
+  std::vector<float> next_scales_;   // The next row's for the first of a pair, and else 0.
   std::vector<float> column_sizes_;  // What each column has been divided by.
   std::vector<float> column_pairs_;  // For each span and column, the sum of b0 * b1.
 };
