@@ -105,6 +105,30 @@ void RespellDims(Op& op) {
   if (auto dims = op.attrs.extract("dims")) op.attrs.insert_or_assign("axis", std::move(dims.mapped()));
 }
 
+// A PyLayer becomes a branch that is always taken. Its ops must not be differentiated, as the layer has a
+// backward of its own.
+void RespellPyLayers(Block& block) {
+  if (std::ranges::count(block.ops, "pylayer", &Op::type) == 0) return;
+  std::vector<Op> ops;
+  for (Op& op : block.ops) {
+    if (const auto blocks = op.attrs.find("blocks");
+        op.type == "pylayer" && blocks != op.attrs.end() && !blocks->second.elements().empty()) {
+      const std::string always = Declare(block, "pylayer.runs", DType::kBool, {1});
+      ops.push_back(
+          {"fill_constant",
+           {},
+           {{"Out", {always}}},
+           {{"shape", std::vector<int64_t>{1}}, {"dtype", static_cast<int>(DType::kBool)}, {"value", 1.0F}}});
+      op.type = "conditional_block";
+      op.inputs["Cond"] = {always};
+      op.attrs = {{"sub_block", Attribute(AttrType::kBlock, {blocks->second.elements()[0]})},
+                  {"is_scalar_condition", true}};
+    }
+    ops.push_back(std::move(op));
+  }
+  block.ops = std::move(ops);
+}
+
 // Paddle Inference declares no type for the padded copy that it makes of an fc's weights.
 void DeclarePaddedWeights(const Op& fc, Block& block) {
   const auto weights = fc.inputs.find("W");
@@ -124,6 +148,7 @@ void RespellOldOps(Block& block) {
     if (op.type == "flip" || op.type == "roll" || op.type == "roll_grad") RespellDims(op);
     if (op.type == "fc") DeclarePaddedWeights(op, block);
   }
+  RespellPyLayers(block);
   RespellColumns(block);
   RespellJoinedScalars(block);
 }

@@ -19,6 +19,7 @@ STRUCTURAL = {
     "feed",
     "fetch",
     "if",
+    "pylayer",
     "select_input",
     "select_output",
     "while",
@@ -61,7 +62,7 @@ FAMILIES = {
     """,
     "Files and text": "decode_jpeg faster_tokenizer (load|save)_combine read_file",
     "The executor's own, and debugging": """
-        .*check_(model_nan_inf|numerics) accuracy_check copy_to depend has_elements memcpy_.* nop pylayer
+        .*check_(model_nan_inf|numerics) accuracy_check copy_to depend has_elements memcpy_.* nop
         seed shadow_.* share_var trans_layout
     """,
     "Others": ".*",

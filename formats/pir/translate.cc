@@ -39,7 +39,9 @@ class Translator {
   void KeepUntranslated(const Operation& op, const std::string& type, const std::vector<Symbols>& results);
   void Assert(const Operation& op);
   void Select(const Operation& op);
+  void Branch(const Region& region, Symbol& condition, const Symbols& results);
   void If(const Operation& op);
+  void PyLayer(const Operation& op);
   void While(const Operation& op);
   void RunBlock(Op op, const std::string& scope_slot);
 
@@ -258,6 +260,17 @@ void Translator::RunBlock(Op op, const std::string& scope_slot) {
   out_.block().ops.push_back(std::move(op));
 }
 
+void Translator::Branch(const Region& region, Symbol& condition, const Symbols& results) {
+  out_.OpenBlock();
+  const Symbols yielded = TranslateOps(region);
+  CheckCount(yielded.size(), results.size(), "yielded values");
+  for (size_t i = 0; i < results.size(); ++i) out_.Assign(*yielded[i], *results[i]);
+  Op block = out_.CloseBlock("conditional_block", "Input");
+  block.inputs["Cond"] = {out_.Read(condition)};
+  block.attrs.emplace("is_scalar_condition", true);
+  RunBlock(std::move(block), "Scope");
+}
+
 void Translator::If(const Operation& op) {
   CheckCount(op.operands.size(), 1, "operands");
   CheckCount(op.regions.size(), 2, "regions");
@@ -274,14 +287,7 @@ void Translator::If(const Operation& op) {
       const std::string name = NameOf(op, result.id) + (branch == 0 ? ".then" : ".else");
       outcomes[branch].push_back(&out_.Declare(name, {result.types[0]}));
     }
-    out_.OpenBlock();
-    const Symbols yielded = TranslateOps(op.regions[branch]);
-    CheckCount(yielded.size(), results.size(), "yielded values");
-    for (size_t i = 0; i < results.size(); ++i) out_.Assign(*yielded[i], *outcomes[branch][i]);
-    Op block = out_.CloseBlock("conditional_block", "Input");
-    block.inputs["Cond"] = {out_.Read(*conditions[branch])};
-    block.attrs.emplace("is_scalar_condition", true);
-    RunBlock(std::move(block), "Scope");
+    Branch(op.regions[branch], *conditions[branch], outcomes[branch]);
   }
   for (size_t i = 0; i < results.size(); ++i) {
     out_.Append({"select_input",
@@ -289,6 +295,20 @@ void Translator::If(const Operation& op) {
                  {{"Out", {results[i]}}}});
     Bind(op.results[i].id, {results[i]});
   }
+}
+
+// A branch that is always taken. Its ops must not be differentiated, as the layer has a backward of its own.
+void Translator::PyLayer(const Operation& op) {
+  CheckCount(op.regions.size(), 1, "regions");
+  Symbol& always = out_.Temporary({DType::kBool, {1}});
+  out_.Append(
+      {"fill_constant",
+       {},
+       {{"Out", {&always}}},
+       {{"shape", std::vector<int64_t>{1}}, {"dtype", static_cast<int>(DType::kBool)}, {"value", 1.0F}}});
+  const Symbols results = DeclareResults(op);
+  Branch(op.regions[0], always, results);
+  for (size_t i = 0; i < results.size(); ++i) Bind(op.results[i].id, {results[i]});
 }
 
 void Translator::While(const Operation& op) {
@@ -330,6 +350,7 @@ void Translator::TranslateOp(const Operation& op) {
   if (IsInput(op)) return Input(op);
   if (op.name == "pd_op.fetch") return Fetch(op);
   if (op.name == "pd_op.if") return If(op);
+  if (op.name == "pd_op.pylayer") return PyLayer(op);
   if (op.name == "pd_op.while") return While(op);
   if (op.name == "pd_op.assert") return Assert(op);
   if (op.name == "pd_op.select_input" || op.name == "pd_op.select_output") return Select(op);

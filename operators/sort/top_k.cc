@@ -15,7 +15,7 @@ void Infer(ShapeContext& ctx) {
   const int64_t axis = ctx.Int("axis");
   const int64_t length = x.rank() == 0 ? 1 : x.shape()[x.shape().ResolveAxis(axis)];
   const int64_t k = ctx.IsKnown("k") ? ctx.Int("k") : kUnknownSize;
-  SCULL_CHECK(!ctx.IsKnown("k") || (k >= 1 && (k <= length || length == kUnknownSize)),
+  SCULL_CHECK(!ctx.IsKnown("k") || (k >= (length > 0 ? 1 : 0) && (k <= length || length == kUnknownSize)),
               "k must be from 1 to the length of a lane, {}, but is {}", length, k);
   const Shape shape = Shortened(x.shape(), axis, k);
   ctx.SetOutput("Out", {x.dtype(), shape, LodIfRowsKept(x, shape)});

@@ -14,6 +14,11 @@ std::optional<Shape> OfUnknownSizes(int64_t entries, int64_t further_axes) {
   return Shape::Filled(entries + further_axes, kUnknownSize);
 }
 
+Shape WithoutZeros(Shape shape) {
+  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = shape[axis] == 0 ? 1 : shape[axis];
+  return shape;
+}
+
 std::optional<Shape> Reshaped(const ShapeContext& ctx) {
   if (!ctx.IsKnown("shape")) {
     const auto entries = ctx.Inputs("ShapeTensor");
@@ -43,8 +48,13 @@ std::optional<Shape> Reshaped(const ShapeContext& ctx) {
   if (x.Count() == kUnknownSize) return shape;
   if (is_open) {
     shape[static_cast<int>(open_axis)] = 1;
-    SCULL_CHECK(shape.Count() > 0, "beside a size of 0, the -1 in the target {} could be any size", target);
-    shape[static_cast<int>(open_axis)] = x.Count() / shape.Count();
+    // If the target keeps every size of 0, the other sizes tell, as in Paddle 3.
+    const bool keeps_zeros = std::ranges::count(shape, 0) == std::ranges::count(x, 0);
+    const Shape from = keeps_zeros ? WithoutZeros(x) : x;
+    const Shape to = keeps_zeros ? WithoutZeros(shape) : shape;
+    SCULL_CHECK(to.Count() > 0 && (x.Count() > 0 || from.Count() % to.Count() == 0),
+                "beside a size of 0, the -1 in the target {} could be any size", target);
+    shape[static_cast<int>(open_axis)] = from.Count() / to.Count();
   }
   SCULL_CHECK(shape.Count() == x.Count(), "the {} elements of X {} do not fill the target {}", x.Count(), x,
               target);

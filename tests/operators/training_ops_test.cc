@@ -59,7 +59,7 @@ TEST(TrainingOps, SayWhatIsWrong) {
             "the 6 elements of X [2, 3] do not fill the target [4, -1]"},
            {on_matrix("reshape2", {{"shape", Longs{-1, -1}}}), "may have one -1"},
            {on_matrix("reshape2", {{"shape", Longs{2, 3, 0}}}), "has no size there to keep"},
-           {{"reshape2", {{"X", {Ones({0, 3})}}}, {{"shape", Longs{0, -1}}}}, "could be any size"},
+           {{"reshape2", {{"X", {Ones({0, 3})}}}, {{"shape", Longs{0, 2, -1}}}}, "could be any size"},
            {{"reshape2_grad", {{"XShape", {Ones({0, 3})}}, {"Out@GRAD", {Ones({4})}}}},
             "as many elements as X [3]"},
            {on_matrix("squeeze2", {{"axes", Longs{2}}}), "axis 2 is outside"},

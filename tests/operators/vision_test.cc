@@ -44,6 +44,14 @@ TEST(RoiAlign, RefusesRegionsThatDoNotFit) {
   EXPECT_ERROR(align(1, {0, 1}), "ROIs are for 2 images, but X has 1");
 }
 
+TEST(RoiAlign, GivesZeroForARegionWithoutSamples) {
+  const Tensor region = Tensor::From(Floats{1, 0, 1, 1}, {1, 4});
+  EXPECT_EQ(Compute({"roi_align",
+                     {{"X", {Row({1, 2})}}, {"ROIs", {region}}, {"RoisNum", {Ints({1})}}},
+                     {{"aligned", true}}}),
+            Floats{0});
+}
+
 TEST(QuantizedPrograms, MayAnnotateAnyOp) {
   const auto relu = [](const AttributeMap& attrs) {
     return Compute({"relu", {{"X", {Row({-1, 2})}}}, attrs});

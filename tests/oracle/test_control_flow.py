@@ -165,3 +165,11 @@ def test_an_assertion_runs_though_nothing_reads_it(place):
     check(graph, [result])
     graph.feeds[limit.name] = np.float32([1])
     assert_mentions(refusal_to_run(graph, result), "(assert)", "does not hold", "[1, 2.5, ...]")
+
+
+def test_py_layer():
+    graph = Graph(0)
+    x = graph.tensor([2, 3], "float32", levels=0)
+    with paddle.static.program_guard(graph.program):
+        result = paddle.static.nn.static_pylayer(lambda x: x * paddle.tanh(x), [x], lambda grad: grad) + 1
+    check(graph, [result])

@@ -18,6 +18,18 @@ def branches(g):
 
 
 @draws
+def py_layers(g):
+    x = g.floats([2, 3], open_axes=[0])
+    yield paddle.static.nn.static_pylayer(lambda x: x * x.sigmoid(), [x], lambda grad: grad) + 1
+
+
+@draws
+def nothing_detected_beyond_paddle2(g):
+    boxes, scores = g.floats([0, 2, 3], open_axes=[0]), g.floats([0], open_axes=[0])
+    yield boxes.reshape([0, -1]), boxes.reshape([0, -1, 2]), *scores.topk(g.feed(0, "int32"))
+
+
+@draws
 def loops(g):
     x, y, steps = g.floats([2, 3], open_axes=[0]), g.floats([2, 3], open_axes=[0]), g.ints([], 0, 4, "int64")
 

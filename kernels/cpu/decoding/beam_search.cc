@@ -167,8 +167,11 @@ std::vector<Sentence> FindSentences(const KernelContext& ctx, size_t source) {
     for (int64_t row = lod[1][lod[0][source]]; row < lod[1][lod[0][source + 1]]; ++row)
       sentences.push_back(TraceBack<T>(ctx, step, row));
   }
-  std::ranges::stable_sort(sentences, std::greater(),
-                           [](const Sentence& each) { return Merit(each[0].score); });
+  // Ties keep their order. There are as few sentences as beams.
+  const auto merit = [](const Sentence& sentence) { return Merit(sentence[0].score); };
+  for (auto next = sentences.begin(); next != sentences.end(); ++next)
+    std::rotate(std::ranges::upper_bound(sentences.begin(), next, merit(*next), std::greater(), merit), next,
+                next + 1);
   return sentences;
 }
 
