@@ -112,7 +112,8 @@ void Slogdeterminant(KernelContext& ctx) {
     const Lu lu(x[index]);
     auto sign = static_cast<double>(lu.permutationP().determinant());
     double logarithm = 0;
-    for (const double pivot : lu.matrixLU().diagonal()) {
+    for (int64_t i = 0; i < x.rows(); ++i) {
+      const double pivot = lu.matrixLU()(i, i);
       sign *= pivot > 0 ? 1 : pivot < 0 ? -1 : pivot;
       logarithm += std::log(std::abs(pivot));
     }
