@@ -47,9 +47,9 @@ void Ranks::ThrowAlike(const Report& failure, int64_t rank) {
 Ranks& Ranks::Launched() {
   // It is never destroyed, as it takes its leave while the process exits.
   static Ranks* const ranks = [] {
-    auto* joining = new Ranks;
+    std::unique_ptr<Ranks> joining(new Ranks);
     joining->Join();
-    return joining;
+    return joining.release();
   }();
   return *ranks;
 }

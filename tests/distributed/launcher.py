@@ -24,15 +24,19 @@ ON_ONE_HOST = [*MPIRUN, "--mca", "btl", "self,vader"]
 PATIENCE = 120  # Seconds.
 
 
+def mpi_environment():
+    """Open MPI leaks memory, and its UCX component patches mmap, which AddressSanitizer has replaced."""
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+    return os.environ | {"ASAN_OPTIONS": sanitizer, "UCX_MEM_EVENTS": "no"}
+
+
 def start(*commands, launcher=ON_ONE_HOST):
     """A rank for each command."""
     # Debian 13's mpirun crashes on commands with colons between them, so each rank picks its own.
     cases = [f"{rank}) exec {shlex.join(map(str, command))};;" for rank, command in enumerate(commands)]
     words = ["-n", str(len(commands)), "sh", "-c", f"case $OMPI_COMM_WORLD_RANK in {' '.join(cases)} esac"]
-    # Open MPI leaks memory.
-    environment = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*launcher, *words], **pipes, text=True, env=environment)
+    return subprocess.Popen([*launcher, *words], **pipes, text=True, env=mpi_environment())
 
 
 def finish(job, status=0):

@@ -1,7 +1,6 @@
 """Where MPI_Init would end the process, scull works alone or says what is wrong."""
 
 import json
-import os
 import shlex
 import socket
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import SCULL, assert_mentions, report
-from launcher import complaints, finish, needs_mpi, start
+from launcher import complaints, finish, mpi_environment, needs_mpi, start
 from learner import TRAIN, text, write_files
 
 pytestmark = needs_mpi
@@ -51,7 +50,8 @@ def test_training_after_mpi_has_ended_is_refused(first):
 
 
 def refusal_under(**variables):
-    done = subprocess.run([SCULL, *TRAIN], env=os.environ | variables, capture_output=True, text=True)
+    environment = mpi_environment() | variables
+    done = subprocess.run([SCULL, *TRAIN], env=environment, capture_output=True, text=True)
     assert done.returncode == 1
     [message] = done.stderr.splitlines()
     return message

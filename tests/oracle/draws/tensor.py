@@ -107,12 +107,9 @@ def reshape2(g, dtype, source):
 @draws(*NUMBERS, gradient=False)
 def reshape2_of_nothing(g, dtype):
     """As where a detector has found no boxes."""
-    g.op(
-        "reshape2",
-        {"X": g.feed(np.zeros([0, 6], dtype))},
-        unchecked=["XShape"],
-        shape=g.pick([0, 2, 3], [0, 0, 1]),
-    )
+    nothing = g.feed(np.zeros([0, 6], dtype))
+    reshaped = g.op("reshape2", {"X": nothing}, unchecked=["XShape"], shape=g.pick([0, 2, 3], [0, 0, 1]))
+    g.op("shape", {"Input": reshaped})  # Paddle's fetch forgets the shape of an empty tensor.
 
 
 @draws(*NUMBERS, "bool")
