@@ -50,7 +50,8 @@ set_source_files_properties(bindings/c/library.cc PROPERTIES SKIP_PRECOMPILE_HEA
                             COMPILE_DEFINITIONS SCULL_VERSION="${PROJECT_VERSION}")
 # Clang's optimizer takes more than six minutes over register tiles that are full of a sanitizer's checks.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  set_source_files_properties(kernels/cpu/product/microkernel.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(kernels/cpu/product/microkernel.cc kernels/cpu/product/paired_loops.cc kernels/cpu/fused/depthwise.cc
+                              kernels/cpu/fused/fourier_transforms.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,-]*address")
