@@ -29,28 +29,38 @@ struct Windows {
   uint32_t inside;  // A bit for each input column that is not padding.
 };
 
+using Sums = Floats[kPixels];
+
+// Adds a row of the input to the lines from kFirst to before kEnd, each of whose windows begin a row lower.
 // Each input is loaded once, for all the pixels whose windows hold it.
-template <int kTaps, int kStride, typename At>
-HWY_INLINE void AddWindows(const Windows& windows, At at, Floats (&sums)[kPixels]) {
+template <int kTaps, int kStride, int kFirst, int kEnd, typename At>
+HWY_INLINE void AddRow(const Windows& windows, int64_t row, At at, Sums* sums) {
   constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
-  const uint32_t inside = windows.inside;
-  for (int64_t row = 0; row < windows.rows; ++row) {
-    const float* taps = windows.weights + row * windows.weight_row_step + at.offset;
-    Floats weights[kTaps];
-    SCULL_UNROLLED for (int tap = 0; tap < kTaps; ++tap) weights[tap] =
+  Floats weights[kEnd][kTaps];
+  SCULL_UNROLLED for (int line = kFirst; line < kEnd; ++line) {
+    const float* taps = windows.weights + (row - line) * windows.weight_row_step + at.offset;
+    SCULL_UNROLLED for (int tap = 0; tap < kTaps; ++tap) weights[line][tap] =
         hn::LoadU(Tag<float>(), taps + tap * windows.weight_step);
-    int64_t offset = windows.offset + row * windows.row_step;
-    _Pragma("GCC unroll 32") for (int column = 0; column < kColumns;
-                                  ++column, offset += windows.column_step) {
-      if (HWY_UNLIKELY((inside & 1U << column) == 0)) continue;
-      const Floats x = at.Load(windows.input + offset);
-      SCULL_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
-        const int pixel = (column - tap) / kStride;
-        if (column >= tap && (column - tap) % kStride == 0 && pixel < kPixels)
-          sums[pixel] = hn::MulAdd(x, weights[tap], sums[pixel]);
-      }
+  }
+  int64_t offset = windows.offset + row * windows.row_step;
+  _Pragma("GCC unroll 32") for (int column = 0; column < kColumns; ++column, offset += windows.column_step) {
+    if (HWY_UNLIKELY((windows.inside & 1U << column) == 0)) continue;
+    const Floats x = at.Load(windows.input + offset);
+    SCULL_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
+      const int pixel = (column - tap) / kStride;
+      if (column < tap || (column - tap) % kStride != 0 || pixel >= kPixels) continue;
+      SCULL_UNROLLED for (int line = kFirst; line < kEnd; ++line) sums[line][pixel] =
+          hn::MulAdd(x, weights[line][tap], sums[line][pixel]);
     }
   }
+}
+
+template <int kTaps, int kStride, int kLines, typename At>
+HWY_INLINE void AddWindows(const Windows& windows, At at, Sums* sums) {
+  if constexpr (kLines == 2) AddRow<kTaps, kStride, 0, 1>(windows, 0, at, sums);
+  for (int64_t row = kLines - 1; row < windows.rows; ++row)
+    AddRow<kTaps, kStride, 0, kLines>(windows, row, at, sums);
+  if constexpr (kLines == 2) AddRow<kTaps, kStride, 1, 2>(windows, windows.rows, at, sums);
 }
 
 // Bit i tells whether first + i * step lies in [0, size), for i below `count`.
@@ -86,23 +96,24 @@ HWY_INLINE Windows LocateLine(const Depthwise& conv, int64_t line) {
 // For any window: one column of taps at a time.
 template <typename At>
 HWY_INLINE void AddAnyWindows(Windows windows, const internal::Slide& across, int64_t x, int64_t pixels,
-                              At at, Floats (&sums)[kPixels]) {
+                              At at, Sums* sums) {
   const int64_t channels = windows.column_step;
   windows.column_step *= across.stride;
   for (int64_t tap = 0; tap < across.taps; ++tap) {
     windows.inside = ColumnsInside(across.InputOf(x, tap), across.stride, pixels, across.inputs);
-    AddWindows<1, 1>(windows, at, sums);
+    AddWindows<1, 1, 1>(windows, at, sums);
     windows.offset += across.dilation * channels;
     windows.weights += windows.weight_step;
   }
 }
 
 // kTaps is 0 for any window.
-template <int kTaps, int kStride>
-HWY_NOINLINE void ComputeLine(const Depthwise& conv, int64_t line) {
+template <int kTaps, int kStride, int kLines = 1>
+HWY_NOINLINE void ComputeLines(const Depthwise& conv, int64_t line) {
   const Activation activation = conv.epilogue.activation;
   const internal::Slide& across = conv.shape.across;
   const int64_t channels = conv.shape.input.channels;
+  const int64_t line_size = across.outputs * channels;
   const float* bias = conv.epilogue.bias;
   Windows windows = LocateLine(conv, line);
   for (int64_t x = 0; x < across.outputs;
@@ -114,48 +125,82 @@ HWY_NOINLINE void ComputeLine(const Depthwise& conv, int64_t line) {
     float* out = conv.out + offset;
     const float* residual = conv.epilogue.At(0, offset).residual;
     ForEachVector<float>(channels, [&](auto at) SCULL_INLINED {
-      Floats sums[kPixels];
+      Sums sums[kLines];
+      const auto for_each_sum = [&](const auto& visit) SCULL_INLINED {
+        SCULL_UNROLLED for (int i = 0; i < kLines * kPixels; ++i) {
+          visit(sums[i / kPixels][i % kPixels], i % kPixels < pixels,
+                i / kPixels * line_size + i % kPixels * channels);
+        }
+      };
       const Floats start = bias == nullptr ? Splat(0.0F) : at.Load(bias);
-      SCULL_UNROLLED for (Floats& sum : sums) sum = start;
+      for_each_sum([&](Floats& sum, bool, int64_t) SCULL_INLINED { sum = start; });
       if constexpr (kTaps > 0) {
-        AddWindows<kTaps, kStride>(windows, at, sums);
+        AddWindows<kTaps, kStride, kLines>(windows, at, sums);
       } else {
         AddAnyWindows(windows, across, x, pixels, at, sums);
       }
       if (residual != nullptr) {
-        SCULL_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
-          if (pixel < pixels) sums[pixel] = hn::Add(sums[pixel], at.Load(residual + pixel * channels));
-        }
+        for_each_sum([&](Floats& sum, bool exists, int64_t place) SCULL_INLINED {
+          if (exists) sum = hn::Add(sum, at.Load(residual + place));
+        });
       }
       WithCheapActivation<float>(activation, [&](const auto& function) SCULL_INLINED {
-        SCULL_UNROLLED for (Floats& sum : sums) sum = function(sum);
+        for_each_sum([&](Floats& sum, bool, int64_t) SCULL_INLINED { sum = function(sum); });
       });
-      SCULL_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
-        if (pixel < pixels) at.Store(sums[pixel], out + pixel * channels);
-      }
+      for_each_sum([&](Floats& sum, bool exists, int64_t place) SCULL_INLINED {
+        if (exists) at.Store(sum, out + place);
+      });
     });
   }
 }
 
-auto ChooseLineFunction(const internal::Slide& across) {
+struct LineFunctions {
+  void (*one)(const Depthwise&, int64_t line);
+  void (*two)(const Depthwise&, int64_t line) = nullptr;
+};
+
+template <int kTaps>
+LineFunctions WithoutStride() {
+  // Two lines need their sums and a row of weights each in registers.
+  if constexpr ((HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64) && 2 * (kPixels + kTaps) < 32)
+    return {ComputeLines<kTaps, 1>, ComputeLines<kTaps, 1, 2>};
+  return {ComputeLines<kTaps, 1>};
+}
+
+LineFunctions ChooseLineFunctions(const internal::Slide& across) {
   // Processors this old get the general form alone, which saves compile time.
   if constexpr (kLanes<float> >= 8 || HWY_ARCH_ARM_A64) {
-    if (across.dilation == 1 && across.stride <= 2) {
-      if (across.taps == 3) return across.stride == 1 ? ComputeLine<3, 1> : ComputeLine<3, 2>;
-      if (across.taps == 5) return across.stride == 1 ? ComputeLine<5, 1> : ComputeLine<5, 2>;
+    if (across.dilation == 1 && across.stride == 1) {
+      if (across.taps == 3) return WithoutStride<3>();
+      if (across.taps == 5) return WithoutStride<5>();
+      if (across.taps == 7) return WithoutStride<7>();
+      if (across.taps == 9) return WithoutStride<9>();
+    } else if (across.dilation == 1 && across.stride == 2) {
+      if (across.taps == 3) return {ComputeLines<3, 2>};
+      if (across.taps == 5) return {ComputeLines<5, 2>};
     }
   }
-  return ComputeLine<0, 1>;
+  return {ComputeLines<0, 1>};
+}
+
+// Whether the next line's windows are this one's, a row lower, and neither's reach above or below the image.
+bool SharesRowsWithNext(const internal::Slide& down, int64_t line) {
+  const int64_t y = line % down.outputs;
+  return down.stride == 1 && down.dilation == 1 && y + 1 < down.outputs && down.InputOf(y, 0) >= 0 &&
+         down.InputOf(y, down.taps) < down.inputs;
 }
 
 void DepthwiseLines(const Depthwise& conv, int64_t begin, int64_t end) {
-  const auto compute = ChooseLineFunction(conv.shape.across);
+  const LineFunctions compute = ChooseLineFunctions(conv.shape.across);
   const FlushedDenormals flushed;
   const int64_t size = conv.shape.output.width * conv.shape.output.channels;
-  for (int64_t line = begin; line < end; ++line) {
-    compute(conv, line);
+  for (int64_t line = begin; line < end;) {
+    const int64_t lines =
+        compute.two != nullptr && line + 1 < end && SharesRowsWithNext(conv.shape.down, line) ? 2 : 1;
+    (lines == 2 ? compute.two : compute.one)(conv, line);
     if (float* out = conv.out + line * size; !conv.epilogue.activation.is_cheap())
-      Activate(conv.epilogue.activation, out, size, out);
+      Activate(conv.epilogue.activation, out, lines * size, out);
+    line += lines;
   }
 }
 
