@@ -29,6 +29,10 @@ constexpr float Cos(int64_t angle) {
 constexpr float Sin(int64_t angle) { return Cos(angle + 3 * int64_t{kQuarterTurn}); }
 
 struct Complex {
+  // The compiler's own constructors would lack the target's attribute.
+  HWY_INLINE Complex() {}  // NOLINT(*-use-equals-default)
+  HWY_INLINE Complex(Floats real_part, Floats imaginary_part) : real(real_part), imag(imaginary_part) {}
+
   Floats real;
   Floats imag;
 };
