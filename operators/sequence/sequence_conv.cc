@@ -130,6 +130,7 @@ SCULL_REGISTER_OP(private_sequence_conv)
     .Input("Index", kOptional)
     .Input("Bias", kOptional)
     .Attr("@relu", false)
+    .Attr("@winograd", false)
     .Output("Out")
     .InferShape(Infer)
     .Cost(CountWindowProducts);

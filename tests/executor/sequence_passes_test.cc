@@ -43,7 +43,7 @@ Model Build(const TextNetwork& network, Draw& draw) {
 
 Names StepsOf(const TextNetwork& network, const Names& fetches = {}) {
   Draw draw(0);
-  return testing::StepsOf(Build(network, draw), fetches);
+  return testing::StepsOf(Build(network, draw), fetches, {"winograd"});
 }
 
 TEST(Passes, FuseATextConvolution) {

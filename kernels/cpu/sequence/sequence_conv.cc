@@ -1,3 +1,4 @@
+#include "kernels/cpu/product/sliding_product.h"
 #include "kernels/cpu/sequence/context_matrix.h"
 #include "scull/kernel.h"
 
@@ -35,7 +36,6 @@ template <typename T>
 void FusedSequenceConv(KernelContext& ctx) {
   const ContextWindow window(ctx);
   const Lod& lod = ctx.Input("X").lod();
-  const Panels<T> filter = FilterPanels<T>(ctx, window.rows);
   const Tensor* bias = ctx.OptionalInput("Bias");
   const Epilogue<T> epilogue{
       .bias = bias == nullptr ? nullptr : bias->data<T>(),
@@ -48,6 +48,7 @@ void FusedSequenceConv(KernelContext& ctx) {
     // Room for the most, so that other words in the same shape allocate nothing.
     T* products = ctx.cpu().Scratch<T>(MostDistinctRows(window) * window.taps * window.out_width);
     if (const int64_t rows = source.index[window.rows] + 1; rows <= MostDistinctRows(window)) {
+      const Panels<T> filter = FilterPanels<T>(ctx, window.rows);
       const int64_t tap_stride = rows * window.out_width;
       for (int64_t tap = 0; tap < window.taps; ++tap) {
         const Panels<T> weights = filter.FromRow(tap * window.in_width);
@@ -61,7 +62,14 @@ void FusedSequenceConv(KernelContext& ctx) {
           out, epilogue);
     }
   }
-  Multiply(ctx.cpu(), ContextMatrix(window, lod, source), filter, out, Write::kOverwrite, epilogue);
+  const ContextMatrix windows(window, lod, source);
+  if constexpr (std::is_same_v<T, float>) {
+    const MatrixView<T> first_tap{ctx.Input("Filter").data<T>(), window.in_width, window.out_width};
+    if (ctx.Bool("@winograd") &&
+        TrySlidingProduct(ctx.cpu(), windows, std::ssize(lod.back()) - 1, first_tap, out, epilogue))
+      return;
+  }
+  Multiply(ctx.cpu(), windows, FilterPanels<T>(ctx, window.rows), out, Write::kOverwrite, epilogue);
 }
 
 SCULL_REGISTER_TYPED_KERNEL(sequence_conv, Device::kCpu, SequenceConv, float, double)
