@@ -114,15 +114,19 @@ void FuseAffine(Node& node) {
     Epilogue(node, std::move(*affine)).Fuse(x);
 }
 
+// Of a packed product's result, and 0 for any other op.
+int64_t CountChannels(const Node& node) {
+  if (node.Is("private_conv2d")) return node.Input("Filter").shape()[0];
+  if (node.Is("private_conv2d_transpose")) return node.Input("Filter").shape()[1];
+  return node.Is("private_linear") ? node.Input("Y").shape()[node.Bool("@transposed") ? 0 : 1] : 0;
+}
+
 void FuseEpilogues(Graph& graph, const PlanOptions& /*options*/) {
   std::unordered_set<const Node*> fused;
   ForEachNode(graph.root(), [&](Node& node) {
-    const bool is_conv = node.Is("private_conv2d");
-    if (!is_conv && !node.Is("private_linear")) return FuseAffine(node);
-    if (fused.contains(&node)) return;
-    const int64_t channels =
-        is_conv ? node.Input("Filter").shape()[0] : node.Input("Y").shape()[node.Bool("@transposed") ? 0 : 1];
-    fused.insert(Epilogue(node, ChannelAffine(channels)).Fuse({}));
+    const int64_t channels = CountChannels(node);
+    if (channels == 0) return FuseAffine(node);
+    if (!fused.contains(&node)) fused.insert(Epilogue(node, ChannelAffine(channels)).Fuse({}));
   });
 }
 

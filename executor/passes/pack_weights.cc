@@ -12,6 +12,23 @@ void PackConvolution(Rewriter& op) {
     op.Become("private_conv2d");
 }
 
+// Only one that enlarges an image without overlaps, and does so little arithmetic that memory decides.
+void PackTransposedConvolution(Rewriter& op) {
+  constexpr int64_t kMostWeights = 64 << 10;
+  constexpr int64_t kShortestRun = 16;  // Of adjacent results.
+  const Tensor* filter = FloatWeights(op["Filter"], 4);
+  if (filter == nullptr || op.String("data_format") != "NHWC" || op.node().inputs.all().size() != 2) return;
+  const Shape& shape = filter->shape();
+  const auto are_all = [&](std::string_view attribute, int64_t wanted) {
+    return std::ranges::all_of(op.Ints(attribute), [=](int64_t value) { return value == wanted; });
+  };
+  const bool tiles = op.Ints("strides") == std::vector{shape[2], shape[3]} && are_all("dilations", 1) &&
+                     are_all("paddings", 0) && are_all("output_padding", 0) &&
+                     op.Ints("output_size").empty() && op.String("padding_algorithm") != "SAME";
+  if (tiles && op.Int("groups") == 1 && filter->size() <= kMostWeights && shape[1] * shape[3] >= kShortestRun)
+    op.Become("private_conv2d_transpose");
+}
+
 void PackProduct(Rewriter& op) {
   if (FloatWeights(op["Y"], 2) == nullptr) return;
   if (op.Is("mul")) {
@@ -26,6 +43,7 @@ void PackProduct(Rewriter& op) {
 
 void PackWeights(Rewriter& op) {
   if (op.Is("conv2d") || op.Is("depthwise_conv2d")) PackConvolution(op);
+  if (op.Is("conv2d_transpose")) PackTransposedConvolution(op);
   if (op.Is("mul") || op.Is("matmul") || op.Is("matmul_v2")) PackProduct(op);
 }
 

@@ -38,6 +38,11 @@ void InferConv(ShapeContext& ctx) {
   SetResult(ctx, internal::ConvShape(ctx).output.shape());
 }
 
+void InferConvTranspose(ShapeContext& ctx) {
+  CheckSameDType(ctx, "Input", "Filter");
+  SetResult(ctx, internal::ConvTransposeShape(ctx).output.shape());
+}
+
 void InferLinear(ShapeContext& ctx) {
   CheckSameDType(ctx, "X", "Y");
   SetResult(ctx, LinearShape(ctx));
@@ -56,23 +61,37 @@ void InferShuffle(ShapeContext& ctx) {
   ctx.SetOutput("Out", {DType::kFloat32, {result[0], result[2], result[3], result[1]}});
 }
 
+void DeclareConvolution(OpSchema& schema) {
+  schema.Input("Filter", kOnlyPrepared)
+      .Input("Input")
+      .Input("Scale", kOnlyPrepared | kOptional)
+      .With(DeclareEpilogue)
+      .Attr("strides", std::vector{1, 1})
+      .Attr("paddings", std::vector{0, 0})
+      .Attr("padding_algorithm", "EXPLICIT")
+      .Attr("dilations", std::vector{1, 1})
+      .Attr("groups", 1)
+      .Attr("data_format", "NHWC");
+}
+
 SCULL_REGISTER_OP(private_conv2d)
     .Doc("conv2d of NHWC images, with each output channel's weights times its Scale.")
-    .Input("Filter", kOnlyPrepared)
-    .Input("Input")
-    .Input("Scale", kOnlyPrepared | kOptional)
-    .With(DeclareEpilogue)
-    .Attr("strides", std::vector{1, 1})
-    .Attr("paddings", std::vector{0, 0})
-    .Attr("padding_algorithm", "EXPLICIT")
-    .Attr("dilations", std::vector{1, 1})
-    .Attr("groups", 1)
-    .Attr("data_format", "NHWC")
+    .With(DeclareConvolution)
     .Attr("@fourier", false)
     .Attr("@paired", false)
     .Attr("@winograd", false)
     .InferShape(InferConv)
     .Cost(CountFilterProducts);
+
+SCULL_REGISTER_OP(private_conv2d_transpose)
+    .Doc("The same for a conv2d_transpose of one group, whose windows tile its output.")
+    .With(DeclareConvolution)
+    .Attr("output_padding", std::vector<int32_t>())
+    .Attr("output_size", std::vector<int32_t>())
+    .InferShape(InferConvTranspose)
+    .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
+      return CountFilterProducts(ctx, ctx.Input("Input"));
+    });
 
 SCULL_REGISTER_OP(private_linear)
     .Doc(

@@ -15,6 +15,16 @@ struct Layer {
   AttributeMap attrs{};
 };
 
+void ExpectMatchesReference(Network& net, const std::string& out) {
+  const Model model = net.Build();
+  const TensorMap feeds = net.DrawFeeds();
+  const Tensor want = RunOnce(model, feeds, {.fetches = {out}, .reference_kernels = true}).at(out);
+  ForEachInstructionSet([&] {
+    for (const int threads : {1, 2})
+      EXPECT_TRUE(Matches(RunWithout({}, model, feeds, {out}, threads)[0], want, 2e-5));
+  });
+}
+
 void ExpectMatchesReference(const Layer& layer, Draw& draw) {
   Network net(draw, layer.input);
   std::string out = net.Conv("x", layer.outputs, layer.side, layer.attrs);
@@ -24,13 +34,7 @@ void ExpectMatchesReference(const Layer& layer, Draw& draw) {
   if (draw.Flip())
     out = net.Binary("add", out, net.Unary("abs", net.Conv("x", layer.outputs, layer.side, layer.attrs)));
   out = net.Unary(draw.OneOf({"assign", "relu", "relu6", "hard_swish", "leaky_relu", "swish"}), out);
-  const Model model = net.Build();
-  const TensorMap feeds = net.DrawFeeds();
-  const Tensor want = RunOnce(model, feeds, {.fetches = {out}, .reference_kernels = true}).at(out);
-  ForEachInstructionSet([&] {
-    for (const int threads : {1, 2})
-      EXPECT_TRUE(Matches(RunWithout({}, model, feeds, {out}, threads)[0], want, 2e-5));
-  });
+  ExpectMatchesReference(net, out);
 }
 
 TEST(FusedConvolutions, MatchTheReferenceForAnyWindow) {
@@ -42,7 +46,7 @@ TEST(FusedConvolutions, MatchTheReferenceForAnyWindow) {
     const auto width = [&] {
       return is_depthwise ? groups : groups * draw.Between(1, 70 / groups / groups + 2);
     };
-    const int side = draw.OneOf({1, 2, 3, 3, 5, 7});
+    const int side = draw.OneOf({1, 2, 3, 3, 5, 7, 9});
     const int dilation = draw.OneOf({1, 1, 1, 2});
     const auto extent = [&] { return (side - 1) * dilation + draw.Between(1, 18); };
     const auto padding = [&] { return draw.Between(0, side); };
@@ -96,6 +100,34 @@ TEST(FusedConvolutions, MatchTheReferenceWithManyChannelsOrOne) {
                                                {{1, 33, 9, 30}, 1, 2}}) {
     SCOPED_TRACE(ToString(layer.input));
     ExpectMatchesReference(layer, draw);
+  }
+}
+
+// Two lines at a time, with a window of each size that has a loop of its own.
+TEST(FusedConvolutions, MatchTheReferenceDepthwise) {
+  Draw draw(0);
+  for (const int side : {3, 5, 7, 9}) {
+    for (const int padding : {0, side / 2, side}) {
+      SCOPED_TRACE(Format("side {}, padding {}", side, padding));
+      const AttributeMap attrs{{"groups", 21}, {"paddings", Ints{padding, padding}}};
+      ExpectMatchesReference({{2, 21, side + 4, 19}, 21, side, attrs}, draw);
+    }
+  }
+}
+
+TEST(FusedConvolutions, MatchTheReferenceTransposed) {
+  for (int seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    Network net(draw, {draw.Between(1, 2), draw.Between(1, 30), draw.Between(1, 9), draw.Between(1, 30)});
+    const Ints window{draw.Between(1, 3), draw.Between(1, 4)};
+    const int64_t outputs = draw.Between(16, 40);
+    const auto enlarge = [&] { return net.ConvTranspose("x", outputs, window, {{"strides", window}}); };
+    std::string out = net.BatchNorm(enlarge());
+    if (draw.Flip()) out = net.Binary("add", out, net.Unary("abs", enlarge()));
+    out = net.Unary(draw.OneOf({"relu", "hard_swish", "sigmoid"}), out);
+    EXPECT_THAT(StepsOf(net.Build(), {out}), ::testing::Contains("private_conv2d_transpose"));
+    ExpectMatchesReference(net, out);
   }
 }
 

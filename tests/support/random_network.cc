@@ -27,6 +27,11 @@ std::string Network::Conv(const std::string& x, int64_t outputs, int side, Attri
   return Call("conv2d", {{"Input", {x}}, {"Filter", {filter}}}, attrs);
 }
 
+std::string Network::ConvTranspose(const std::string& x, int64_t outputs, Ints window, AttributeMap attrs) {
+  const std::string filter = Weights({ShapeOf(x)[1], outputs, window[0], window[1]}, 0.2F);
+  return Call("conv2d_transpose", {{"Input", {x}}, {"Filter", {filter}}}, std::move(attrs));
+}
+
 std::string Network::BatchNorm(const std::string& x) {
   const Shape channels{ShapeOf(x)[1]};
   return Call("batch_norm",
@@ -121,8 +126,8 @@ std::string Network::RandomResize(const std::string& x) {
                     {"out_h", draw_.Between(1, 14)},
                     {"out_w", draw_.Between(1, 14)}});
     case 2:
-      return Call("conv2d_transpose",
-                  {{"Input", {x}}, {"Filter", {Weights({channels, draw_.Between(1, 20), 2, 2}, 0.2F)}}});
+      return ConvTranspose(x, draw_.Between(1, 20), {2, 2},
+                           {{"strides", Ints(2, ShapeOf(x).Count(2, 4) < 100 ? draw_.Between(1, 2) : 1)}});
     default: return Call("concat", {{"X", {x, Earlier(ShapeOf(x))}}}, {{"axis", channels < 30 ? 1 : -1}});
   }
 }

@@ -12,6 +12,8 @@ class Network {
 
   // Each of these adds ops behind `x`, and returns their result.
   std::string Conv(const std::string& x, int64_t outputs, int side, AttributeMap attrs = {});
+  std::string ConvTranspose(const std::string& x, int64_t outputs, std::vector<int> window,
+                            AttributeMap attrs);
   std::string BatchNorm(const std::string& x);
   std::string Unary(const std::string& type, const std::string& x, AttributeMap attrs = {});
   std::string Binary(const std::string& type, const std::string& x, const std::string& y, int axis = -1);

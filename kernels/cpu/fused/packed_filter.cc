@@ -23,12 +23,13 @@ std::shared_ptr<const Panels<float>> PackGroup(const float* weights, int64_t out
     if (scale != nullptr) std::copy_n(scale + panel.first_column, panel.columns, factors.begin());
     for (int64_t first = 0; first < inputs; first += step) {
       const int64_t count = std::min(step, inputs - first);
+      float* rows = taps == 1 ? packed + first * panel.stride : transposed.data();
       microkernel.pack(weights + panel.first_column * depth + first * taps, 1, depth, count * taps,
-                       panel.columns, transposed.data());
-      Finish({transposed.data(), count * taps, panel.stride, panel.stride}, {}, transposed.data(),
-             factors.data());
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        microkernel.pack(transposed.data() + tap * panel.stride, taps * panel.stride, 1, count, panel.stride,
+                       panel.columns, rows);
+      if (scale != nullptr)
+        Finish({rows, count * taps, panel.stride, panel.stride}, {}, rows, factors.data());
+      for (int64_t tap = 0; tap < taps && taps > 1; ++tap) {
+        microkernel.pack(rows + tap * panel.stride, taps * panel.stride, 1, count, panel.stride,
                          packed + (tap * inputs + first) * panel.stride);
       }
     }

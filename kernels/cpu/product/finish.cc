@@ -15,17 +15,20 @@ namespace {
 
 template <typename T>
 HWY_INLINE void FinishCheaply(const RowBlock<T> block, const Epilogue<T> epilogue, T* out, const T* scale) {
-  for (int64_t row = 0, start = 0; row < block.rows; ++row, start += block.stride) {
-    ForEachVector<T>(block.width, [&](auto at) SCULL_INLINED {
-      Vector<T> value = at.Load(block.first + start);
-      if (scale != nullptr) value = hn::Mul(value, at.Load(scale));
-      if (epilogue.bias != nullptr) value = hn::Add(value, at.Load(epilogue.bias));
-      if (epilogue.residual != nullptr) value = hn::Add(value, at.Load(epilogue.residual + start));
-      WithCheapActivation<T>(epilogue.activation,
-                             [&](const auto& function) SCULL_INLINED { value = function(value); });
-      at.Store(value, out + start);
-    });
-  }
+  const auto finish = [=](const auto& activate) HWY_ATTR {
+    for (int64_t row = 0, start = 0; row < block.rows; ++row, start += block.stride) {
+      ForEachVector<T>(block.width, [&](auto at) SCULL_INLINED {
+        Vector<T> value = at.Load(block.first + start);
+        if (scale != nullptr) value = hn::Mul(value, at.Load(scale));
+        if (epilogue.bias != nullptr) value = hn::Add(value, at.Load(epilogue.bias));
+        if (epilogue.residual != nullptr) value = hn::Add(value, at.Load(epilogue.residual + start));
+        at.Store(activate(value), out + start);
+      });
+    }
+  };
+  if (epilogue.activation.kind == Activation::Kind::kNone || !epilogue.activation.is_cheap())
+    return finish([](Vector<T> value) SCULL_INLINED { return value; });
+  WithCheapActivation<T>(epilogue.activation, finish);
 }
 
 void FinishFloats(const RowBlock<float>& rows, const Epilogue<float>& epilogue, float* out,
