@@ -26,6 +26,9 @@ class Arena:
     numpy: PeerProcess
     onnxruntime: PeerProcess
     openvino: PeerProcess
+    paddle3: PeerProcess
+    mnn: PeerProcess
+    ncnn: PeerProcess
 
     @property
     def caption(self) -> str:
@@ -65,4 +68,7 @@ def open_arena(options: argparse.Namespace, threads: int) -> Iterator[Arena]:
             numpy=start(options.torch),
             onnxruntime=start(options.torch),
             openvino=start(options.torch),
+            paddle3=start(options.paddle3),
+            mnn=start(options.torch),
+            ncnn=start(options.torch),
         )

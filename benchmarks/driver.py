@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times scull beside Paddle, PyTorch, NumPy, ONNX Runtime and OpenVINO, and prints Markdown tables.
+"""Times scull beside Paddle and other runtimes, and prints Markdown tables.
 
 The contenders take short turns, and each one's fastest run counts. scull must reproduce Paddle's outputs on a
 workload before it is timed: the exit status is 1 if it does not, and 0 even if a target is missed.
@@ -99,7 +99,8 @@ def parse_options() -> argparse.Namespace:
         default=[],
         metavar="DIR",
         help="also time the cases in this folder's index.tsv, whose columns are name, rtol, atol and "
-        "optionally model, the relative path of a folder; may be repeated",
+        "optionally model, the relative path of a folder, and match, where `rows` takes a detector's boxes "
+        "in any order; may be repeated",
     )
     add(
         "--chart",
@@ -136,6 +137,7 @@ def parse_options() -> argparse.Namespace:
     add("--scull", type=existing, required=True, help="the scull command")
     add("--limits", type=existing, required=True, help="the machine_limits command")
     add("--paddle", type=existing, required=True, help="a Python with requirements-paddle.txt")
+    add("--paddle3", type=existing, required=True, help="a Python with requirements-paddle3.txt")
     add("--torch", type=existing, required=True, help="a Python with requirements-torch.txt")
     options = parser.parse_args()
     if options.training_case and options.set not in ("training", "all"):

@@ -52,9 +52,9 @@ def peak_bytes(pid: int) -> int:
 
 
 def describe_network_peers(options: argparse.Namespace) -> str:
-    converter = output_of(options.paddle, "-c", PRINT_VERSIONS, "paddle2onnx")
-    openvino = output_of(options.torch, "-c", PRINT_VERSIONS, "openvino")
-    return f"OpenVINO {openvino}, paddle2onnx {converter}"
+    openvino, mnn, ncnn = output_of(options.torch, "-c", PRINT_VERSIONS, "openvino", "mnn", "ncnn").split()
+    paddle3 = output_of(options.paddle3, "-c", PRINT_VERSIONS, "paddlepaddle")
+    return f"OpenVINO {openvino}, MNN {mnn}, ncnn {ncnn}, and Paddle {paddle3} for JSON programs"
 
 
 def describe_machine(options: argparse.Namespace) -> dict[str, str]:

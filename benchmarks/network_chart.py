@@ -84,8 +84,7 @@ def draw(results: list[Result]) -> str:
 
 
 def write(results: list[Result], chart: Path) -> None:
-    # Older files do not tell a row's kind, but only networks have a "peak_mb".
-    networks = [result for result in results if result.get("kind") == "networks" or "peak_mb" in result]
+    networks = [result for result in results if result["kind"] == "networks"]
     if not summary.compared(networks):
         sys.exit("no network was compared with a peer, so there is nothing to draw")
     chart.write_text(draw(networks))

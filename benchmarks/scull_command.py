@@ -31,15 +31,15 @@ class Scull:
     isa: str | None
     device: str = "cpu"
 
-    def write_outputs(self, case: Path, outputs: Path) -> None:
-        execute(self._command("run", case, f"--out={outputs}"))
+    def write_outputs(self, case: Path, outputs: Path, model: Path | None = None) -> None:
+        execute(self._command("run", case, f"--out={outputs}", model=model))
 
     def require_expected(self, case: Path, model: Path, rtol: float, atol: float) -> None:
         flags = f"--expect={case / 'expected.npz'}", f"--rtol={rtol}", f"--atol={atol}"
         execute(self._command("run", case, *flags, model=model))
 
-    def unsupported_ops(self, model: Path) -> Any:
-        return json.loads(execute([str(self.program), "inspect", str(model), "--json"]).stdout)["unsupported"]
+    def inspect(self, model: Path) -> Any:
+        return json.loads(execute([str(self.program), "inspect", str(model), "--json"]).stdout)
 
     def bench(self, case: Path, seconds: float, model: Path | None = None) -> Any:
         command = self._command("bench", case, f"--seconds={seconds}", "--json", model=model)

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from . import find_function, stopwatch
-from .comparison import first_difference
+from .comparison import align_boxes, first_difference
 from .feeds import load_feeds, tensor_names
 
 TOLERANCE = 1e-2  # A peer may round as it likes. Only scull is held to the tolerances of the case.
+SHARE_OFF = 1e-3
 
 
-def start_us(loader: str, setting: dict[str, object], case: str, threads: int) -> float:
+def start_us(loader: str, setting: dict[str, object], case: str, threads: int, has_boxes: bool) -> float:
     """The time to load the model and run it once."""
     load, feeds = find_function(loader), load_feeds(case)
     start = time.perf_counter()
@@ -23,7 +24,9 @@ def start_us(loader: str, setting: dict[str, object], case: str, threads: int) -
     expected = dict(np.load(Path(case, "expected.npz")))
     want = {name: expected[name] for name in tensor_names(expected)}
     got = {name: out.astype(want[name].dtype) for name, out in zip(want, read_outputs(), strict=True)}
-    if difference := first_difference(got, want, TOLERANCE):
+    if has_boxes:
+        got = align_boxes(got, want, TOLERANCE)
+    if difference := first_difference(got, want, TOLERANCE, SHARE_OFF):
         raise ValueError(f"wrong answer: {difference}")
     stopwatch.add(run)
     return elapsed * 1e6

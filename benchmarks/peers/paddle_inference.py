@@ -12,9 +12,9 @@ from .feeds import load_feeds, lod_of, save_arrays
 
 def model_files(case: Path) -> list[Path]:
     """The program and its parameter file, or the folder if each parameter has a file of its own."""
-    programs = [*case.glob("__model__"), *sorted(case.glob("*.pdmodel"))]
+    programs = [*case.glob("__model__"), *sorted(case.glob("*.pdmodel")), *sorted(case.glob("*.json"))]
     if not programs:
-        raise FileNotFoundError(f"{case} holds neither __model__ nor a .pdmodel file")
+        raise FileNotFoundError(f"{case} holds no __model__, .pdmodel or .json file")
     choices = [programs[0].with_suffix(".pdiparams"), case / "params", case / "__params__"]
     return next(([programs[0], parameters] for parameters in choices if parameters.is_file()), [case])
 

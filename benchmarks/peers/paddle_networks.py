@@ -55,9 +55,9 @@ def custom_ops(types: list[str]) -> list[str]:
 
 
 def combine(model: str, scratch: str) -> str:
-    """The path of the program as a .pdmodel file beside a .pdiparams file, which the other peers need."""
+    """The path of the program beside a .pdiparams file of the same name, which the other peers need."""
     program, *weights = model_files(Path(model))
-    if weights == [program.with_suffix(".pdiparams")] and program.suffix == ".pdmodel":
+    if weights == [program.with_suffix(".pdiparams")] and program.suffix in (".pdmodel", ".json"):
         return str(program)
     if not weights:
         (program,) = [*program.glob("__model__"), *program.glob("*.pdmodel")]
@@ -79,6 +79,8 @@ def to_onnx(program: str, cache: str) -> str:
     if not converted.exists():
         converted.parent.mkdir(parents=True, exist_ok=True)
         partial = converted.with_suffix(".part")
-        paddle2onnx.export(*map(str, files), str(partial), opset_version=16, verbose=False)
+        # From version 2 on, it would install an optimizer with pip.
+        options = {} if paddle2onnx.__version__.startswith("1.") else {"optimize_tool": None}
+        paddle2onnx.export(*map(str, files), str(partial), opset_version=16, verbose=False, **options)
         partial.rename(converted)
     return str(converted)

@@ -35,7 +35,7 @@ def fastest_us(seconds: float) -> float:
 
 
 def time_form(form: Form, seconds: float) -> float:
-    form()  # Wakes the threads and fills the caches.
+    """The first of two runs or more wakes the threads and fills the caches."""
     samples: list[float] = []
     end = time.perf_counter() + seconds
     while len(samples) < 2 or time.perf_counter() < end:
