@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -42,9 +44,7 @@ void BringConstantsToHost(Graph& graph) {
   }
 }
 
-}  // namespace
-
-std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& options, const Tuning& tuning) {
+std::shared_ptr<const CompiledPlan> MakePlan(Model model, const PlanOptions& options, const Tuning& tuning) {
   // Says first of all if there is no GPU.
   if (options.device == Device::kCuda) OpenDeviceStream({.is_per_thread = true});
   const auto budget = MemoryBudget::For(options.max_memory);
@@ -69,6 +69,18 @@ std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& opti
   Flatten(graph, options, *plan);
   CutIntoSegments(*plan, /*step_by_step=*/!shares_memory);
   PlanMemory(*plan, shares_memory);
+  return plan;
+}
+
+}  // namespace
+
+std::shared_ptr<const CompiledPlan> Compile(Model model, const PlanOptions& options, const Tuning& tuning) {
+  size_t weight_bytes = 0;
+  for (const auto& [name, weights] : model.parameters) weight_bytes += weights.byte_size();
+  std::shared_ptr<const CompiledPlan> plan = MakePlan(std::move(model), options, tuning);
+  // The allocator would keep the graph's pages, and those between the packed weights.
+  constexpr size_t kLeastWorthTrimming = 4 << 20;
+  if (weight_bytes >= kLeastWorthTrimming) malloc_trim(0);
   return plan;
 }
 

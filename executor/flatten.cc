@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -265,17 +264,8 @@ class Flattener {
 }  // namespace
 
 void Flatten(Graph& graph, const PlanOptions& options, CompiledPlan& plan) {
-  size_t weight_bytes = 0;
-  for (size_t id = 0; id < graph.value_count(); ++id) {
-    if (const Tensor* constant = graph.value(id)->constant.get()) weight_bytes += constant->byte_size();
-  }
-  {
-    const BufferRecycler recycler;  // Weights are packed into the memory of those that were packed before.
-    Flattener(graph, options, plan).Run();
-  }
-  // The allocator would keep the pages between the packed weights, up to a tenth of those.
-  constexpr size_t kLeastWorthTrimming = 4 << 20;
-  if (weight_bytes >= kLeastWorthTrimming) malloc_trim(0);
+  const BufferRecycler recycler;  // Weights are packed into the memory of those that were packed before.
+  Flattener(graph, options, plan).Run();
 }
 
 }  // namespace scull::internal
