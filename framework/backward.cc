@@ -5,7 +5,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "framework/blocks.h"
 #include "framework/dataflow.h"
 #include "framework/graph/import.h"
 #include "framework/graph/infer_types.h"
@@ -37,17 +36,13 @@ class Backward {
   void Run(const Names& fetches, const Names& of, const Names& wrt) {
     const std::vector<size_t> positions = FindNeededOps(program_);
     CheckSupported(program_, positions);
-    for (const Op& op : block_.ops)
-      SCULL_CHECK(!RunsBlock(op), "{} has no gradient, and none can be added to a program that runs it",
-                  op.type);
     if (program_.feeds.empty()) program_.feeds = FindImpliedFeeds(program_);
     feeds_.insert(program_.feeds.begin(), program_.feeds.end());
     FreeGradNames(Joined(of, wrt));
     Import(program_, positions, graph_);
     InferTypesFromDeclared(graph_);
 
-    std::vector<Node*> forward;
-    ForEachNode(graph_.root(), [&](Node& node) { forward.push_back(&node); });
+    const std::vector<Node*> forward = ListNodes(graph_.root());
     const std::span<const Value> last_values = graph_.root().results();
     const std::vector<Value> sources = FindSources(last_values.last(wrt.size()));
     for (const Value source : sources) gradients_.Want(source);
@@ -138,6 +133,32 @@ class Backward {
     }
   }
 
+  // Blocks are not written back, so all values of the variables that they use stay under the plain names. The
+  // backward ops come last, and so find only the last of those values.
+  void KeepNamesOfBlocks(const std::vector<Node*>& forward, const std::vector<Node*>& backward) {
+    std::unordered_map<std::string_view, Value> last_values;
+    for (const Node* node : forward) {
+      if (!node->body) continue;
+      ForEachRead(*node, [&](Value value) { last_values[value->variable]; });
+      for (const Value output : node->outputs.all()) last_values[output->variable];
+    }
+    last_values.erase("");
+    for (const Node* node : forward) {
+      for (const Value output : node->outputs.all()) {
+        if (!output || !last_values.contains(output->variable)) continue;
+        names_.SetName(last_values[output->variable] = output, output->variable);
+      }
+    }
+    for (const Node* node : backward) {
+      for (const Value input : node->inputs.all()) {
+        const auto last = last_values.find(input->variable);
+        SCULL_CHECK(last == last_values.end() || !last->second || last->second == input,
+                    "a gradient needs an earlier value of '{}', which a loop or a branch uses too",
+                    input->variable);
+      }
+    }
+  }
+
   // A gradient gets its promised name if it can. Any other value that is not under its name is copied there.
   void Export(const std::vector<Node*>& forward) {
     std::unordered_set<size_t> renamed;
@@ -150,8 +171,10 @@ class Backward {
     const std::vector<Node*> backward = FindBackwardNodes(forward.size(), kept);
     for (const Node* node : forward) order_.emplace(node, order_.size());
     for (const Node* node : backward) order_.emplace(node, order_.size());
+    KeepNamesOfBlocks(forward, backward);
     for (const Value feed : graph_.root().parameters) names_.Declare(feed);
     for (const Node* node : forward) {
+      if (node->body) continue;
       KeepUpdatesInPlace(*node);
       names_.Update(*node);
     }

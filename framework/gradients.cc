@@ -1,6 +1,7 @@
 #include "framework/gradients.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "framework/graph/rewriter.h"
 #include "framework/messages.h"
@@ -19,6 +20,14 @@ std::vector<Value> Differentiable(const Slots<Value>& slots, const std::vector<S
 }
 
 }  // namespace
+
+std::vector<Node*> ListNodes(Region& region) {
+  std::vector<Node*> nodes;
+  for (Node& node : region.nodes) {
+    if (!node.is_removed && &node != &region.yield()) nodes.push_back(&node);
+  }
+  return nodes;
+}
 
 Gradients::State& Gradients::Of(Value value) {
   if (states_.size() <= value->id) states_.resize(graph_.value_count());
@@ -42,9 +51,25 @@ bool Gradients::InputWantsGradient(const Node& node) {
 
 void Gradients::SpreadWants(const std::vector<Node*>& nodes) {
   for (const Node* node : nodes) {
-    if (!InputWantsGradient(*node)) continue;
+    if (node->body) SpreadWantsThroughBody(*node);
+    if (node->body || !InputWantsGradient(*node)) continue;
     for (const Value output : Differentiable(node->outputs, node->info->outputs)) {
       if (stop_gradient_ == StopGradient::kIgnored || !output->stop_gradient) Want(output);
+    }
+  }
+}
+
+// A loop may need a round for each value that it carries.
+void Gradients::SpreadWantsThroughBody(const Node& node) {
+  Region& body = *node.body;
+  for (bool has_spread = true; std::exchange(has_spread, false);) {
+    SpreadWants(ListNodes(body));
+    for (size_t i = 0; i < body.results().size(); ++i) {
+      const Value output = node.outputs[0][i];
+      if (Wants(output) || (!Wants(node.inputs[1][i]) && !Wants(body.results()[i]))) continue;
+      Want(output);
+      if (!body.parameters.empty()) Want(body.parameters[i]);
+      has_spread = !body.parameters.empty();
     }
   }
 }
@@ -69,7 +94,10 @@ void Gradients::Differentiate(const std::vector<Node*>& nodes) {
   for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
     Node& node = **next;
     const auto has_gradient = [&](Value output) { return HasGradient(output); };
-    if (!InputWantsGradient(node) ||
+    const auto passes_gradient = [&](Value output) { return Wants(output) && HasGradient(output); };
+    SCULL_CHECK(!node.body || std::ranges::none_of(node.outputs.all(), passes_gradient), "{}: {}",
+                node.origin, "a gradient would have to pass through it, but loops and branches have none");
+    if (node.body || !InputWantsGradient(node) ||
         std::ranges::none_of(Differentiable(node.outputs, node.info->outputs), has_gradient))
       continue;
     // The ops of a lowering have the origin of the op that they define, which is named once.

@@ -15,6 +15,9 @@ inline std::string GradName(std::string_view name) { return std::string(name).ap
 // Whether a gradient ends at a computed variable that has the flag stop_gradient.
 enum class StopGradient : uint8_t { kIgnored, kHeeded };
 
+// Those of the region itself, without their bodies'.
+std::vector<Node*> ListNodes(Region& region);
+
 // A backward pass over the root of a graph: which values want a gradient, and the terms that each has
 // received. Its nodes go to the end of the root.
 class Gradients {
@@ -52,6 +55,7 @@ class Gradients {
 
   State& Of(Value value);
   bool InputWantsGradient(const Node& node);
+  void SpreadWantsThroughBody(const Node& node);
   void DifferentiateLowering(Node& node);
 
   Graph& graph_;

@@ -60,10 +60,16 @@ Names FindReachedParameters(const Program& program, const std::string& loss) {
     if (var == block.vars.end() || !var->second.stop_gradient) reached.insert(name);
   };
   reach(loss);
+  const BlockAccess access(program);
   for (auto op = block.ops.rbegin(); op != block.ops.rend(); ++op) {
     const OpInfo* info = FindOp(op->type);
     if (info == nullptr) continue;  // The loss does not need it.
     size_t passed = 0;
+    if (RunsBlock(*op)) {  // It may not run, so earlier values are still reached.
+      access.ForEachWrite(*op, [&](const std::string& name) { passed += reached.count(name); });
+      if (passed > 0) std::ranges::for_each(access.Of(*op).reads, reach);
+      continue;
+    }
     for (const std::string& name : Differentiable(op->outputs, info->outputs)) passed += reached.erase(name);
     if (passed > 0) std::ranges::for_each(Differentiable(op->inputs, info->inputs), reach);
   }

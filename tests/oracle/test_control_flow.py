@@ -10,7 +10,7 @@ from paddle.static.nn import cond, while_loop
 from paddle.static.nn.control_flow import Assert, select_output
 
 from graph import Graph
-from harness import KERNELS, assert_mentions, assert_same, refusal, report, run
+from harness import KERNELS, assert_mentions, assert_same, refusal, report, run, scull
 
 each_draw = pytest.mark.parametrize("number", range(int(os.environ.get("SCULL_DRAWS") or 4)))
 
@@ -110,7 +110,35 @@ def test_a_gradient_through_a_branch_is_refused():
     graph, result = branching()
     model = graph.save([result.name], Path("model.pdmodel"))
     message = refusal("grad", model, "--of", result.name, "--wrt", "x0", "--out", "derived")
-    assert_mentions(message, "conditional_block has no gradient")
+    assert_mentions(message, "(select_input)", "not implemented")
+
+
+@each_draw
+def test_loops_and_branches_off_the_path_are_no_obstacle(number):
+    graph = Graph([7, number])
+    shape = graph.shape(1, 2)
+    x, *others = (graph.tensor(shape, "float32", levels=0) for _ in "xab")
+    with paddle.static.program_guard(graph.program):
+        factor, term = random_steps(graph, others, 2)
+        result = paddle.tanh(x * factor + term)
+    model, values = graph.save([result.name], Path("model.pdmodel")), graph.run([factor.name, result.name])
+    scull("grad", model, "--of", result.name, "--wrt", "x0", "--out", "derived")
+    got = run("derived", graph.feeds | {f"{result.name}@GRAD": np.ones(shape, "float32")})
+    slope = values[factor.name] * (1 - values[result.name] ** 2)
+    assert_same(got, {result.name: values[result.name], "x0@GRAD": slope}, 1e-5, 1e-5)
+
+
+def test_a_gradient_that_a_loop_carries_round_is_refused():
+    graph = Graph(0)
+    x, y, z = (graph.tensor([3], "float32", levels=0) for _ in "xyz")
+    with paddle.static.program_guard(graph.program):
+        start = [count(0), *map(paddle.assign, (z, y, x))]
+        result = while_loop(
+            lambda i, *_: i < count(2), lambda i, a, b, c: (i + 1, b + 1, c + 1, a + 1), start
+        )[1]
+    model = graph.save([result.name], Path("model.pdmodel"))
+    message = refusal("grad", model, "--of", result.name, "--wrt", "x0", "--out", "derived")
+    assert_mentions(message, "(while)", "loops and branches have none")
 
 
 @pytest.mark.parametrize(("block", "cause"), [(1, "by itself"), (0, "runs block 0"), (7, "runs block 7")])
