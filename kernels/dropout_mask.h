@@ -23,8 +23,9 @@ void DrawFixedMask(const OpContext& ctx, std::span<uint8_t> stays);
 // A mask whose elements can be drawn in any order, so that every device and thread count gives the same.
 class RandomMask {
  public:
-  explicit RandomMask(KernelContext& ctx)
-      : seed_(ctx.NextSeed()), threshold_(static_cast<uint64_t>(ctx.Float("dropout_prob") * 0x1p32)) {}
+  explicit RandomMask(KernelContext& ctx) : RandomMask(ctx, ctx.NextSeed()) {}
+  RandomMask(const OpContext& ctx, uint64_t seed)
+      : seed_(seed), threshold_(static_cast<uint64_t>(ctx.Float("dropout_prob") * 0x1p32)) {}
 
   constexpr bool Stays(int64_t element) const { return SplitMix(seed_, element) >> 32 >= threshold_; }
 

@@ -1,5 +1,6 @@
 #include "operators/costs.h"
 #include "operators/sequence/sequence_rules.h"
+#include "operators/unread_inputs.h"
 
 namespace scull::operators {
 namespace {
@@ -109,11 +110,12 @@ void InferRnn(ShapeContext& ctx) {
               states, ctx.Inputs("PreState").size(), ctx.CountOutputs("State"));
   for (size_t i = 0; i < states; ++i) {
     CheckEntry(ctx, "PreState", static_cast<int64_t>(i), state);
-    ctx.SetOutput("State", i, {input.dtype(), state});
+    if (i < ctx.CountOutputs("State")) ctx.SetOutput("State", i, {input.dtype(), state});
   }
   ctx.SetOutput("Out", {input.dtype(), input.shape().Slice(0, 2).Append(Times(directions, width))});
   ctx.SetOutput("DropoutState", {DType::kUInt8, {0}});
-  ctx.SetOutput("Reserve", {DType::kUInt8, {0}});
+  const bool drops = !ctx.Bool("is_test") && dropout > 0;
+  ctx.SetOutput("Reserve", {DType::kUInt8, {drops ? Times(sizeof(uint64_t), layers - 1) : 0}});
 }
 
 SCULL_REGISTER_OP(rnn)
@@ -122,15 +124,16 @@ SCULL_REGISTER_OP(rnn)
         "width]. WeightList has each layer's and direction's matrices for the input and for the state, and "
         "then their biases in the same order. PreState and State hold the hidden state and, for LSTM, the "
         "cell state. Past a sequence's SequenceLength, Out is zero and the state stays. Unless is_test is "
-        "set, dropout acts between the layers, from the session's seed. DropoutState and Reserve are empty.")
+        "set, dropout acts between the layers, from the session's seed. "
+        "Reserve keeps its seeds for the gradient, and DropoutState is empty.")
     .Input("Input")
     .Input("PreState", kList)
     .Input("WeightList", kList)
-    .Input("SequenceLength", kOptional)
+    .Input("SequenceLength", kOptional | kNoGradient)
     .Output("Out")
     .Output("State", kOptional | kList)
-    .Output("DropoutState", kOptional)
-    .Output("Reserve", kOptional)
+    .Output("DropoutState", kOptional | kNoGradient)
+    .Output("Reserve", kOptional | kNoGradient)
     .Attr("mode", "RNN_TANH")
     .Attr("hidden_size", 100)
     .Attr("num_layers", 1)
@@ -139,6 +142,11 @@ SCULL_REGISTER_OP(rnn)
     .Attr("is_test", false)
     .IgnoredAttrs({"input_size", "seed"})
     .InferShape(InferRnn)
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) {
+              DeclareUnread(grad.Input("State@GRAD", kOptional | kList).Input("Reserve", kNoGradient),
+                            {"Out", "DropoutState"});
+            })
     .Is(kRandom)
     .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
       return CountRowProducts(ctx.Inputs("WeightList"), ctx.Input("Input"));
@@ -160,14 +168,19 @@ SCULL_REGISTER_OP(lstm)
     .Input("Bias")
     .Output("Hidden")
     .Output("Cell", kOptional)
-    .Output("BatchGate", kOptional)
-    .Output("BatchCellPreAct", kOptional)
+    .Output("BatchGate", kOptional | kNoGradient)
+    .Output("BatchCellPreAct", kOptional | kNoGradient)
     .Attr("use_peepholes", true)
     .Attr("is_reverse", false)
     .Attr("gate_activation", "sigmoid")
     .Attr("cell_activation", "tanh")
     .Attr("candidate_activation", "tanh")
     .InferShape(InferLstm)
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) {
+              DeclareUnread(grad.Input("Cell@GRAD", kOptional),
+                            {"Hidden", "Cell", "BatchGate", "BatchCellPreAct"});
+            })
     .Cost(CountStateProducts)
     .InPir({.renamed = {{"is_test", ""}}});
 
@@ -182,14 +195,18 @@ SCULL_REGISTER_OP(gru)
     .Input("Weight")
     .Input("Bias", kOptional)
     .Output("Hidden")
-    .Output("BatchGate", kOptional)
-    .Output("BatchResetHiddenPrev", kOptional)
-    .Output("BatchHidden", kOptional)
+    .Output("BatchGate", kOptional | kNoGradient)
+    .Output("BatchResetHiddenPrev", kOptional | kNoGradient)
+    .Output("BatchHidden", kOptional | kNoGradient)
     .Attr("activation", "tanh")
     .Attr("gate_activation", "sigmoid")
     .Attr("is_reverse", false)
     .Attr("origin_mode", false)
     .InferShape(InferGru)
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) {
+              DeclareUnread(grad, {"Hidden", "BatchGate", "BatchResetHiddenPrev", "BatchHidden"});
+            })
     .Cost(CountStateProducts)
     .InPir({.results = {"BatchGate", "BatchResetHiddenPrev", "BatchHidden", "Hidden"},
             .renamed = {{"is_test", ""}}});

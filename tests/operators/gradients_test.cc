@@ -29,7 +29,7 @@ Trial ExpectGradientsMatchSlopes(const Trial& trial, const Names& of, Draw& draw
   constexpr double kStep = 1e-6;
   Trial extended = WithGradients(trial, of, draw);
   const TensorMap gradients = RunOnce(extended.model, extended.feeds);
-  Session forward(Plan(trial.model, {.fetches = of}));
+  const Plan forward(trial.model, {.fetches = of});
   for (const std::string& name : trial.differentiable) {
     const Tensor& input = trial.feeds.at(name);
     const Tensor direction = draw.Values(input.type());
@@ -37,7 +37,8 @@ Trial ExpectGradientsMatchSlopes(const Trial& trial, const Names& of, Draw& draw
       TensorMap feeds = trial.feeds;
       feeds[name] = Moved(input, direction, step);
       double loss = 0;
-      for (const auto& [output, value] : forward.Run(feeds))
+      // A new session draws the same random numbers again.
+      for (const auto& [output, value] : Session(forward).Run(feeds))
         loss += Dot(value, extended.feeds.at(output + "@GRAD"));
       return loss;
     };

@@ -108,7 +108,9 @@ OpCase Recurrence(CaseDraw& draw) {
            {"WeightH", {draw.Input({2, 2 * kGates})}},
            {"Bias", {draw.Input({1, 2 * kBiasParts})}}},
           {{"is_reverse", draw.Flip()}},
-          {"Hidden"}};
+          {"Hidden"},
+          {},
+          /*has_second_order=*/false};
 }
 
 OpCase SequenceConv(CaseDraw& draw) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "operators/fused/activation.h"
 
@@ -25,6 +28,11 @@ struct Cell {
   };
 
   int64_t CountBlocks() const { return kind == CellKind::kPlain ? 1 : kind == CellKind::kLstm ? 4 : 3; }
+  T Apply(Activation::Kind function, T x) const {
+    if (function == Activation::Kind::kSigmoid) return 1 / (1 + std::exp(-std::min(x, sigmoid_limit)));
+    if (function == Activation::Kind::kTanh) return std::tanh(x);
+    return function != Activation::Kind::kRelu || x > 0 ? x : 0;
+  }
 
   CellKind kind = CellKind::kPlain;
   int64_t width = 0;  // Of the state, and of each block.

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "kernels/cpu/recurrent/sweep.h"
 
 namespace scull::cpu {
@@ -16,13 +14,6 @@ void Project(const Projection<T>& projection, const T* row, T* out) {
   }
 }
 
-template <typename T>
-T Apply(const Cell<T>& cell, Activation::Kind kind, T x) {
-  if (kind == Activation::Kind::kSigmoid) return 1 / (1 + std::exp(-std::min(x, cell.sigmoid_limit)));
-  if (kind == Activation::Kind::kTanh) return std::tanh(x);
-  return kind != Activation::Kind::kRelu || x > 0 ? x : 0;
-}
-
 // `from_state` is room for all blocks.
 template <typename T>
 void Advance(const Sweep<T>& sweep, const T* from_input, T* from_state, T* hidden, T* memory) {
@@ -32,7 +23,7 @@ void Advance(const Sweep<T>& sweep, const T* from_input, T* from_state, T* hidde
     return from_input[block * width + i] + from_state[block * width + i];
   };
   const auto gate = [&](int64_t block, int64_t i, T extra = 0) {
-    return Apply(cell, cell.gate, sum(block, i) + extra);
+    return cell.Apply(cell.gate, sum(block, i) + extra);
   };
   const auto peephole = [&](int64_t index, int64_t i) {
     return cell.peepholes == nullptr ? 0 : cell.peepholes[index * width + i] * memory[i];
@@ -44,17 +35,17 @@ void Advance(const Sweep<T>& sweep, const T* from_input, T* from_state, T* hidde
   }
   for (int64_t i = 0; i < width; ++i) {
     if (cell.kind == CellKind::kPlain) {
-      hidden[i] = Apply(cell, cell.candidate, sum(0, i));
+      hidden[i] = cell.Apply(cell.candidate, sum(0, i));
     } else if (cell.kind == CellKind::kLstm) {
-      const T added = Apply(cell, cell.candidate, sum(cell.blocks.candidate, i)) *
+      const T added = cell.Apply(cell.candidate, sum(cell.blocks.candidate, i)) *
                       gate(cell.blocks.input, i, peephole(0, i));
       memory[i] = memory[i] * gate(cell.blocks.forget, i, peephole(1, i)) + added;
-      hidden[i] = gate(3, i, peephole(2, i)) * Apply(cell, cell.memory, memory[i]);
+      hidden[i] = gate(3, i, peephole(2, i)) * cell.Apply(cell.memory, memory[i]);
     } else {
       if (cell.kind == CellKind::kGru) from_state[2 * width + i] *= gate(0, i);
       const T update = gate(cell.kind == CellKind::kGru ? 1 : 0, i);
       const T kept = cell.update_keeps_old_state ? update : 1 - update;
-      hidden[i] = kept * hidden[i] + (1 - kept) * Apply(cell, cell.candidate, sum(2, i));
+      hidden[i] = kept * hidden[i] + (1 - kept) * cell.Apply(cell.candidate, sum(2, i));
     }
   }
 }

@@ -1,6 +1,6 @@
 import numpy as np
 
-from draws import FLOATS, draws, refusals
+from draws import DERIVED, FLOATS, draws, refusals
 from graph import lod_of
 
 GATES = {"LSTM": 4, "GRU": 3, "RNN_TANH": 1, "RNN_RELU": 1}
@@ -49,9 +49,11 @@ def rnn(g, dtype, mode):
     append_rnn(g, inputs, attrs | {"is_test": is_test, "dropout_prob": dropout})
 
 
-def along_lod(g, dtype, gates, bias_parts, states):
+def along_lod(g, dtype, gates, bias_parts, states, use="inference"):
     rows, width = 4 + g.size(), g.size()
     lod = g.lod(rows, 1)
+    if use == "training":  # Paddle's gradients crash on an empty sequence.
+        lod = [sorted(set(lod[0]))]
     inputs = {
         "Input": damped(g, [rows, gates * width], dtype, lod=lod),
         "Weight": damped(g, [width, gates * width], dtype, 4 * width),
@@ -73,21 +75,30 @@ LSTM_OUTPUTS = ["Hidden", "Cell"], ["BatchGate", "BatchCellPreAct"]
 GRU_OUTPUTS = ["Hidden"], ["BatchGate", "BatchResetHiddenPrev", "BatchHidden"]
 
 
-@draws(*FLOATS, gradient=False)
-def lstm(g, dtype):
+# In float32, Paddle's gradient is wrong for a width that is a multiple of 8.
+@draws("float64", gradient=DERIVED, use=["training"])
+@draws(*FLOATS, gradient=False, use=["inference"])
+def lstm(g, dtype, use):
     peepholes = g.coin()
-    inputs = along_lod(g, dtype, 4, 7 if peepholes else 4, ["H0", "C0"])
+    inputs = along_lod(g, dtype, 4, 7 if peepholes else 4, ["H0", "C0"], use)
     attrs = choose_activations(g, "gate_activation", "cell_activation", "candidate_activation")
     g.op(
-        "lstm", inputs, *LSTM_OUTPUTS, use_peepholes=peepholes, is_reverse=g.coin(), is_test=g.coin(), **attrs
+        "lstm",
+        inputs,
+        *LSTM_OUTPUTS,
+        use_peepholes=peepholes,
+        is_reverse=g.coin(),
+        is_test=use == "inference" and g.coin(),
+        **attrs,
     )
 
 
-@draws(*FLOATS, gradient=False)
-def gru(g, dtype):
-    inputs = along_lod(g, dtype, 3, 3, ["H0"])
+@draws(*FLOATS, gradient=DERIVED, use=["training"])
+@draws(*FLOATS, gradient=False, use=["inference"])
+def gru(g, dtype, use):
+    inputs = along_lod(g, dtype, 3, 3, ["H0"], use)
     if g.coin():
-        del inputs["Bias"]
+        inputs.pop("Bias").stop_gradient = True
     attrs = choose_activations(g, "gate_activation", "activation")
     g.op("gru", inputs, *GRU_OUTPUTS, origin_mode=g.coin(), is_reverse=g.coin(), **attrs)
 
