@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "framework/elements.h"
 #include "operators/graph/messages.h"
 
@@ -43,6 +44,84 @@ void SetReceived(ShapeContext& ctx, const Shape& message) {
   ctx.SetOutput("Dst_count", {DType::kInt32, {nodes}});
 }
 
+Value Flat(Value indices) {
+  return Apply("flatten_contiguous_range", indices, {{"start_axis", 0}, {"stop_axis", -1}});
+}
+
+Value RowsAt(GradContext& g, Value rows, Value indices) {
+  return g.Call("gather", {{"X", rows}, {"Index", Flat(indices)}});
+}
+
+Value AddToRows(GradContext& g, Value like, Value indices, Value terms) {
+  return g.Call("index_add", {{"X", FullLike(like, 0)}, {"Index", Flat(indices)}, {"AddValue", terms}});
+}
+
+// The gradient of each message. As in Paddle, all that tie for a maximum or a minimum get it whole.
+Value UnpoolMessages(GradContext& g, const std::string& pooling, Value messages, Value targets,
+                     const char* counts) {
+  const Value arriving = RowsAt(g, g.Grad("Out"), targets);
+  if (pooling == "SUM") return arriving;
+  if (pooling == "MEAN") {
+    const Value divisors = Cast(RowsAt(g, Flat(g.Result(counts)), targets), messages.dtype());
+    return Apply("elementwise_div", arriving, divisors, {{"axis", 0}});
+  }
+  return arriving * Cast(Apply("equal", messages, RowsAt(g, g.Result("Out"), targets)), messages.dtype());
+}
+
+// The sum or product of two rows for each edge, and the way back from it.
+class PairedRows {
+ public:
+  PairedRows(GradContext& g, Value x, Value y)
+      : g_(g),
+        type_(g.String("message_op") == "ADD" ? "elementwise_add" : "elementwise_mul"),
+        operands_{x, y} {
+    SCULL_CHECK(x.type().known() && y.type().known(), "its gradient needs ranks that only a run can tell");
+    for (size_t side = 0; side < operands_.size(); ++side) {
+      for (int axis = 1; axis <= std::max(x.rank(), y.rank()) - operands_[side].rank(); ++axis)
+        added_[side].push_back(axis);
+      if (!added_[side].empty()) operands_[side] = Unsqueeze(operands_[side], added_[side]);
+    }
+  }
+
+  Value Messages() const { return Apply(type_, operands_[0], operands_[1]); }
+
+  std::vector<Value> Back(Value arriving) const {
+    std::vector<Value> grads = g_.CallFor({"X@GRAD", "Y@GRAD"}, type_ + "_grad",
+                                          {{"X", operands_[0]}, {"Y", operands_[1]}, {"Out@GRAD", arriving}});
+    for (size_t side = 0; side < grads.size(); ++side) {
+      if (!added_[side].empty()) grads[side] = Apply("squeeze2", grads[side], {{"axes", added_[side]}});
+    }
+    return grads;
+  }
+
+ private:
+  GradContext& g_;
+  std::string type_;
+  std::array<Value, 2> operands_;
+  std::array<Axes, 2> added_;  // Behind the first axis, so that the ranks agree.
+};
+
+void MakeSendGrad(GradContext& g) {
+  const Value messages = RowsAt(g, g["X"], g["Src_index"]);
+  const Value arriving = UnpoolMessages(g, g.String("reduce_op"), messages, g["Dst_index"], "Dst_count");
+  g.AddGrad("X", AddToRows(g, g["X"], g["Src_index"], arriving));
+}
+
+void MakeSendWithEdgesGrad(GradContext& g) {
+  const PairedRows rows(g, RowsAt(g, g["X"], g["Src_index"]), g["Y"]);
+  const auto grads =
+      rows.Back(UnpoolMessages(g, g.String("reduce_op"), rows.Messages(), g["Dst_index"], "Dst_count"));
+  g.AddGrad("X", AddToRows(g, g["X"], g["Src_index"], grads[0]));
+  g.AddGrad("Y", grads[1]);
+}
+
+void MakeSendFromBothEndsGrad(GradContext& g) {
+  const PairedRows rows(g, RowsAt(g, g["x"], g["src_index"]), RowsAt(g, g["y"], g["dst_index"]));
+  const auto grads = rows.Back(g.Grad("out"));
+  g.AddGrad("x", AddToRows(g, g["x"], g["src_index"], grads[0]));
+  g.AddGrad("y", AddToRows(g, g["y"], g["dst_index"], grads[1]));
+}
+
 void DeclareReceivers(OpSchema& schema) {
   schema.Input("Src_index", kNoGradient)
       .Input("Dst_index", kNoGradient)
@@ -64,6 +143,7 @@ SCULL_REGISTER_OP(graph_send_recv)
       CountEdges(ctx, "Src_index", "Dst_index");
       SetReceived(ctx, ReadFeatures(ctx, "X"));
     })
+    .GradMaker(MakeSendGrad)
     .InPir("send_u_recv");
 
 void InferSendWithEdges(ShapeContext& ctx) {
@@ -82,6 +162,7 @@ SCULL_REGISTER_OP(graph_send_ue_recv)
     .With(DeclareReceivers)
     .Attr("message_op", "ADD")
     .InferShape(InferSendWithEdges)
+    .GradMaker(MakeSendWithEdgesGrad)
     .InPir("send_ue_recv");
 
 SCULL_REGISTER_OP(graph_send_uv)
@@ -98,6 +179,7 @@ SCULL_REGISTER_OP(graph_send_uv)
       Shape edges{CountEdges(ctx, "src_index", "dst_index")};
       ctx.SetOutput("out", {ctx.Input("x").dtype(), edges.Append(ReadMessageShape(ctx, "x", "y"))});
     })
+    .GradMaker(MakeSendFromBothEndsGrad)
     .InPir("send_uv");
 
 int64_t CountSegments(const ShapeContext& ctx) {
@@ -131,6 +213,9 @@ SCULL_REGISTER_OP(segment_pool)
     .Output("SummedIds", kOptional | kNoGradient)
     .Attr("pooltype", "SUM")
     .InferShape(InferSegmentPool)
+    .GradMaker([](GradContext& g) {
+      g.AddGrad("X", UnpoolMessages(g, g.String("pooltype"), g["X"], g["SegmentIds"], "SummedIds"));
+    })
     .InPir();
 
 }  // namespace

@@ -29,6 +29,7 @@ void Declare(OpSchema& schema) {
       .FixedAttr("fuse_relu", false)
       .IgnoredAttrs({"workspace_size_MB", "fuse_alpha", "fuse_beta"})
       .InferShape(Infer)
+      .GradOp(Gradient::kBilinear)
       .LayoutAttr("data_format")
       .Cost([](const OpContext& ctx, const Tensor& /*out*/) {
         return CountFilterProducts(ctx, ctx.Input("Input"));

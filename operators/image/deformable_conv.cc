@@ -49,6 +49,7 @@ SCULL_REGISTER_OP(deformable_conv)
     .Attr("deformable_groups", 1)
     .IgnoredAttrs({"im2col_step"})
     .InferShape(Infer)
+    .GradOp(Gradient::kFromInputs)
     .Cost(CountFilterProducts);
 
 SCULL_REGISTER_OP(deformable_conv_v1).SameAs("deformable_conv");

@@ -47,6 +47,7 @@ SCULL_REGISTER_OP(temporal_shift)
     .Attr("shift_ratio", 0.25F)
     .Attr("data_format", "NCHW")
     .InferShape(InferTemporalShift)
+    .GradOp(Gradient::kLinear)
     .LayoutAttr("data_format")
     .Is(kMovesOnly)
     .InPir();

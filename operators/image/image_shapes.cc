@@ -43,6 +43,10 @@ ConvShape::ConvShape(const OpContext& ctx) : groups(InRange(ctx.Int("groups"), 1
   output = {input.count, filter[0], down.outputs, across.outputs, input.channels_last};
 }
 
+ConvShape::ConvShape(const ConvTransposeShape& transposed)
+    : WindowedImages{transposed.output, transposed.input, transposed.down, transposed.across},
+      groups(transposed.groups) {}
+
 ConvTransposeShape::ConvTransposeShape(const OpContext& ctx, bool is_output_size_known)
     : groups(InRange(ctx.Int("groups"), 1, "groups")) {
   input = ReadImages(ctx, "Input");

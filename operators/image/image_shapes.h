@@ -46,9 +46,13 @@ struct WindowedImages {
   Slide across;
 };
 
+struct ConvTransposeShape;
+
 // Of conv2d, depthwise_conv2d and their gradients.
 struct ConvShape : WindowedImages {
   explicit ConvShape(const OpContext& ctx);
+  // The convolution that it transposes.
+  explicit ConvShape(const ConvTransposeShape& transposed);
 
   int64_t taps() const { return down.taps * across.taps; }
   int64_t group_inputs() const { return input.channels / groups; }

@@ -58,6 +58,7 @@ SCULL_REGISTER_OP(bilinear_interp_v2)
     .With(Declare)
     .Attr("scale", std::vector<float>())
     .InferShape(Infer<InterpVersion::kSecond>)
+    .GradOp(Gradient::kLinear)
     .Doc(
         "Resizes the images X by interp_method: linear at rank 3; bilinear, bicubic or nearest at rank 4; "
         "trilinear or nearest at rank 5. The first that is present of SizeTensor, OutSize, Scale, scale and "
@@ -110,7 +111,8 @@ SCULL_REGISTER_OP(bilinear_interp)
         "/ Out's side apart. A scale of 0 or less is none.")
     .With(Declare)
     .Attr("scale", 0.0F)
-    .InferShape(Infer<InterpVersion::kFirst>);
+    .InferShape(Infer<InterpVersion::kFirst>)
+    .GradOp(Gradient::kLinear);
 SCULL_REGISTER_OP(nearest_interp).SameAs("bilinear_interp");
 SCULL_REGISTER_OP(bicubic_interp).SameAs("bilinear_interp");
 SCULL_REGISTER_OP(linear_interp).SameAs("bilinear_interp");

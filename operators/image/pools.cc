@@ -1,5 +1,6 @@
 #include "operators/image/volumes.h"
 #include "operators/shape_rules.h"
+#include "operators/unread_inputs.h"
 
 // The relatives of pool2d.
 namespace scull::operators {
@@ -81,7 +82,8 @@ void DeclarePool(OpSchema& schema) {
 template <int kAxes>
 void DeclareMaxPool(OpSchema& schema) {
   schema.With(DeclarePool<kAxes>)
-      .Output("Mask", kOptional)
+      .Output("Mask", kOptional | kNoGradient)
+      .GradOp(Gradient::kFromInputs, [](OpSchema& grad) { grad.Input("Mask", kNoGradient); })
       .IgnoredAttrs({"pooling_type", "exclusive"})
       .InferShape(InferMaxPool<kAxes>)
       .InPir({.renamed = {{"kernel_size", "ksize"}}});
@@ -107,6 +109,7 @@ void DeclareUnpool(OpSchema& schema) {
       .Input("Indices", kNoGradient)
       .IgnoredAttrs({"unpooling_type"})
       .InferShape(InferUnpool<kAxes>)
+      .GradOp(Gradient::kLinear, [](OpSchema& grad) { DeclareUnread(grad, {"Out"}); })
       .Attr("output_size", std::vector(kAxes, 0));
 }
 
@@ -116,6 +119,7 @@ SCULL_REGISTER_OP(pool3d)
     .RequiredAttr("pooling_type", AttrType::kString)
     .Attr("exclusive", true)
     .InferShape(InferPool3d)
+    .GradOp(Gradient::kFromResult)
     .InPir({.renamed = {{"kernel_size", "ksize"}}});
 
 // With the names that the other pools have.

@@ -71,8 +71,8 @@ void InferGridSampler(ShapeContext& ctx) {
 
 void DeclareRegions(OpSchema& schema) {
   schema.Input("X")
-      .Input("ROIs")
-      .Input("RoisNum", kOptional)
+      .Input("ROIs", kNoGradient)
+      .Input("RoisNum", kOptional | kNoGradient)
       .Output("Out")
       .Attr("pooled_height", 1)
       .Attr("pooled_width", 1)
@@ -89,6 +89,7 @@ SCULL_REGISTER_OP(roi_align)
     .Attr("sampling_ratio", -1)
     .Attr("aligned", false)
     .InferShape(InferRoiAlign)
+    .GradOp(Gradient::kLinear)
     .InPir();
 
 SCULL_REGISTER_OP(roi_pool)
@@ -97,8 +98,9 @@ SCULL_REGISTER_OP(roi_pool)
         "is "
         "that pixel's position in its image. A bin outside the image gives 0, and -1 as Argmax.")
     .With(DeclareRegions)
-    .Output("Argmax", kOptional)
+    .Output("Argmax", kOptional | kNoGradient)
     .InferShape(InferRoiPool)
+    .GradOp(Gradient::kFromInputs, [](OpSchema& grad) { grad.Input("Argmax", kNoGradient); })
     .InPir();
 
 SCULL_REGISTER_OP(psroi_pool)
@@ -109,6 +111,7 @@ SCULL_REGISTER_OP(psroi_pool)
     .With(DeclareRegions)
     .Attr("output_channels", 1)
     .InferShape(InferPsroiPool)
+    .GradOp(Gradient::kLinear)
     .InPir();
 
 SCULL_REGISTER_OP(affine_grid)
@@ -121,6 +124,7 @@ SCULL_REGISTER_OP(affine_grid)
     .OverriddenBy("OutputShape")
     .Attr("align_corners", true)
     .InferShape(InferAffineGrid)
+    .GradOp(Gradient::kLinear)
     .InPir();
 
 SCULL_REGISTER_OP(grid_sampler)
@@ -135,6 +139,7 @@ SCULL_REGISTER_OP(grid_sampler)
     .Attr("padding_mode", "zeros")
     .Attr("align_corners", true)
     .InferShape(InferGridSampler)
+    .GradOp(Gradient::kFromInputs)
     .InPir("grid_sample");
 
 }  // namespace

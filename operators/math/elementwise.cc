@@ -24,6 +24,16 @@ void Declare(OpSchema& schema) {
       .InferShape(Infer);
 }
 
+// The remainder is X - quotient * Y, where the quotient is flat between its steps.
+void MakeRemainderGrad(GradContext& g) {
+  const auto of_difference = [&](std::string_view slot, Value arriving) {
+    return g.CallFor({slot}, "elementwise_sub_grad", {{"X", g["X"]}, {"Y", g["Y"]}, {"Out@GRAD", arriving}},
+                     {{"axis", g.Attr("axis")}})[0];
+  };
+  g.AddGrad("X", of_difference("X@GRAD", g.Grad("Out")));
+  g.AddGrad("Y", of_difference("Y@GRAD", g.Grad("Out") * Apply("floor", g.CallAlike("elementwise_div"))));
+}
+
 SCULL_REGISTER_OP(elementwise_add)
     .Doc(
         "X + Y, with broadcasting. The operand of lower rank starts at `axis` of the other; -1 aligns them "
@@ -88,11 +98,13 @@ SCULL_REGISTER_OP(elementwise_pow)
 
 SCULL_REGISTER_OP(elementwise_floordiv)
     .Doc("X / Y rounded down, broadcast as in elementwise_add. Dividing an integer by zero is an error.")
-    .With(Declare);
+    .With(Declare)
+    .GradMaker([](GradContext& /*g*/) {});  // It is flat between its steps.
 
 SCULL_REGISTER_OP(elementwise_mod)
     .Doc("What elementwise_floordiv leaves over, which has the sign of Y.")
     .With(Declare)
+    .GradMaker(MakeRemainderGrad)
     .InPir("remainder");
 
 // Paddle 2.6's elementwise_floordiv rounds towards zero. Without the remainder, the quotient is whole.

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
 
@@ -13,6 +14,19 @@ void InferAffineChannel(ShapeContext& ctx) {
   for (const Name slot : {Name("Scale"), Name("Bias")})
     CheckType(ctx, slot, {x.dtype(), {is_last ? x.shape().back() : x.shape()[1]}});
   ctx.SetOutput("Out", x.type());
+}
+
+void MakeAffineChannelGrad(GradContext& g) {
+  const int rank = g["X"].rank();
+  SCULL_CHECK(g["X"].type().known(), "its gradient needs the rank of X, which only a run can tell");
+  Axes others;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis != (g.String("data_layout") == "NCHW" ? 1 : rank - 1)) others.push_back(axis);
+  }
+  const Value arriving = g.Grad("Out");
+  g.AddGrad("X", g.CallAlike("affine_channel", {{"X", arriving}, {"Bias", FullLike(g["Bias"], 0)}}));
+  g.AddGrad("Scale", Sum(arriving * g["X"], others));
+  g.AddGrad("Bias", Sum(arriving, others));
 }
 
 void InferDataNorm(ShapeContext& ctx) {
@@ -55,6 +69,7 @@ SCULL_REGISTER_OP(affine_channel)
     .Output("Out")
     .Attr("data_layout", "AnyLayout")
     .InferShape(InferAffineChannel)
+    .GradMaker(MakeAffineChannelGrad)
     .LayoutAttr("data_layout")
     .InPir();
 

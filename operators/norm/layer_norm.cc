@@ -1,5 +1,6 @@
 #include "operators/image/image_shapes.h"
 #include "operators/shape_rules.h"
+#include "operators/unread_inputs.h"
 
 // layer_norm, and the other ops that take their statistics within one example.
 namespace scull::operators {
@@ -79,12 +80,7 @@ SCULL_REGISTER_OP(layer_norm)
     .Attr("begin_norm_axis", 1)
     .InferShape(InferLayerNorm)
     .GradMaker(MakeLayerNormGrad)
-    .GradOp(Gradient::kFromInputs,
-            [](OpSchema& grad) {
-              // Only Paddle reads them.
-              for (const char* slot : {"Mean", "Variance"})
-                grad.Input(slot, kOptional | kNoGradient | kNoNeedBuffer);
-            })
+    .GradOp(Gradient::kFromInputs, [](OpSchema& grad) { DeclareUnread(grad, {"Mean", "Variance"}); })
     .InPir();
 
 SCULL_REGISTER_OP(group_norm)
@@ -93,22 +89,25 @@ SCULL_REGISTER_OP(group_norm)
         "group of channels in each example. Scale and Bias have an element for each channel.")
     .With(DeclareOperands)
     .Output("Y")
-    .Output("Mean", kOptional)
-    .Output("Variance", kOptional)
+    .Output("Mean", kOptional | kNoGradient)
+    .Output("Variance", kOptional | kNoGradient)
     .RequiredAttr("groups", AttrType::kInt)
     .Attr("data_layout", "NCHW")
     .InferShape(InferGroupNorm)
+    .GradOp(Gradient::kFromInputs, [](OpSchema& grad) { DeclareUnread(grad, {"Y", "Mean", "Variance"}); })
     .InPir({.renamed = {{"data_format", "data_layout"}}});
 
 SCULL_REGISTER_OP(instance_norm)
     .Doc("group_norm for NCHW, with a group for each channel. SavedVariance is 1 / sqrt(variance + epsilon).")
     .With(DeclareOperands)
     .Output("Y")
-    .Output("SavedMean", kOptional)
-    .Output("SavedVariance", kOptional)
+    .Output("SavedMean", kOptional | kNoGradient)
+    .Output("SavedVariance", kOptional | kNoGradient)
     .FixedAttr("data_format", "NCHW")
     .IgnoredAttrs({"momentum"})
     .InferShape(InferInstanceNorm)
+    .GradOp(Gradient::kFromInputs,
+            [](OpSchema& grad) { DeclareUnread(grad, {"SavedMean", "SavedVariance"}); })
     .InPir();
 
 }  // namespace

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from paddle.base.framework import OpProtoHolder
 
-from draws import DRAWS, FLOATS, REFUSALS
+from draws import DERIVED, DRAWS, FLOATS, REFUSALS
 from gpu_fusions import GPU_FUSIONS
 from graph import Graph, keyed, lod_of, through_executor
 from harness import KERNELS, assert_mentions, assert_same, refusal, report, run, scull
@@ -38,6 +38,8 @@ def test_every_op_is_drawn():
     drawn.add("lstm_unit")  # The same.
     drawn |= set(GPU_FUSIONS)  # See test_optimized.py.
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
+    # Paddle's crash or miss the slope, so tests/operators checks them against finite differences alone.
+    drawn |= {"rnn_grad", "depthwise_conv2d_transpose_grad"}
     drawn |= {"median", "view_dtype"}  # Only Paddle 3 writes them; see tests/pir.
     # What only Paddle 3 has is drawn in tests/pir.
     drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)
@@ -91,7 +93,10 @@ def test_gradient(name, number):
     )
 
     candidates = [variable for variable in graph.inputs if not variable.stop_gradient]
-    wrt = [variable for variable in candidates if graph.pick(True, True, False)] or candidates
+    is_exchanged = DRAWS[name].has_gradient != DERIVED
+    wrt = [
+        variable for variable in candidates if is_exchanged and graph.pick(True, True, False)
+    ] or candidates
     for variable in candidates:
         variable.stop_gradient = all(variable is not chosen for chosen in wrt)
     weights, lod = graph.values(result[out.name].shape, result[out.name].dtype), lod_of(result, out.name)
@@ -100,10 +105,12 @@ def test_gradient(name, number):
     # scull gives every gradient its variable's LoD. Several of Paddle's grad ops lose it, and Paddle
     # differentiates sum with `scale` ops, which pass on the LoD of the result.
     exact = with_lods_of_variables(want, feeds)
-    assert_same(run(backward, graph.feeds), want if name == "sum" else exact, *tolerances)
+    if is_exchanged:
+        assert_same(run(backward, graph.feeds), want if name == "sum" else exact, *tolerances)
 
     scull("grad", forward, "--of", out.name, "--wrt", ",".join(v.name for v in wrt), "--out", "derived")
     feeds |= keyed(f"{out.name}@GRAD", weights, lod)
     assert_same(run("derived", feeds, "--reference"), result | exact, *tolerances)
-    in_paddle = through_executor("derived/model", feeds)
-    assert_same(in_paddle, result | (exact if name == "sum" else want), *tolerances)
+    if is_exchanged:
+        in_paddle = through_executor("derived/model", feeds)
+        assert_same(in_paddle, result | (exact if name == "sum" else want), *tolerances)

@@ -149,8 +149,7 @@ def test_cross_entropy_tells_probabilities_from_logits(name):
         output = np.exp(output) / np.exp(output).sum(-1, keepdims=True)
     want = -np.log(np.take_along_axis(output, label, -1)).mean()
     assert report(*words, "--batch=4")["loss"] == pytest.approx(want, 1e-3)
-    if name != "resized":  # That op has no gradient.
-        assert report("train", *words[1:], "--batch=99", "--out=out")["loss"] == pytest.approx(want, 1e-3)
+    assert report("train", *words[1:], "--batch=99", "--out=out")["loss"] == pytest.approx(want, 1e-3)
 
 
 def test_probabilities_that_underflow_can_be_trained():

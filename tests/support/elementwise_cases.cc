@@ -63,6 +63,7 @@ OpCase Division(CaseDraw& draw) {
   draw.Widen({kInt32, kInt64, kFloat32, kFloat64});
   OpCase division = Pair(draw);
   division.inputs["Y"] = {draw.PositiveInput(division.inputs["Y"][0].shape())};
+  if (!IsFloat(draw.dtype())) division.constant_inputs = {"X", "Y"};
   return division;
 }
 

@@ -179,17 +179,26 @@ template <bool kHasEdgeFeatures>
 OpCase SendRecv(CaseDraw& draw) {
   draw.Widen({kInt32, kInt64, kFloat32, kFloat64});
   Shape shape = draw.ShapeOfRank(1, 3);
-  const int64_t edges = draw.Between(0, 3 * ++shape[0]);
+  const int64_t nodes = ++shape[0];
+  const int64_t edges = draw.Between(0, std::min<int64_t>(3, nodes) * nodes);
+  // No edge comes twice. Both would get a maximum's gradient, as in Paddle, which is not the slope.
+  std::vector<int> sources(edges);
+  std::vector<int> targets(edges);
+  for (int64_t i = 0; i < edges; ++i) {
+    sources[i] = static_cast<int>(i % nodes);
+    targets[i] = i < nodes ? draw.Between(0, nodes - 1) : static_cast<int>((targets[i - nodes] + 1) % nodes);
+  }
   OpCase send{"",
               {{"X", {draw.Input(shape)}},
-               {"Src_index", {Indices(draw, {edges}, shape[0])}},
-               {"Dst_index", {Indices(draw, {edges}, shape[0])}}},
+               {"Src_index", {Tensor::From(sources, {edges})}},
+               {"Dst_index", {Tensor::From(std::vector<int64_t>(targets.begin(), targets.end()), {edges})}}},
               {{"reduce_op", Pooling(draw)}}};
   if (draw.Flip()) send.inputs["Out_size"] = {Tensor::From<int64_t>({shape[0] + 1}, {})};
   if (kHasEdgeFeatures) {
     send.inputs["Y"] = {draw.Input(Shape{edges}.Append(draw.Shrunk(shape.Slice(1, shape.rank()))))};
     send.attrs.emplace("message_op", draw.OneOf({"ADD", "MUL"}));
   }
+  if (!IsFloat(draw.dtype())) send.constant_inputs = {"X", "Y"};
   return send;
 }
 

@@ -72,7 +72,16 @@ OpCase FractionalPool(CaseDraw& draw) {
 template <int kAxes>
 OpCase Unpool(CaseDraw& draw) {
   OpCase unpool = Pool<kAxes>(draw);
-  unpool.inputs["Indices"] = {draw.Values({DType::kInt32, unpool.inputs["X"][0].shape()}, 0, 3)};
+  // No two share a place, where the gradient would be Paddle's and not the slope.
+  const Shape shape = unpool.inputs["X"][0].shape();
+  const int64_t pixels = shape.Count(2, shape.rank());
+  std::vector<int> places(shape.Count());
+  for (int64_t i = 0; int& place : places)
+    place = static_cast<int>(2 * (pixels - i++ % pixels) - draw.Between(1, 2));
+  unpool.inputs["Indices"] = {Tensor::From(places, shape)};
+  Ints sides(shape.begin() + 2, shape.end());
+  sides[0] *= 2;
+  unpool.attrs.emplace("output_size", sides);
   return unpool;
 }
 

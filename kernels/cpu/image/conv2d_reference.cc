@@ -1,22 +1,10 @@
-#include "kernels/cpu/image/conv2d_reference.h"
-
-#include "kernels/cpu/grain.h"
-#include "operators/image/image_shapes.h"
+#include "kernels/cpu/image/convolution.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
 
 using internal::ConvShape;
-
-// The outputs [first, second) for which a tap reads the image, and not its padding.
-std::pair<int64_t, int64_t> OutputsInside(const internal::Slide& slide, int64_t tap) {
-  const auto first_reaching = [&](int64_t input) {
-    return std::min(DivideRoundingUp(std::max<int64_t>(input - slide.InputOf(0, tap), 0), slide.stride),
-                    slide.outputs);
-  };
-  return {first_reaching(0), first_reaching(slide.inputs)};
-}
 
 // Calls visit(offset in Input, offset in Output) for each product that one weight has in one image.
 template <typename Visitor>
@@ -42,11 +30,12 @@ void ForEachProduct(const ConvShape& conv, int64_t image, int64_t weight, const 
 
 // Calls visit(image, offset in Filter) for all of both. Each group belongs to one thread.
 template <typename Visitor>
-void ForEachWeight(const KernelContext& ctx, const ConvShape& conv, const Visitor& visit) {
-  const int64_t weights = ctx.Input("Filter").size() / conv.groups;
-  if (weights == 0 || ctx.Input("Input").size() == 0) return;
+void ForEachWeight(CpuContext& cpu, const Convolution& convolution, const Visitor& visit) {
+  const ConvShape& conv = convolution.shape;
+  const int64_t weights = convolution.filter.size() / conv.groups;
+  if (weights == 0 || convolution.input.size() == 0) return;
   const int64_t grain = GrainForMultiplies(conv.output.count * conv.output.pixels() * weights);
-  ctx.cpu().ParallelFor(conv.groups, grain, [&](const Part& part) {
+  cpu.ParallelFor(conv.groups, grain, [&](const Part& part) {
     for (int64_t image = 0; image < conv.input.count; ++image) {
       for (int64_t weight = part.begin * weights; weight < part.end * weights; ++weight) visit(image, weight);
     }
@@ -62,48 +51,62 @@ T* Zeroed(Tensor& tensor) {
 }  // namespace
 
 template <typename T>
-void ReferenceConv(KernelContext& ctx) {
-  const ConvShape conv(ctx);
-  const T* input = ctx.Input("Input").data<T>();
-  const T* filter = ctx.Input("Filter").data<T>();
-  T* output = Zeroed<T>(ctx.Output("Output"));
-  ForEachWeight(ctx, conv, [&](int64_t image, int64_t weight) {
-    const T factor = filter[weight];
-    ForEachProduct(conv, image, weight, [=](int64_t in, int64_t out) { output[out] += input[in] * factor; });
+void ReferenceConvolver<T>::Forward(CpuContext& cpu, const Convolution& conv, Tensor& output) {
+  const T* input = conv.input.data<T>();
+  T* sums = Zeroed<T>(output);
+  ForEachWeight(cpu, conv, [&](int64_t image, int64_t weight) {
+    const T factor = conv.filter.data<T>()[weight];
+    ForEachProduct(conv.shape, image, weight,
+                   [=](int64_t in, int64_t out) { sums[out] += input[in] * factor; });
   });
 }
 
 template <typename T>
-void ReferenceConvGrad(KernelContext& ctx) {
-  const ConvShape conv(ctx);
-  const T* input = ctx.Input("Input").data<T>();
-  const T* filter = ctx.Input("Filter").data<T>();
-  const T* output_grad = ctx.Input("Output@GRAD").data<T>();
-  if (Tensor* wanted = ctx.OptionalOutput("Input@GRAD")) {
-    T* grad = Zeroed<T>(*wanted);
-    ForEachWeight(ctx, conv, [&](int64_t image, int64_t weight) {
-      const T factor = filter[weight];
-      ForEachProduct(conv, image, weight,
+void ReferenceConvolver<T>::Backward(CpuContext& cpu, const Convolution& conv, const ConvGrads& grads) {
+  const T* input = conv.input.data<T>();
+  const T* output_grad = grads.of_output.data<T>();
+  if (grads.of_input != nullptr) {
+    T* grad = Zeroed<T>(*grads.of_input);
+    ForEachWeight(cpu, conv, [&](int64_t image, int64_t weight) {
+      const T factor = conv.filter.data<T>()[weight];
+      ForEachProduct(conv.shape, image, weight,
                      [=](int64_t in, int64_t out) { grad[in] += output_grad[out] * factor; });
     });
   }
-  if (Tensor* wanted = ctx.OptionalOutput("Filter@GRAD")) {
-    T* grad = Zeroed<T>(*wanted);
-    ForEachWeight(ctx, conv, [&](int64_t image, int64_t weight) {
+  if (grads.of_filter != nullptr) {
+    T* grad = Zeroed<T>(*grads.of_filter);
+    ForEachWeight(cpu, conv, [&](int64_t image, int64_t weight) {
       double sum = grad[weight];
-      ForEachProduct(conv, image, weight,
+      ForEachProduct(conv.shape, image, weight,
                      [&](int64_t in, int64_t out) { sum += input[in] * output_grad[out]; });
       grad[weight] = static_cast<T>(sum);
     });
   }
 }
 
-template void ReferenceConv<float>(KernelContext&);
-template void ReferenceConv<double>(KernelContext&);
-template void ReferenceConvGrad<float>(KernelContext&);
-template void ReferenceConvGrad<double>(KernelContext&);
+template struct ReferenceConvolver<float>;
+template struct ReferenceConvolver<double>;
 
-SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, ReferenceConv, float, double);
-SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, ReferenceConvGrad, float, double);
+namespace {
 
+template <typename T>
+void Conv(KernelContext& ctx) {
+  ConvKernels<ReferenceConvolver<T>>::Conv(ctx);
+}
+
+template <typename T>
+void ConvGrad(KernelContext& ctx) {
+  ConvKernels<ReferenceConvolver<T>>::Grad(ctx);
+}
+
+template <typename T>
+void ConvTransposeGrad(KernelContext& ctx) {
+  ConvKernels<ReferenceConvolver<T>>::TransposeGrad(ctx);
+}
+
+SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, Conv, float, double);
+SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, ConvGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose_grad, Device::kCpu, ConvTransposeGrad, float, double);
+
+}  // namespace
 }  // namespace scull::cpu

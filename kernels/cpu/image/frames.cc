@@ -7,8 +7,10 @@
 namespace scull::cpu {
 namespace {
 
+// The gradient shifts the other way.
+template <bool kIsGradient>
 void TemporalShift(KernelContext& ctx) {
-  const Tensor& x = ctx.Input("X");
+  const Tensor& x = ctx.Input(kIsGradient ? Name("Out@GRAD") : Name("X"));
   const int axis = internal::IsChannelsLast(ctx, "data_format") ? 3 : 1;
   const int64_t frames = ctx.Int("seg_num");
   const int64_t runs = x.shape().Count(1, axis);  // Of all channels, in a frame.
@@ -19,8 +21,8 @@ void TemporalShift(KernelContext& ctx) {
     return std::min(static_cast<int64_t>(channels) * channel_bytes, run_bytes);
   };
   const std::array<int64_t, 4> edges{0, bytes_of(moved), bytes_of(2 * moved), run_bytes};
-  constexpr std::array kShifts{-1, 1, 0};
-  std::byte* out = ctx.Output("Out").bytes();
+  constexpr std::array kShifts{kIsGradient ? 1 : -1, kIsGradient ? -1 : 1, 0};
+  std::byte* out = ctx.Output(kIsGradient ? Name("X@GRAD") : Name("Out")).bytes();
   ctx.cpu().ParallelFor(x.shape()[0] * runs, GrainForBytes(run_bytes), [&](const Part& part) {
     for (int64_t run = part.begin; run < part.end; ++run) {
       const int64_t frame = run / runs % frames;
@@ -97,7 +99,8 @@ void Correlation(KernelContext& ctx) {
   });
 }
 
-SCULL_REGISTER_KERNEL(temporal_shift, Device::kCpu, TemporalShift);
+SCULL_REGISTER_KERNEL(temporal_shift, Device::kCpu, TemporalShift<false>);
+SCULL_REGISTER_KERNEL(temporal_shift_grad, Device::kCpu, TemporalShift<true>);
 SCULL_REGISTER_TYPED_KERNEL(correlation, Device::kCpu, Correlation, float, double);
 
 }  // namespace

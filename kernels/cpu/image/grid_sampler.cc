@@ -1,6 +1,8 @@
 #include <cmath>
 
+#include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/optional_data.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
@@ -10,6 +12,7 @@ namespace {
 struct Neighbours {
   std::array<int64_t, 2> pixels{-1, -1};
   std::array<double, 2> weights{};
+  double slope = 0;  // Of the second weight, as the coordinate grows.
 };
 
 class GridReader {
@@ -24,14 +27,21 @@ class GridReader {
     const auto last = static_cast<double>(pixels - 1);
     const double extent = last + 2 * margin_;
     double from_edge = (coordinate + 1) / 2 * extent;
-    if (reflects_ && extent > 0) from_edge = std::abs(std::remainder(from_edge, 2 * extent));
+    double slope = extent / 2;
+    if (reflects_ && extent > 0) {
+      from_edge = std::remainder(from_edge, 2 * extent);
+      slope = std::copysign(slope, from_edge);
+      from_edge = std::abs(from_edge);
+    }
     const double place = pads_with_zeros_ ? from_edge - margin_ : std::clamp(from_edge - margin_, 0.0, last);
     if (!(place >= -1 && place < last + 1)) return {};  // NOLINT(*-simplify-boolean-expr): also for NaN.
     const auto inside = [=](int64_t pixel) { return pixel < pixels ? pixel : -1; };
     if (is_nearest_) return {{inside(std::llround(place)), -1}, {1, 0}};
     const int64_t before = place < 0 ? -1 : static_cast<int64_t>(place);
     const double fraction = place - static_cast<double>(before);
-    return {{before, inside(before + 1)}, {1 - fraction, fraction}};
+    return {{before, inside(before + 1)},
+            {1 - fraction, fraction},
+            pads_with_zeros_ || (place > 0 && place < last) ? slope : 0};
   }
 
  private:
@@ -112,12 +122,66 @@ void SampleGrid(KernelContext& ctx) {
   });
 }
 
+// Calls visit(pixel, weight, its slope along each coordinate) for the corners that are not padding.
+template <typename T, typename Visitor>
+void ForEachCorner(const GridReader& reader, const T* coordinates, const Shape& shape, const Visitor& visit) {
+  const int axes = shape.rank() - 2;
+  std::array<Neighbours, 3> along;
+  for (int i = 0; i < axes; ++i) along[i] = reader.Read(coordinates[i], shape[shape.rank() - 1 - i]);
+  for (int corner = 0; corner < 1 << axes; ++corner) {
+    int64_t pixel = 0;
+    double weight = 1;
+    std::array<double, 3> slopes{1, 1, 1};
+    for (int i = axes - 1; i >= 0 && pixel >= 0; --i) {
+      const int side = corner >> i & 1;
+      pixel = along[i].pixels[side] < 0 ? -1 : pixel * shape[shape.rank() - 1 - i] + along[i].pixels[side];
+      weight *= along[i].weights[side];
+      for (int other = 0; other < axes; ++other)
+        slopes[other] *= other == i ? (2 * side - 1) * along[i].slope : along[i].weights[side];
+    }
+    if (pixel >= 0) visit(pixel, weight, slopes);
+  }
+}
+
+template <typename T>
+void GridSamplerGrad(KernelContext& ctx) {
+  for (const Name slot : {Name("X@GRAD"), Name("Grid@GRAD")}) {
+    if (Tensor* grad = ctx.OptionalOutput(slot)) FillTensor(ctx.cpu(), 0, *grad);
+  }
+  const Shape& shape = ctx.Input("X").shape();
+  const int axes = shape.rank() - 2;
+  const int64_t places = ctx.Input("Output@GRAD").shape().Count(2, shape.rank());
+  const int64_t pixels = shape.Count(2, shape.rank());
+  const T* x = ctx.Input("X").data<T>();
+  const T* grid = ctx.Input("Grid").data<T>();
+  const T* arriving = ctx.Input("Output@GRAD").data<T>();
+  T* x_grad = DataOrNull<T>(ctx.OptionalOutput("X@GRAD"));
+  T* grid_grad = DataOrNull<T>(ctx.OptionalOutput("Grid@GRAD"));
+  const GridReader reader(ctx);
+  ctx.cpu().ParallelFor(shape[0], GrainForBytes(64 * shape[1] * places), [&](const Part& part) {
+    for (int64_t place = part.begin * places; place < part.end * places; ++place) {
+      ForEachCorner(
+          reader, grid + place * axes, shape, [&](int64_t pixel, double weight, const auto& slopes) {
+            double pull = 0;
+            for (int64_t plane = place / places * shape[1], end = plane + shape[1]; plane < end; ++plane) {
+              const T grad = arriving[plane * places + place % places];
+              pull += grad * x[plane * pixels + pixel];
+              if (x_grad != nullptr) x_grad[plane * pixels + pixel] += static_cast<T>(grad * weight);
+            }
+            for (int i = 0; i < axes && grid_grad != nullptr; ++i)
+              grid_grad[place * axes + i] += static_cast<T>(pull * slopes[i]);
+          });
+    }
+  });
+}
+
 template <typename T>
 void GridSampler(KernelContext& ctx) {
   ctx.Input("X").rank() == 4 ? SampleGrid<T, 2>(ctx) : SampleGrid<T, 3>(ctx);
 }
 
 SCULL_REGISTER_TYPED_KERNEL(grid_sampler, Device::kCpu, GridSampler, float, double);
+SCULL_REGISTER_TYPED_KERNEL(grid_sampler_grad, Device::kCpu, GridSamplerGrad, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

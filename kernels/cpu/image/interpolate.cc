@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "kernels/cpu/copy_tensor.h"
+#include "kernels/cpu/fill_tensor.h"
 #include "operators/image/resize_shape.h"
 #include "scull/kernel.h"
 
@@ -189,11 +190,54 @@ void Resize(KernelContext& ctx, const ResizeShape& resize) {
   BlendRows(ctx.cpu(), rows, x.data<double>(), out.data<double>());
 }
 
+// First a row's pixels into one of the input's length, and then that into its rows. A stack's rows overlap,
+// so they stay with one thread.
+template <typename T>
+void ResizeBack(KernelContext& ctx, const ResizeShape& resize) {
+  const Tensor& arriving = ctx.Input("Out@GRAD");
+  Tensor& grad = ctx.Output("X@GRAD");
+  if (arriving.shape() == grad.shape()) return CopyTensor(ctx.cpu(), arriving, grad);
+  FillTensor(ctx.cpu(), 0, grad);
+  if (arriving.size() == 0) return;
+  const Rows rows(ctx, resize);
+  const int64_t stack = rows.axes[0].outputs * rows.axes[1].outputs;
+  const auto add = [](const T* from, const Tap& tap, int64_t length, T* sums) {
+    T* to = sums + tap.input * length;
+    for (int64_t i = 0; i < length; ++i) to[i] += from[i] * static_cast<T>(tap.weight);
+  };
+  ctx.cpu().ParallelFor(rows.count / stack, GrainForBytes(2 * stack * rows.output_length * sizeof(T)),
+                        [&](const Part& part) {
+                          T* blended = part.cpu.Scratch<T>(rows.input_length);
+                          std::array<Tap, 4> sources{};
+                          for (int64_t row = part.begin * stack; row < part.end * stack; ++row) {
+                            std::fill_n(blended, rows.input_length, T{0});
+                            const T* pixel = arriving.data<T>() + row * rows.output_length;
+                            for (int64_t x = 0; x < rows.axes[2].outputs; ++x, pixel += rows.pixel) {
+                              for (const Tap& tap : rows.across.Of(x)) add(pixel, tap, rows.pixel, blended);
+                            }
+                            for (const Tap& source : std::span(sources).first(rows.SourcesOf(row, sources)))
+                              add(blended, source, rows.input_length, grad.data<T>());
+                          }
+                        });
+}
+
+template <typename T>
+void InterpolateGrad(KernelContext& ctx) {
+  ResizeBack<T>(ctx, ResizeShape(ctx, InterpVersion::kFirst));
+}
+
+template <typename T>
+void InterpolateV2Grad(KernelContext& ctx) {
+  ResizeBack<T>(ctx, ResizeShape(ctx, InterpVersion::kSecond));
+}
+
 void Interpolate(KernelContext& ctx) { Resize(ctx, ResizeShape(ctx, InterpVersion::kFirst)); }
 void InterpolateV2(KernelContext& ctx) { Resize(ctx, ResizeShape(ctx, InterpVersion::kSecond)); }
 
 SCULL_REGISTER_KERNEL(bilinear_interp, Device::kCpu, Interpolate);
 SCULL_REGISTER_KERNEL(bilinear_interp_v2, Device::kCpu, InterpolateV2);
+SCULL_REGISTER_TYPED_KERNEL(bilinear_interp_grad, Device::kCpu, InterpolateGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(bilinear_interp_v2_grad, Device::kCpu, InterpolateV2Grad, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -1,8 +1,9 @@
 #include <cmath>
 #include <limits>
+#include <utility>
 
+#include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/image/pool_windows.h"
-#include "kernels/cpu/integers.h"
 #include "kernels/cpu/optional_data.h"
 #include "operators/image/volumes.h"
 #include "scull/kernel.h"
@@ -55,45 +56,96 @@ Windows FractionalWindows(KernelContext& ctx, int axes) {
   return windows;
 }
 
-// Starts each window from `start`, calls add(sum, element, its pixel) for all in it, and then
-// finish(sum, the divisor of an average, the offset in Out).
-template <typename T, typename Sum, typename Add, typename Finish>
-void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const Add& add,
-            const Finish& finish) {
+// Calls visit(the offset in Out, the divisor of an average, for_each) for each window, where for_each(take)
+// calls take(the offset in X, the pixel) for all in it. A plane belongs to one thread.
+template <typename Visitor>
+void ForEachWindow(const KernelContext& ctx, const Windows& windows, const Visitor& visit) {
   const Volumes& volumes = windows.volumes;
   const int64_t inputs = volumes.CountPixels(&Slide::inputs);
   const int64_t outputs = volumes.CountPixels(&Slide::outputs);
   const int64_t height = volumes.slides[1].inputs;
   const int64_t width = volumes.slides[2].inputs;
   const int64_t stride = volumes.channels_last ? volumes.channels : 1;
-  const auto reduce = [&](const T* plane, const Side& layers, const Side& rows, const Side& columns) {
-    Sum sum = start;
-    for (int64_t z = layers.begin; z < layers.end; ++z) {
-      for (int64_t y = rows.begin; y < rows.end; ++y) {
-        const int64_t row = (z * height + y) * width;
-        for (int64_t pixel = row + columns.begin; pixel < row + columns.end; ++pixel)
-          add(sum, plane[pixel * stride], pixel);
+  const auto pixels_of = [=](int64_t plane, Side layers, Side rows, Side columns) {
+    return [=](const auto& take) {
+      for (int64_t z = layers.begin; z < layers.end; ++z) {
+        for (int64_t y = rows.begin; y < rows.end; ++y) {
+          const int64_t row = (z * height + y) * width;
+          for (int64_t pixel = row + columns.begin; pixel < row + columns.end; ++pixel)
+            take(plane + pixel * stride, pixel);
+        }
       }
-    }
-    return sum;
+    };
   };
   ctx.cpu().ParallelFor(
-      volumes.count * volumes.channels, GrainForBytes(inputs * sizeof(T)), [&](const Part& part) {
+      volumes.count * volumes.channels, GrainForBytes(inputs * sizeof(float)), [&](const Part& part) {
         for (int64_t index = part.begin; index < part.end; ++index) {
           const int64_t lane = index % stride;
-          const T* plane = windows.x.data<T>() + (index - lane) * inputs + lane;
           int64_t at = (index - lane) * outputs + lane;
           for (const Side& layers : windows.sides[0]) {
             for (const Side& rows : windows.sides[1]) {
               const double area = static_cast<double>(layers.divisor) * static_cast<double>(rows.divisor);
               for (const Side& columns : windows.sides[2]) {
-                finish(reduce(plane, layers, rows, columns), area * static_cast<double>(columns.divisor), at);
+                visit(at, area * static_cast<double>(columns.divisor),
+                      pixels_of((index - lane) * inputs + lane, layers, rows, columns));
                 at += stride;
               }
             }
           }
         }
       });
+}
+
+// Starts each window from `start`, calls add(sum, element, its pixel) for all in it, and then
+// finish(sum, the divisor of an average, the offset in Out).
+template <typename T, typename Sum, typename Add, typename Finish>
+void Reduce(const KernelContext& ctx, const Windows& windows, Sum start, const Add& add,
+            const Finish& finish) {
+  ForEachWindow(ctx, windows, [&, x = windows.x.data<T>()](int64_t at, double divisor, const auto& for_each) {
+    Sum sum = start;
+    for_each([&](int64_t offset, int64_t pixel) { add(sum, x[offset], pixel); });
+    finish(sum, divisor, at);
+  });
+}
+
+// Adds each window's gradient to the first pixel in it that is_chosen(offset in X, pixel, offset in Out).
+template <typename T, typename Predicate>
+void PassToChosen(const KernelContext& ctx, const Windows& windows, const Predicate& is_chosen) {
+  const T* arriving = ctx.Input("Out@GRAD").data<T>();
+  T* grad = ctx.Output("X@GRAD").data<T>();
+  ForEachWindow(ctx, windows, [&](int64_t at, double /*divisor*/, const auto& for_each) {
+    T left = arriving[at];
+    for_each([&](int64_t offset, int64_t pixel) {
+      if (is_chosen(offset, pixel, at)) grad[offset] += std::exchange(left, T{0});
+    });
+  });
+}
+
+template <typename T>
+void Pool3dGrad(KernelContext& ctx) {
+  const Windows windows = SlidingWindows(ctx, 3, !ctx.Bool("exclusive"));
+  FillTensor(ctx.cpu(), 0, ctx.Output("X@GRAD"));
+  if (ctx.String("pooling_type") == "max") {
+    return PassToChosen<T>(
+        ctx, windows,
+        [x = windows.x.data<T>(), out = ctx.Input("Out").data<T>()](
+            int64_t offset, int64_t /*pixel*/, int64_t at) { return x[offset] == out[at]; });
+  }
+  const T* arriving = ctx.Input("Out@GRAD").data<T>();
+  T* grad = ctx.Output("X@GRAD").data<T>();
+  ForEachWindow(ctx, windows, [=](int64_t at, double divisor, const auto& for_each) {
+    for_each(
+        [=](int64_t offset, int64_t /*pixel*/) { grad[offset] += static_cast<T>(arriving[at] / divisor); });
+  });
+}
+
+template <typename T>
+void MaxPoolGrad(KernelContext& ctx) {
+  FillTensor(ctx.cpu(), 0, ctx.Output("X@GRAD"));
+  PassToChosen<T>(ctx, SlidingWindows(ctx, ctx.Input("X").rank() - 2),
+                  [mask = ctx.Input("Mask").data<int32_t>()](int64_t /*offset*/, int64_t pixel, int64_t at) {
+                    return mask[at] == pixel;
+                  });
 }
 
 template <typename T>
@@ -159,36 +211,15 @@ void FractionalMaxPool(KernelContext& ctx) {
   FindMaxima<T>(ctx, FractionalWindows(ctx, ctx.Input("x").rank() - 2), "out", "mask");
 }
 
-template <typename T>
-void Unpool(KernelContext& ctx) {
-  const Tensor& x = ctx.Input("X");
-  Tensor& out = ctx.Output("Out");
-  const Integers positions(ctx.Input("Indices"));
-  const int64_t inputs = x.shape().Count(2, x.rank());
-  const int64_t outputs = out.shape().Count(2, x.rank());
-  const T* values = x.data<T>();
-  ctx.cpu().ParallelFor(x.shape().Count(0, 2), GrainForBytes(outputs * sizeof(T)), [&](const Part& part) {
-    for (int64_t index = part.begin; index < part.end; ++index) {
-      T* plane = out.data<T>() + index * outputs;
-      std::fill_n(plane, outputs, T{0});
-      for (int64_t i = index * inputs; i < (index + 1) * inputs; ++i) {
-        const int64_t pixel = positions[i];
-        SCULL_CHECK(pixel >= 0 && pixel < outputs, "Indices holds {}, but Out's images have {} pixels", pixel,
-                    outputs);
-        plane[pixel] = values[i];
-      }
-    }
-  });
-}
-
+SCULL_REGISTER_TYPED_KERNEL(pool3d_grad, Device::kCpu, Pool3dGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(max_pool2d_with_index_grad, Device::kCpu, MaxPoolGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(max_pool3d_with_index_grad, Device::kCpu, MaxPoolGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(pool3d, Device::kCpu, Pool3d, float, double);
 SCULL_REGISTER_TYPED_KERNEL(private_lp_pool2d, Device::kCpu, LpPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool2d_with_index, Device::kCpu, MaxPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool3d_with_index, Device::kCpu, MaxPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool2d, Device::kCpu, FractionalMaxPool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool3d, Device::kCpu, FractionalMaxPool, float, double);
-SCULL_REGISTER_TYPED_KERNEL(unpool, Device::kCpu, Unpool, float, double, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(unpool3d, Device::kCpu, Unpool, float, double, int64_t);
 
 }  // namespace
 }  // namespace scull::cpu

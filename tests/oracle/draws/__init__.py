@@ -14,6 +14,9 @@ from paddle.base.framework import convert_np_dtype_to_dtype_
 
 FLOATS = ("float32", "float64")
 NUMBERS = (*FLOATS, "int32", "int64")
+# For `gradient`: scull derives that of all inputs, and neither runs the other's grad ops. Some of Paddle's
+# crash unless every input wants a gradient.
+DERIVED = "derived"
 SOURCES = ("attribute", "tensor", "entries")
 
 
@@ -21,7 +24,7 @@ class Draw(NamedTuple):
     op_type: str
     build: Callable
     dtypes: tuple[str, ...]
-    has_gradient: bool
+    has_gradient: bool | str
 
 
 DRAWS = {}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from draws import NUMBERS, draws, refusals, with_ones
+from draws import DERIVED, NUMBERS, draws, refusals, with_ones
 from draws.rearranging import INDICES, plain
 
 POOLINGS = ("SUM", "MEAN", "MAX", "MIN")
@@ -26,7 +26,7 @@ def send(g, op_type, inputs, count, **attrs):
     g.op(op_type, inputs, **counts, **attrs)
 
 
-@draws(*NUMBERS, gradient=False, pooling=POOLINGS)
+@draws(*NUMBERS, gradient=DERIVED, pooling=POOLINGS)
 def graph_send_recv(g, dtype, pooling):
     send(g, "graph_send_recv", {"X": plain(g, g.shape(1, 3), dtype)}, g.size(), reduce_op=pooling)
 
@@ -36,6 +36,7 @@ def operands(g, dtype, *rows):
     return [plain(g, [count, *with_ones(g, features)], dtype) for count in rows]
 
 
+# Where rows broadcast, Paddle's gradient crashes.
 @draws(*NUMBERS, gradient=False, pooling=POOLINGS)
 def graph_send_ue_recv(g, dtype, pooling):
     count = g.size()
@@ -52,7 +53,7 @@ def graph_send_uv(g, dtype):
     g.op("graph_send_uv", inputs, ["out"], message_op=g.pick("ADD", "MUL"))
 
 
-@draws(*NUMBERS, gradient=False, pooling=POOLINGS)
+@draws(*NUMBERS, gradient=DERIVED, pooling=POOLINGS)
 def segment_pool(g, dtype, pooling):
     shape = g.shape(1, 3)
     ids = g.feed(np.sort(g.rng.integers(0, g.size(), shape[0], g.pick(*INDICES))))

@@ -1,6 +1,6 @@
 import math
 
-from draws import FLOATS, draws, refusals
+from draws import DERIVED, FLOATS, draws, refusals
 
 
 def scale_and_bias(g, dtype, count, slots=("Scale", "Bias")):
@@ -50,16 +50,27 @@ def group_norm(g, dtype):
     g.op("group_norm", inputs, ["Y", "Mean", "Variance"], **attrs)
 
 
-@draws(*FLOATS, gradient=False)
+# Paddle's gradient is right only in this form.
+@draws(*FLOATS, gradient=DERIVED, name="group_norm", use=["training"])
+def group_norm_in_training(g, dtype, use):
+    groups, width = g.integer(1, 3), g.integer(1, 4)
+    x = channel_images(g, dtype, "NCHW", groups * width, [g.integer(2, 6), g.integer(2, 6)])
+    inputs = {"X": x} | scale_and_bias(g, dtype, groups * width)
+    g.op("group_norm", inputs, ["Y", "Mean", "Variance"], groups=groups)
+
+
+@draws(*FLOATS, gradient=DERIVED)
 def instance_norm(g, dtype):
     channels, sides = g.integer(1, 5), [g.integer(3, 6) for _ in range(g.integer(0, 3))]
     inputs = {"X": channel_images(g, dtype, "NCHW", channels, sides)} | some_of_scale_and_bias(
         g, dtype, channels
     )
+    if len(inputs) == 2:  # Paddle computes the gradients of Scale and Bias only together.
+        inputs.get("Scale", inputs.get("Bias")).stop_gradient = True
     g.op("instance_norm", inputs, ["Y", "SavedMean", "SavedVariance"], epsilon=g.pick(1e-5, 1e-3))
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def affine_channel(g, dtype):
     layout, channels = g.pick("NCHW", "NHWC", "AnyLayout"), g.size()
     x = channel_images(g, dtype, layout, channels, g.pick([], g.shape(2, 2)))

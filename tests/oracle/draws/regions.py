@@ -84,16 +84,17 @@ def pool_regions(g, dtype, op_type, outputs, channels, **attrs):
         "ROIs": counted(g, boxes(g, [sum(counts)], dtype, 24) - 3, counts, has_lod),
     }
     inputs |= {} if has_lod else {"RoisNum": g.setting(counts)}
+    inputs["ROIs"].stop_gradient = True
     g.op(op_type, inputs, outputs, spatial_scale=g.pick(1.0, 0.5, 0.3), **attrs)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS)
 def roi_pool(g, dtype):
     bins = {"pooled_height": g.integer(1, 7), "pooled_width": g.integer(1, 7)}
     pool_regions(g, dtype, "roi_pool", ["Out", "Argmax"], g.integer(1, 5), **bins)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS)
 def psroi_pool(g, dtype):
     sizes = {
         "pooled_height": g.integer(1, 3),

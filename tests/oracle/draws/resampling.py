@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from draws import FLOATS, draws, refusals
+from draws import DERIVED, FLOATS, draws, refusals
 from draws.image import pair
 
 RANKS = {"nearest": 4, "linear": 3, "bilinear": 4, "bicubic": 4, "trilinear": 5}
@@ -33,12 +33,16 @@ def interpolate(g, dtype, op_type, source):
 
 
 def register_interpolation(op_type, sources):
+    # Paddle's gradient misreads a SizeTensor.
+    choices = {"any": SIZE_SOURCES, "training": SIZE_SOURCES[:-1]}
+
     def build(g, dtype, source):
-        interpolate(g, dtype, op_type, g.pick(*SIZE_SOURCES) if source == "any" else source)
+        interpolate(g, dtype, op_type, g.pick(*choices.get(source, [source])))
 
     # Paddle's weights have only float32's precision.
     dtypes = (*FLOATS, "uint8") if op_type.startswith("nearest") else ("float32",)
     draws(*dtypes, gradient=False, name=op_type, source=sources)(build)
+    draws(*dtypes, name=op_type, source=["training"])(build)
 
 
 SIZE_SOURCES = ("out_w", "scale", "Scale", "OutSize", "SizeTensor")
@@ -84,7 +88,7 @@ def transpose_convolution(g, dtype, op_type, groups, inputs, outputs, kind):
 KINDS = ("tiles", "algorithm", "output_padding", "output_size")
 
 
-@draws(*FLOATS, gradient=False, kind=KINDS)
+@draws(*FLOATS, kind=KINDS)
 def conv2d_transpose(g, dtype, kind):
     groups, outputs = g.pick(1, 1, 2, 3), g.pick(1, g.integer(2, 18))
     transpose_convolution(g, dtype, "conv2d_transpose", groups, g.integer(1, 18), outputs, kind)
@@ -110,7 +114,7 @@ def conv2d_transpose_misfit(g):
     g.op("conv2d_transpose", inputs, ["Output"], strides=[2, 2], **attrs)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS)
 def max_pool2d_with_index(g, dtype):
     ksize = pair(g, 1, 4)
     x = g.tensor([g.integer(1, 2), g.integer(1, 4), *(n + g.integer(0, 9) for n in ksize)], dtype)
@@ -119,21 +123,24 @@ def max_pool2d_with_index(g, dtype):
     g.op("max_pool2d_with_index", {"X": x}, ["Out", "Mask"], **attrs)
 
 
-@draws(*FLOATS, gradient=False)
-def roi_align(g, dtype):
+# Paddle's gradient widens an aligned region to a whole pixel, though its result does not.
+@draws(*FLOATS, least_side=[2.1])
+@draws(*FLOATS, gradient=False, least_side=[0.1])
+def roi_align(g, dtype, least_side):
     counts = [g.integer(1, 3), *(g.integer(0, 3) for _ in range(g.integer(0, 2)))]
     inputs = {"X": g.tensor([len(counts), g.integer(1, 4), *pair(g, 1, 9)], dtype)}
     corners = g.rng.uniform(-3, 8, (sum(counts), 2))
-    boxes = np.hstack([corners, corners + g.rng.uniform(0.1, 9, corners.shape)]).astype(dtype)
+    boxes = np.hstack([corners, corners + g.rng.uniform(least_side, 9, corners.shape)]).astype(dtype)
     if g.coin():
         inputs |= {"ROIs": g.feed(boxes), "RoisNum": g.setting(counts)}
     else:
         inputs["ROIs"] = g.feed(boxes, [[0, *np.cumsum(counts).tolist()]])
+    inputs["ROIs"].stop_gradient = True
     attrs = {"pooled_height": g.integer(1, 4), "pooled_width": g.integer(1, 4), "aligned": g.coin()}
     g.op("roi_align", inputs, spatial_scale=g.pick(1.0, 0.5), sampling_ratio=g.pick(-1, 0, 2), **attrs)
 
 
-@draws(*FLOATS, gradient=False, padding_mode=("zeros", "border", "reflection"))
+@draws(*FLOATS, gradient=DERIVED, padding_mode=("zeros", "border", "reflection"))
 def grid_sampler(g, dtype, padding_mode):
     count, axes = g.integer(1, 2), g.pick(2, 2, 3)
     x = g.tensor([count, g.integer(1, 3), *(g.integer(1, 6) for _ in range(axes))], dtype)

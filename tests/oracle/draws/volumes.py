@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from draws import FLOATS, SOURCES, draws, refusals, spell_list
+from draws import DERIVED, FLOATS, SOURCES, draws, refusals, spell_list
+
+POOLS = ("max", "avg", "adaptive", "global")
 
 
 def sizes(g, count, low, high):
@@ -29,7 +31,7 @@ def spans(taps, dilations):
     return [(count - 1) * dilation + 1 for count, dilation in zip(taps, dilations, strict=True)]
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def conv3d(g, dtype):
     taps, dilations, groups, inputs = sizes(g, 3, 1, 3), sizes(g, 3, 1, 2), g.pick(1, 1, 3), g.integer(1, 5)
     x, attrs = volumes(g, dtype, groups * inputs, spans(taps, dilations))
@@ -47,7 +49,7 @@ def conv3d_misfit(g):
     g.op("conv3d", {"Input": plain(g, x, "float32"), "Filter": plain(g, weights, "float32")}, ["Output"])
 
 
-@draws(*FLOATS, gradient=False, size=("least", "output_padding", "output_size"))
+@draws(*FLOATS, gradient=DERIVED, size=("least", "output_padding", "output_size"))
 def conv3d_transpose(g, dtype, size):
     taps, dilations, groups, inputs = sizes(g, 3, 1, 3), sizes(g, 3, 1, 2), g.pick(1, 1, 2), g.integer(1, 4)
     x, attrs = volumes(g, dtype, groups * inputs, spans(taps, dilations), ("NCHW", "NHWC"))
@@ -64,7 +66,7 @@ def conv3d_transpose(g, dtype, size):
     g.op("conv3d_transpose", {"Input": x, "Filter": weights}, ["Output"], **attrs)
 
 
-@draws(*FLOATS, gradient=False, kind=("max", "avg", "adaptive", "global"))
+@draws(*FLOATS, gradient=False, kind=POOLS)
 def pool3d(g, dtype, kind):
     ksize = sizes(g, 3, 1, 3)
     x, attrs = volumes(g, dtype, g.integer(1, 4), ksize)
@@ -80,7 +82,13 @@ def pool3d(g, dtype, kind):
     g.op("pool3d", {"X": x}, ksize=ksize, pooling_type=pooling_type, **attrs)
 
 
-@draws(*FLOATS, gradient=False)
+# In float64, Paddle's gradient of an average has float32's precision.
+@draws("float32", name="pool3d", use=[f"training_{kind}" for kind in POOLS])
+def pool3d_in_training(g, dtype, use):
+    pool3d(g, dtype, use.removeprefix("training_"))
+
+
+@draws(*FLOATS)
 def max_pool3d_with_index(g, dtype):
     ksize = sizes(g, 3, 1, 3)
     x = plain(g, [*sizes(g, 2, 1, 3), *(n + g.integer(0, 4) for n in ksize)], dtype)
@@ -99,7 +107,7 @@ def scatter_maxima(g, dtype, op_type, sides, output_size, beyond=0, **attrs):
     g.op(op_type, inputs, ksize=twos, strides=twos, output_size=output_size, **attrs)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS)
 def unpool(g, dtype):
     sides = sizes(g, 2, 2, 7)
     scatter_maxima(
@@ -107,7 +115,7 @@ def unpool(g, dtype):
     )
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS)
 def unpool3d(g, dtype):
     sides = sizes(g, 3, 2, 6)
     scatter_maxima(g, dtype, "unpool3d", sides, sides)
@@ -118,7 +126,7 @@ def unpool_out_of_range(g):
     scatter_maxima(g, "float32", "unpool", [4, 4], [4, 4], beyond=16, unpooling_type="max")
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def temporal_shift(g, dtype):
     frames = g.integer(1, 4)
     x = g.tensor([frames * g.integer(1, 3), *sizes(g, 3, 1, 10)], dtype)
@@ -192,17 +200,17 @@ def deform(g, dtype, op_type, has_mask):
     g.op(op_type, inputs, ["Output"], groups=groups, deformable_groups=fields, **attrs)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def deformable_conv(g, dtype):
     deform(g, dtype, "deformable_conv", has_mask=True)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def deformable_conv_v1(g, dtype):
     deform(g, dtype, "deformable_conv_v1", has_mask=False)
 
 
-@draws(*FLOATS, gradient=False, source=("attribute", "tensor"))
+@draws(*FLOATS, gradient=DERIVED, source=("attribute", "tensor"))
 def affine_grid(g, dtype, source):
     count, axes = g.integer(1, 3), g.integer(2, 3)
     inputs, attrs = spell_list(

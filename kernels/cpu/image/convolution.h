@@ -1,0 +1,62 @@
+#pragma once
+
+#include "kernels/cpu/grain.h"
+#include "operators/image/image_shapes.h"
+
+// What the kernels of conv2d, of its gradient and of conv2d_transpose's gradient share.
+namespace scull::cpu {
+
+// The outputs [first, second) for which a tap reads the image, and not its padding.
+inline std::pair<int64_t, int64_t> OutputsInside(const internal::Slide& slide, int64_t tap) {
+  const auto first_reaching = [&](int64_t input) {
+    return std::min(DivideRoundingUp(std::max<int64_t>(input - slide.InputOf(0, tap), 0), slide.stride),
+                    slide.outputs);
+  };
+  return {first_reaching(0), first_reaching(slide.inputs)};
+}
+
+struct Convolution {
+  internal::ConvShape shape;
+  const Tensor& input;
+  const Tensor& filter;
+};
+
+struct ConvGrads {
+  const Tensor& of_output;
+  Tensor* of_input;  // These are null unless they are wanted.
+  Tensor* of_filter;
+};
+
+template <typename T>
+struct ReferenceConvolver {
+  static void Forward(CpuContext& cpu, const Convolution& conv, Tensor& output);
+  static void Backward(CpuContext& cpu, const Convolution& conv, const ConvGrads& grads);
+};
+
+// The three kernels, from a convolver like the one above.
+template <typename Convolver>
+struct ConvKernels {
+  static void Conv(KernelContext& ctx) { Convolver::Forward(ctx.cpu(), Read(ctx), ctx.Output("Output")); }
+
+  static void Grad(KernelContext& ctx) {
+    Convolver::Backward(
+        ctx.cpu(), Read(ctx),
+        {ctx.Input("Output@GRAD"), ctx.OptionalOutput("Input@GRAD"), ctx.OptionalOutput("Filter@GRAD")});
+  }
+
+  // The images change their roles.
+  static void TransposeGrad(KernelContext& ctx) {
+    const Convolution conv{internal::ConvShape(internal::ConvTransposeShape(ctx)), ctx.Input("Output@GRAD"),
+                           ctx.Input("Filter")};
+    if (Tensor* grad = ctx.OptionalOutput("Input@GRAD")) Convolver::Forward(ctx.cpu(), conv, *grad);
+    if (Tensor* grad = ctx.OptionalOutput("Filter@GRAD"))
+      Convolver::Backward(ctx.cpu(), conv, {ctx.Input("Input"), nullptr, grad});
+  }
+
+ private:
+  static Convolution Read(const KernelContext& ctx) {
+    return {internal::ConvShape(ctx), ctx.Input("Input"), ctx.Input("Filter")};
+  }
+};
+
+}  // namespace scull::cpu
