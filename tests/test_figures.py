@@ -23,9 +23,9 @@ OP_FAMILIES = {
 }
 
 
-def read_section(page, title, benchmark):
+def read_section(title, benchmark):
     """The table's rows as results, and the notes below it."""
-    section = (ROOT / "docs" / page).read_text().split(f"### {title}\n")[1].split("\n#")[0]
+    section = (ROOT / "docs/performance.md").read_text().split(f"### {title}\n")[1].split("\n#")[0]
     results = []
     for line in re.findall(r"^\| (.*) \|$", section, re.M)[2:]:
         name, *cells, _met = line.split(" | ")
@@ -36,11 +36,11 @@ def read_section(page, title, benchmark):
 
 
 def networks(title):
-    return read_section("networks.md", title, network_benchmark)
+    return read_section(f"Whole models, {title}", network_benchmark)
 
 
 def operators(title):
-    return read_section("performance.md", f"Operators, {title}", operator_benchmark)
+    return read_section(f"Operators, {title}", operator_benchmark)
 
 
 def charted():
@@ -49,7 +49,7 @@ def charted():
     ]
 
 
-@pytest.mark.parametrize("title", ["1 thread", "2 threads", "AVX2, 1 thread"])
+@pytest.mark.parametrize("title", ["1 thread", "2 threads", "AVX2, 1 thread", "AVX2, 2 threads"])
 def test_notes_on_networks(title):
     rows, notes = networks(title)
     assert set(network_benchmark.describe_speedups(rows)) <= set(notes)
@@ -105,7 +105,7 @@ def test_losses_failures_and_absent_peers_are_told():
         "Beside Paddle and OpenVINO, 1 row: 0.25 for a run, 0.5 for a start.",
         "Beside Paddle, 1 row: 4.00 for a run, 2.0 for a start.",
         "Beside whichever ran, 2 rows: 1.00 (0.25 to 4.00) for a run, 1.0 (0.5 to 2.0) for a start. "
-        "The targets are 1.5 and 5.",
+        "The targets are 1.5 and 2.",
         "scull runs slower in lost (0.25).",
         "scull starts slower in lost (0.5).",
         "No peer ran 1 row, which the means leave out: alone.",
