@@ -167,8 +167,8 @@ HWY_NOINLINE void ComputeTile(const PairedStrip& strip, int64_t row, uintptr_t a
   const float* const end = left + strip.left.depth;
   const float* right = strip.right;
   // Wide results outgrow the cache between two spans.
-  SCULL_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) __builtin_prefetch(
-      strip.out + (row + i / kVectors) * strip.out_stride + i % kVectors * kWidth, 1, 2);
+  SCULL_UNROLLED for (int i = 0; i < kRows * kVectors; ++i)
+      __builtin_prefetch(strip.out + (row + i / kVectors) * strip.out_stride + i % kVectors * kWidth, 1, 2);
   for (; left < paired_end; left += kGroup, right += kGroup * kStride, ahead += step) {
     __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
     tile.AddPair(left, right);
