@@ -38,10 +38,12 @@ scull_add_layer(bindings/c USES framework formats executor)
 # Neither changes a value. Without them, no loop with a square root or a choice is vectorized.
 target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
 # Only kernels, the collectives' too, gain from -O3. The rest builds faster, and smaller, without it.
-foreach(layer framework formats operators executor bindings_c)
+foreach(layer framework formats executor bindings_c)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
-target_compile_options(scull_training PRIVATE $<$<CONFIG:Release>:-Os>)  # Its time goes to the kernels.
+foreach(layer operators training)  # Their time goes to the kernels.
+  target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
 set_source_files_properties(framework/plugin.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SCULL_INTERFACE_VERSION="${SCULL_INTERFACE_VERSION}")
 set_source_files_properties(framework/linkage.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
