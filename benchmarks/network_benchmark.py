@@ -145,8 +145,8 @@ def start_peers(arena: Arena, workload: Workload, scratch: Path) -> dict[str, En
         for_openvino.append({"model": program})
         onnx = paddle.attempt("paddle_networks.to_onnx", program=program, cache=CACHE)
     except PeerError as error:
-        for peer in peers.values():
-            peer.failure = f"not converted: {error.reason}"
+        for name in peers.keys() - {"paddle", "openvino"}:  # Those two read Paddle's own files.
+            peers[name].failure = f"not converted: {error.reason}"
     else:
         for_openvino.append({"model": onnx})
         if not is_limited:

@@ -3,7 +3,7 @@
 #include "framework/elements.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/simd/copies.h"
-#include "scull/cpu_context.h"
+#include "scull/op_context.h"
 
 namespace scull::cpu {
 
@@ -15,6 +15,13 @@ inline void FillTensor(CpuContext& cpu, Number value, Tensor& out) {
     RepeatAlongRows({element.data()}, size, out.bytes() + part.begin * size, 1,
                     (part.end - part.begin) * size);
   });
+}
+
+// For gradients that a kernel adds its terms to.
+inline void ClearWanted(const KernelContext& ctx, std::initializer_list<Name> outputs) {
+  for (const Name slot : outputs) {
+    if (Tensor* output = ctx.OptionalOutput(slot)) FillTensor(ctx.cpu(), 0, *output);
+  }
 }
 
 }  // namespace scull::cpu

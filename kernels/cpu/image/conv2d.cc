@@ -101,24 +101,11 @@ struct TunedConvolver {
   }
 };
 
-template <typename T>
-void Conv(KernelContext& ctx) {
-  ConvKernels<TunedConvolver<T>>::Conv(ctx);
-}
+using Kernels = ConvKernels<TunedConvolver>;
 
-template <typename T>
-void ConvGrad(KernelContext& ctx) {
-  ConvKernels<TunedConvolver<T>>::Grad(ctx);
-}
-
-template <typename T>
-void ConvTransposeGrad(KernelContext& ctx) {
-  ConvKernels<TunedConvolver<T>>::TransposeGrad(ctx);
-}
-
-SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, Conv, float, double).Priority(kTuned);
-SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, ConvGrad, float, double).Priority(kTuned);
-SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose_grad, Device::kCpu, ConvTransposeGrad, float, double)
+SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, Kernels::Conv, float, double).Priority(kTuned);
+SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, Kernels::Grad, float, double).Priority(kTuned);
+SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose_grad, Device::kCpu, Kernels::TransposeGrad, float, double)
     .Priority(kTuned);
 
 }  // namespace

@@ -89,24 +89,11 @@ template struct ReferenceConvolver<double>;
 
 namespace {
 
-template <typename T>
-void Conv(KernelContext& ctx) {
-  ConvKernels<ReferenceConvolver<T>>::Conv(ctx);
-}
+using Kernels = ConvKernels<ReferenceConvolver>;
 
-template <typename T>
-void ConvGrad(KernelContext& ctx) {
-  ConvKernels<ReferenceConvolver<T>>::Grad(ctx);
-}
-
-template <typename T>
-void ConvTransposeGrad(KernelContext& ctx) {
-  ConvKernels<ReferenceConvolver<T>>::TransposeGrad(ctx);
-}
-
-SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, Conv, float, double);
-SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, ConvGrad, float, double);
-SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose_grad, Device::kCpu, ConvTransposeGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(conv2d, Device::kCpu, Kernels::Conv, float, double);
+SCULL_REGISTER_TYPED_KERNEL(conv2d_grad, Device::kCpu, Kernels::Grad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose_grad, Device::kCpu, Kernels::TransposeGrad, float, double);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -34,23 +34,28 @@ struct ReferenceConvolver {
 };
 
 // The three kernels, from a convolver like the one above.
-template <typename Convolver>
+template <template <typename> typename Convolver>
 struct ConvKernels {
-  static void Conv(KernelContext& ctx) { Convolver::Forward(ctx.cpu(), Read(ctx), ctx.Output("Output")); }
+  template <typename T>
+  static void Conv(KernelContext& ctx) {
+    Convolver<T>::Forward(ctx.cpu(), Read(ctx), ctx.Output("Output"));
+  }
 
+  template <typename T>
   static void Grad(KernelContext& ctx) {
-    Convolver::Backward(
+    Convolver<T>::Backward(
         ctx.cpu(), Read(ctx),
         {ctx.Input("Output@GRAD"), ctx.OptionalOutput("Input@GRAD"), ctx.OptionalOutput("Filter@GRAD")});
   }
 
   // The images change their roles.
+  template <typename T>
   static void TransposeGrad(KernelContext& ctx) {
     const Convolution conv{internal::ConvShape(internal::ConvTransposeShape(ctx)), ctx.Input("Output@GRAD"),
                            ctx.Input("Filter")};
-    if (Tensor* grad = ctx.OptionalOutput("Input@GRAD")) Convolver::Forward(ctx.cpu(), conv, *grad);
+    if (Tensor* grad = ctx.OptionalOutput("Input@GRAD")) Convolver<T>::Forward(ctx.cpu(), conv, *grad);
     if (Tensor* grad = ctx.OptionalOutput("Filter@GRAD"))
-      Convolver::Backward(ctx.cpu(), conv, {ctx.Input("Input"), nullptr, grad});
+      Convolver<T>::Backward(ctx.cpu(), conv, {ctx.Input("Input"), nullptr, grad});
   }
 
  private:

@@ -1,11 +1,9 @@
-#include <cmath>
 #include <numeric>
 
 #include "kernels/cpu/fill_tensor.h"
-#include "kernels/cpu/optional_data.h"
+#include "kernels/cpu/image/deformation.h"
 #include "kernels/cpu/product/product.h"
 #include "kernels/cpu/simd/matrices.h"
-#include "operators/image/patches.h"
 #include "scull/kernel.h"
 
 // The patches of a few pixels at a time are sampled from NHWC images, and multiplied while they are in the
@@ -52,14 +50,8 @@ template <typename T>
 class PatchSampler {
  public:
   explicit PatchSampler(const KernelContext& ctx)
-      : down_(internal::DeformableSlide(ctx, 0)),
-        across_(internal::DeformableSlide(ctx, 1)),
-        channels_(ctx.Input("Input").shape()[1]),
-        group_channels_(channels_ / ctx.Int("groups")),
-        fields_(ctx.Int("deformable_groups")),
-        offsets_(ctx.Input("Offset").data<T>()),
-        mask_(DataOrNull<T>(ctx.OptionalInput("Mask"))) {
-    const int64_t pixels = down_.inputs * across_.inputs;
+      : deformation_(ctx), channels_(deformation_.channels), group_channels_(channels_ / ctx.Int("groups")) {
+    const int64_t pixels = deformation_.inputs();
     const Tensor& input = ctx.Input("Input");
     T* images = ctx.cpu().Scratch<T>(input.size() + channels_);
     for (int64_t image = 0; image < input.shape()[0]; ++image) {
@@ -76,61 +68,41 @@ class PatchSampler {
 
   // Writes [count, groups, taps, the group's channels] for the output pixels from `first` on.
   void Sample(int64_t image, int64_t first, int64_t count, T* patches) const {
-    const int64_t taps = down_.taps * across_.taps;
-    const int64_t outputs = down_.outputs * across_.outputs;
-    const int64_t field_channels = channels_ / fields_;
+    const int64_t taps = deformation_.taps();
     // So many channels have their offsets and their group in common.
-    const int64_t run = std::gcd(field_channels, group_channels_);
+    const int64_t run = std::gcd(channels_ / deformation_.fields, group_channels_);
     for (int64_t channel = 0; channel < channels_; channel += run) {
+      const T* pixels = images_ + image * deformation_.inputs() * channels_ + channel;
       for (int64_t tap = 0; tap < taps; ++tap) {
-        const int64_t plane = (image * fields_ + channel / field_channels) * taps + tap;
-        const T* offsets = offsets_ + 2 * plane * outputs + first;
-        const T* mask = mask_ != nullptr ? mask_ + plane * outputs + first : nullptr;
         T* to =
             patches + (channel / group_channels_ * taps + tap) * group_channels_ + channel % group_channels_;
-        const auto [tap_row, tap_column] = std::div(tap, across_.taps);
-        auto [row, column] = std::div(first, across_.outputs);
-        for (int64_t i = 0; i < count; ++i, to += taps * channels_) {
-          Blend(image, static_cast<T>(down_.InputOf(row, tap_row)) + offsets[i],
-                static_cast<T>(across_.InputOf(column, tap_column)) + offsets[outputs + i],
-                mask != nullptr ? mask[i] : 1, channel, run, to);
-          if (++column == across_.outputs) column = 0, ++row;
-        }
+        deformation_.ForEachSample(image, channel, tap, first, count, [&](const auto& sample) {
+          Blend(sample, pixels, run, to);
+          to += taps * channels_;
+        });
       }
     }
   }
 
  private:
-  void Blend(int64_t image, T y, T x, T factor, int64_t channel, int64_t count, T* __restrict to) const {
-    const int64_t height = down_.inputs;
-    const int64_t width = across_.inputs;
-    const bool is_near = y > -1 && x > -1 && y < static_cast<T>(height) && x < static_cast<T>(width);
-    if (!is_near) y = x = -2;  // All four pixels are outside.
-    const int64_t top = static_cast<int64_t>(y) - (y < 0 ? 1 : 0);
-    const int64_t left = static_cast<int64_t>(x) - (x < 0 ? 1 : 0);
-    const T lower = y - static_cast<T>(top);
-    const T right = x - static_cast<T>(left);
-    const auto pixel = [&](int64_t row, int64_t column) {
-      const bool is_inside = row >= 0 && row < height && column >= 0 && column < width;
-      return is_inside ? images_ + ((image * height + row) * width + column) * channels_ + channel : outside_;
-    };
-    const std::array from{pixel(top, left), pixel(top, left + 1), pixel(top + 1, left),
-                          pixel(top + 1, left + 1)};
-    const std::array weights{(1 - lower) * (1 - right), (1 - lower) * right, lower * (1 - right),
-                             lower * right};
+  void Blend(const typename Deformation<T>::Sample& sample, const T* pixels, int64_t count,
+             T* __restrict to) const {
+    std::array<const T*, 4> from{};
+    std::array<T, 4> weights{};
+    for (int corner = 0; corner < 4; ++corner) {
+      from[corner] = sample.pixels[corner] < 0 ? outside_ : pixels + sample.pixels[corner] * channels_;
+      weights[corner] = sample.WeightOf(corner);
+    }
+    const T factor = sample.factor;
     for (int64_t i = 0; i < count; ++i)
       to[i] = (weights[0] * from[0][i] + weights[1] * from[1][i] + weights[2] * from[2][i] +
                weights[3] * from[3][i]) *
               factor;
   }
 
-  internal::Slide down_;
-  internal::Slide across_;
+  Deformation<T> deformation_;
   int64_t channels_;
   int64_t group_channels_;
-  int64_t fields_;  // The deformable groups.
-  const T* offsets_;
-  const T* mask_;
   const T* images_ = nullptr;   // NHWC.
   const T* outside_ = nullptr;  // A pixel of zeros.
 };

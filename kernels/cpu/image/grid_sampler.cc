@@ -145,9 +145,7 @@ void ForEachCorner(const GridReader& reader, const T* coordinates, const Shape& 
 
 template <typename T>
 void GridSamplerGrad(KernelContext& ctx) {
-  for (const Name slot : {Name("X@GRAD"), Name("Grid@GRAD")}) {
-    if (Tensor* grad = ctx.OptionalOutput(slot)) FillTensor(ctx.cpu(), 0, *grad);
-  }
+  ClearWanted(ctx, {"X@GRAD", "Grid@GRAD"});
   const Shape& shape = ctx.Input("X").shape();
   const int axes = shape.rank() - 2;
   const int64_t places = ctx.Input("Output@GRAD").shape().Count(2, shape.rank());

@@ -16,7 +16,7 @@ T* GradAt(const KernelContext& ctx, Name slot, int64_t offset = 0) {
 
 template <typename T>
 T* ClearedInputGrad(const KernelContext& ctx) {
-  if (Tensor* grad = ctx.OptionalOutput("Input@GRAD")) FillTensor(ctx.cpu(), 0, *grad);
+  ClearWanted(ctx, {"Input@GRAD"});
   return GradAt<T>(ctx, "Input@GRAD");
 }
 

@@ -1,9 +1,8 @@
 #include "kernels/cpu/recurrent/sweep_grad.h"
 
-#include <functional>
-
 #include "kernels/cpu/product/product.h"
 #include "kernels/cpu/recurrent/cell_grad.h"
+#include "kernels/cpu/simd/sums.h"
 
 namespace scull::cpu {
 namespace {
@@ -24,7 +23,7 @@ struct Matrix {
 
 template <typename T>
 void AddRow(const T* terms, int64_t width, T* sums) {
-  std::transform(terms, terms + width, sums, sums, std::plus());
+  Sums<T>::Get().add(BroadcastBlock::Flat(0, width), sums, terms, sums);
 }
 
 int64_t CountSteps(std::span<const Sequence> sequences) {
@@ -157,11 +156,9 @@ class UnrolledSweep {
 
   void WriteGrads(const Projection<T>& projection, MatrixView<T> factors, MatrixView<T> arriving,
                   const typename SweepGrads<T>::OfProjection& grads) const {
-    if (grads.bias != nullptr) {
-      std::fill_n(grads.bias, arriving.columns, T{0});
-      for (int64_t row = 0; row < rows_; ++row)
-        AddRow(arriving.Rows(row, 1).data, arriving.columns, grads.bias);
-    }
+    if (grads.bias != nullptr && rows_ == 0) std::fill_n(grads.bias, arriving.columns, T{0});
+    if (grads.bias != nullptr && rows_ > 0)
+      Sums<T>::Get().sum_rows({arriving.data, rows_, arriving.columns, arriving.row_stride}, 1, grads.bias);
     if (projection.matrix.column_stride != 1) std::swap(factors, arriving);  // It is stored transposed.
     if (grads.matrix != nullptr)
       MultiplyTransposed(cpu_, DenseRows<T>(factors), arriving, grads.matrix, Write::kOverwrite);
