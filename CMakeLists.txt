@@ -38,12 +38,19 @@ scull_add_layer(bindings/c USES framework formats executor)
 # Neither changes a value. Without them, no loop with a square root or a choice is vectorized.
 target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
 # Only kernels, the collectives' too, gain from -O3. The rest builds faster, and smaller, without it.
-foreach(layer framework formats executor bindings_c)
+foreach(layer framework executor bindings_c)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
-foreach(layer operators training)  # Their time goes to the kernels.
+foreach(layer formats operators training)  # Their time goes to the kernels and the disk.
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
+set_source_files_properties(formats/from_proto.cc formats/parameter_file.cc formats/pir/graph.cc formats/pir/emitter.cc formats/pir/translate.cc
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+# Nor do these kernels, whose loops are short or full of branches.
+file(GLOB branching_kernels kernels/cpu/control/*.cc kernels/cpu/decoding/*.cc kernels/cpu/detection/*.cc kernels/cpu/*/*_loss.cc)
+set_source_files_properties(${branching_kernels} kernels/cpu/image/regions.cc kernels/cpu/math/linear_algebra.cc kernels/cpu/math/scans.cc
+                            kernels/cpu/sort/order_statistics.cc kernels/cpu/sort/unique.cc kernels/cpu/tensor/distributions.cc
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 set_source_files_properties(framework/plugin.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SCULL_INTERFACE_VERSION="${SCULL_INTERFACE_VERSION}")
 set_source_files_properties(framework/linkage.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON

@@ -33,7 +33,7 @@ struct Storage {
   size_t index = 0;
   size_t last_step = 0;  // That reads it.
   // A value in the arena that dies in this step, or the result of a loop's last round. The kernel overwrites
-  // it if the two are equally large, and nothing else holds it.
+  // it if the two are equally large or the op appends, and nothing else holds it.
   ValueId overwrites = kNoValue;
 };
 

@@ -90,8 +90,10 @@ void RunMemory::Assign(const Step& step) {
       TensorAccess::SetMemory(value, values_[storage.index].bytes());
     } else if (storage.kind == Storage::Kind::kBuffer) {
       SharedBuffer& buffer = buffers_[storage.index];
-      if (storage.overwrites != kNoValue && values_[storage.overwrites].byte_size() == value.byte_size())
-        buffer.TakeBack(values_[storage.overwrites]);
+      Tensor& earlier = values_[storage.overwrites];
+      if (storage.overwrites != kNoValue &&
+          (earlier.byte_size() == value.byte_size() || step.info->Is(kAppends)))
+        buffer.TakeBack(earlier, value.byte_size());
       TensorAccess::SetMemory(value, buffer.Reserve(value.byte_size()));
       buffer_bytes_of_run_ += value.byte_size();
     } else {

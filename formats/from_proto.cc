@@ -79,7 +79,8 @@ void AddAttribute(const AttrDesc& attr, Op& op) {
     op.inputs[Format("{}{}{}", kVarAttrPrefix, attr.name(), kVarListAttrSuffix)] = {attr.vars_name().begin(),
                                                                                     attr.vars_name().end()};
   } else {
-    // Paddle 2.6 writes some of reshape2's twice.
+    // Paddle 2.6 writes some twice. If a pass has changed one of a fused op's, the later is the new one.
+    if (op.type.starts_with("fused_")) op.attrs.erase(attr.name());
     const auto [stored, is_new] = op.attrs.try_emplace(attr.name(), AttributeFrom(attr));
     SCULL_CHECK(is_new || stored->second == AttributeFrom(attr), "it is given twice, with different values");
   }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include "formats/py_layer.h"
 #include "framework/dataflow.h"
 
 namespace scull::internal {
@@ -105,28 +106,33 @@ void RespellDims(Op& op) {
   if (auto dims = op.attrs.extract("dims")) op.attrs.insert_or_assign("axis", std::move(dims.mapped()));
 }
 
-// A PyLayer becomes a branch that is always taken. Its ops must not be differentiated, as the layer has a
-// backward of its own.
 void RespellPyLayers(Block& block) {
   if (std::ranges::count(block.ops, "pylayer", &Op::type) == 0) return;
   std::vector<Op> ops;
   for (Op& op : block.ops) {
     if (const auto blocks = op.attrs.find("blocks");
         op.type == "pylayer" && blocks != op.attrs.end() && !blocks->second.elements().empty()) {
-      const std::string always = Declare(block, "pylayer.runs", DType::kBool, {1});
-      ops.push_back(
-          {"fill_constant",
-           {},
-           {{"Out", {always}}},
-           {{"shape", std::vector<int64_t>{1}}, {"dtype", static_cast<int>(DType::kBool)}, {"value", 1.0F}}});
       op.type = "conditional_block";
-      op.inputs["Cond"] = {always};
-      op.attrs = {{"sub_block", Attribute(AttrType::kBlock, {blocks->second.elements()[0]})},
-                  {"is_scalar_condition", true}};
+      op.attrs = {{"sub_block", Attribute(AttrType::kBlock, {blocks->second.elements()[0]})}};
+      ops.push_back(RunAsPyLayer(op, Declare(block, "pylayer.runs", DType::kBool, {1})));
     }
     ops.push_back(std::move(op));
   }
   block.ops = std::move(ops);
+}
+
+// A pass for oneDNN lets batch_norm take over the relu behind it.
+void RespellRectifiedNorms(Block& block) {
+  for (size_t position = 0; position < block.ops.size(); ++position) {
+    Op& norm = block.ops[position];
+    const auto flag = norm.attrs.find("fuse_with_relu");
+    if (norm.type != "batch_norm" || flag == norm.attrs.end() || flag->second != true ||
+        !norm.outputs.contains("Y"))
+      continue;
+    norm.attrs.erase(flag);
+    Op relu{"relu", {{"X", norm.outputs.at("Y")}}, {{"Out", norm.outputs.at("Y")}}};
+    block.ops.insert(block.ops.begin() + static_cast<ptrdiff_t>(position) + 1, std::move(relu));
+  }
 }
 
 // Paddle Inference declares no type for the padded copy that it makes of an fc's weights.
@@ -149,6 +155,7 @@ void RespellOldOps(Block& block) {
     if (op.type == "fc") DeclarePaddedWeights(op, block);
   }
   RespellPyLayers(block);
+  RespellRectifiedNorms(block);
   RespellColumns(block);
   RespellJoinedScalars(block);
 }

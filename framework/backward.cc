@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "framework/dataflow.h"
+#include "framework/blocks.h"
 #include "framework/graph/import.h"
 #include "framework/graph/infer_types.h"
 #include "framework/messages.h"
@@ -32,8 +32,8 @@ class Backward {
         names_(block_),
         gradients_(graph_, names_, stop_gradient) {}
 
-  // The program fetches all three lists so far.
-  void Run(const Names& fetches, const Names& of, const Names& wrt) {
+  // The program fetches all three lists so far. Returns the blocks that replace those behind its first.
+  std::vector<Block> Run(const Names& fetches, const Names& of, const Names& wrt) {
     const std::vector<size_t> positions = FindNeededOps(program_);
     CheckSupported(program_, positions);
     if (program_.feeds.empty()) program_.feeds = FindImpliedFeeds(program_);
@@ -52,13 +52,14 @@ class Backward {
       Seed(GradName(of[i]), last_values[fetches.size() + i]);
     }
     gradients_.Differentiate(forward);
+    gradients_.CheckNoneIsMissing();
 
     // A gradient of an earlier backward pass is no longer fetched, if this one needs its name.
     for (size_t i = 0; i < fetches.size(); ++i) {
       if (program_.fetches[i] == fetches[i]) Fetch(fetches[i], last_values[i]);
     }
     for (size_t i = 0; i < wrt.size(); ++i) Fetch(GradName(wrt[i]), gradients_.Total(sources[i]));
-    Export(forward);
+    return Export(forward);
   }
 
  private:
@@ -133,34 +134,8 @@ class Backward {
     }
   }
 
-  // Blocks are not written back, so all values of the variables that they use stay under the plain names. The
-  // backward ops come last, and so find only the last of those values.
-  void KeepNamesOfBlocks(const std::vector<Node*>& forward, const std::vector<Node*>& backward) {
-    std::unordered_map<std::string_view, Value> last_values;
-    for (const Node* node : forward) {
-      if (!node->body) continue;
-      ForEachRead(*node, [&](Value value) { last_values[value->variable]; });
-      for (const Value output : node->outputs.all()) last_values[output->variable];
-    }
-    last_values.erase("");
-    for (const Node* node : forward) {
-      for (const Value output : node->outputs.all()) {
-        if (!output || !last_values.contains(output->variable)) continue;
-        names_.SetName(last_values[output->variable] = output, output->variable);
-      }
-    }
-    for (const Node* node : backward) {
-      for (const Value input : node->inputs.all()) {
-        const auto last = last_values.find(input->variable);
-        SCULL_CHECK(last == last_values.end() || !last->second || last->second == input,
-                    "a gradient needs an earlier value of '{}', which a loop or a branch uses too",
-                    input->variable);
-      }
-    }
-  }
-
   // A gradient gets its promised name if it can. Any other value that is not under its name is copied there.
-  void Export(const std::vector<Node*>& forward) {
+  std::vector<Block> Export(const std::vector<Node*>& forward) {
     std::unordered_set<size_t> renamed;
     std::vector<Value> kept;
     for (const auto& [name, value] : fetched_) {
@@ -168,17 +143,23 @@ class Backward {
       if (value->variable.empty() && !IsGiven(name) && renamed.insert(value->id).second)
         names_.SetName(value, name);
     }
-    const std::vector<Node*> backward = FindBackwardNodes(forward.size(), kept);
-    for (const Node* node : forward) order_.emplace(node, order_.size());
-    for (const Node* node : backward) order_.emplace(node, order_.size());
-    KeepNamesOfBlocks(forward, backward);
+    for (const Node* node : forward)
+      std::ranges::copy_if(node->outputs.all(), std::back_inserter(kept),
+                           [](Value output) { return !!output; });
+    const std::vector<Node*> nodes = FindNeededNodes(graph_.root(), kept);
+    for (const Node* node : nodes) order_.emplace(node, order_.size());
     for (const Value feed : graph_.root().parameters) names_.Declare(feed);
+    const std::unordered_set<const Node*> written(forward.begin(), forward.end());
     for (const Node* node : forward) {
       if (node->body) continue;
       KeepUpdatesInPlace(*node);
       names_.Update(*node);
     }
-    for (const Node* node : backward) names_.Append(*node);
+    const Var scope = FindScope();
+    std::vector<Op> ops = std::exchange(block_.ops, {});
+    for (Node* node : nodes)
+      written.contains(node) && !node->body ? block_.ops.push_back(std::move(ops[node->origin.position]))
+                                            : names_.Append(*node);
     program_.fetches.clear();
     for (const auto& [name, value] : fetched_) {
       program_.fetches.push_back(name);
@@ -186,25 +167,18 @@ class Backward {
       block_.ops.push_back({"scale", {{"X", {names_.NameOf(value)}}}, {{"Out", {name}}}});
       if (!IsGiven(name)) block_.vars[name].type = value.type();
     }
+    return names_.TakeBlocks(scope);
   }
 
-  // Those behind the forward ones that the kept values need.
-  std::vector<Node*> FindBackwardNodes(size_t forward_count, const std::vector<Value>& kept) {
-    std::vector<bool> is_needed(graph_.value_count());
-    for (const Value value : kept) is_needed[value->id] = true;
-    std::list<Node>& nodes = graph_.root().nodes;
-    std::vector<Node*> needed;
-    auto node = std::prev(nodes.end());
-    for (size_t left = nodes.size() - 1; left > forward_count; --left) {
-      --node;
-      if (std::ranges::none_of(node->outputs.all(),
-                               [&](Value output) { return output && is_needed[output->id]; }))
-        continue;
-      for (const Value input : node->inputs.all()) is_needed[input->id] = true;
-      needed.push_back(&*node);
+  // How the program declares the variable that Paddle keeps a block's state in.
+  Var FindScope() const {
+    for (const Op& op : block_.ops) {
+      const auto slot = op.outputs.find(IsLoop(op.type) ? "StepScopes" : "Scope");
+      if (RunsBlock(op) && slot != op.outputs.end() && !slot->second.empty() &&
+          block_.vars.contains(slot->second[0]))
+        return block_.vars.at(slot->second[0]);
     }
-    std::ranges::reverse(needed);
-    return needed;
+    return {};
   }
 
   Program& program_;
@@ -235,7 +209,9 @@ Program AppendBackward(Program program, const Names& of, const Names& wrt, StopG
   SCULL_CHECK(!of.empty() && !wrt.empty(), "a gradient needs variables to be of, and to be with respect to");
   const Names fetches = program.fetches;
   program = Prune(std::move(program), Joined(Joined(fetches, of), wrt));
-  Backward(program, stop_gradient).Run(fetches, of, wrt);
+  std::vector<Block> blocks = Backward(program, stop_gradient).Run(fetches, of, wrt);
+  program.blocks.resize(1);
+  std::ranges::move(blocks, std::back_inserter(program.blocks));
   return program;
 }
 

@@ -32,24 +32,39 @@ void MapPagesNow(std::byte* memory, size_t bytes) {
   if (bytes >= kLeastWorthACall) madvise(memory - offset, bytes + offset, kPopulateWrite);
 }
 
-void* AllocateOnHost(size_t bytes, std::align_val_t& alignment) {
-  // Huge pages spare large tensors most of their page faults and TLB misses.
-  const bool huge = bytes >= kHugePage;
-  alignment = std::align_val_t{huge ? kHugePage : kCacheLine};
-  void* memory = ::operator new(bytes, alignment, std::nothrow);
+// Huge pages spare large tensors most of their page faults and TLB misses.
+std::align_val_t AlignmentFor(size_t bytes) {
+  return std::align_val_t{bytes >= kHugePage ? kHugePage : kCacheLine};
+}
+
+void* AllocateOnHost(size_t bytes) {
+  void* memory = ::operator new(bytes, AlignmentFor(bytes), std::nothrow);
   if (memory == nullptr) throw OutOfMemory(Format("out of memory: cannot allocate {} bytes", bytes));
   const size_t in_huge_pages = bytes / kHugePage * kHugePage;
-  if (huge) madvise(memory, in_huge_pages, MADV_HUGEPAGE);
+  if (in_huge_pages > 0) madvise(memory, in_huge_pages, MADV_HUGEPAGE);
   MapPagesNow(static_cast<std::byte*>(memory) + in_huge_pages, bytes - in_huge_pages);
   return memory;
 }
 
+class MappedResource final : public std::pmr::memory_resource {
+  void* do_allocate(size_t bytes, size_t /*alignment*/) override { return AllocateOnHost(bytes); }
+  void do_deallocate(void* memory, size_t bytes, size_t /*alignment*/) override {
+    ::operator delete(memory, AlignmentFor(bytes));
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
 }  // namespace
+
+std::pmr::memory_resource* MappedMemory() {
+  static MappedResource resource;
+  return &resource;
+}
 
 void Buffer::Release::operator()(void* memory) const {
   if (stream) return stream->Release(memory);
-  if (recycler != nullptr && bytes >= kLeastRecycled) return recycler->Keep({memory, bytes, alignment});
-  ::operator delete(memory, alignment);
+  if (recycler != nullptr && bytes >= kLeastRecycled) return recycler->Keep({memory, bytes});
+  ::operator delete(memory, AlignmentFor(bytes));
 }
 
 void Buffer::Grow(size_t bytes) {
@@ -65,11 +80,11 @@ void Buffer::Grow(size_t bytes) {
   Release& release = data_.get_deleter();
   const auto spare = recycler != nullptr && !release.stream ? recycler->Take(bytes) : BufferRecycler::Spare{};
   if (spare.memory != nullptr) {
-    release = {nullptr, spare.alignment, spare.bytes};
+    release = {nullptr, spare.bytes};
     data_.reset(spare.memory);
   } else {
     release.bytes = bytes;
-    data_.reset(release.stream ? release.stream->Allocate(bytes) : AllocateOnHost(bytes, release.alignment));
+    data_.reset(release.stream ? release.stream->Allocate(bytes) : AllocateOnHost(bytes));
   }
   capacity_ = bytes;
   charge_ = std::move(charge);
@@ -109,9 +124,8 @@ BufferRecycler::Spare BufferRecycler::Take(size_t bytes) {
 void BufferRecycler::FreeOldest() {
   const Spare& spare = spares_.front();
   // The allocator would keep most of these pages, beside the packed weights.
-  if (spare.alignment == std::align_val_t{kHugePage})
-    madvise(spare.memory, spare.bytes / kHugePage * kHugePage, MADV_DONTNEED);
-  ::operator delete(spare.memory, spare.alignment);
+  if (spare.bytes >= kHugePage) madvise(spare.memory, spare.bytes / kHugePage * kHugePage, MADV_DONTNEED);
+  ::operator delete(spare.memory, AlignmentFor(spare.bytes));
   spares_.erase(spares_.begin());
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <memory>
-#include <new>
+#include <memory_resource>
 #include <vector>
 
 namespace scull::internal {
@@ -14,7 +14,7 @@ class Buffer {
  public:
   Buffer() = default;
   // On the device, unless the stream is null. Work that is queued there may outlive the buffer.
-  explicit Buffer(std::shared_ptr<DeviceStream> stream) : data_(nullptr, Release{std::move(stream), {}, 0}) {}
+  explicit Buffer(std::shared_ptr<DeviceStream> stream) : data_(nullptr, Release{std::move(stream), 0}) {}
 
   // Makes room for `bytes`. Growing discards the contents.
   void* Reserve(size_t bytes) {
@@ -23,13 +23,13 @@ class Buffer {
   }
 
   const void* data() const { return data_.get(); }
+  size_t capacity() const { return capacity_; }
 
  private:
   struct Release {
     void operator()(void* memory) const;
 
     std::shared_ptr<DeviceStream> stream;
-    std::align_val_t alignment;
     size_t bytes;
   };
 
@@ -39,6 +39,9 @@ class Buffer {
   std::unique_ptr<void, Release> data_;
   size_t capacity_ = 0;
 };
+
+// For the blocks of an arena. Their pages are mapped at once, and large ones are huge pages.
+std::pmr::memory_resource* MappedMemory();
 
 // While this lives, large host buffers that its thread frees serve again for requests of about their size.
 // Fresh memory costs as much to get from the system as it costs to fill.
@@ -55,7 +58,6 @@ class BufferRecycler {
   struct Spare {
     void* memory;
     size_t bytes;
-    std::align_val_t alignment;
   };
 
   void Keep(const Spare& spare);

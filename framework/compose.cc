@@ -54,10 +54,18 @@ Value Sum(Value x, const Axes& axes, bool keeps_rank) {
   return Apply("reduce_sum", x, {{"dim", axes}, {"keep_dim", keeps_rank}});
 }
 
+Value SumAs(Value x, Value like) { return BuilderOf(x).Call("reduce_as", {{"x", x}, {"target", like}}); }
+
 Value Slice(Value x, int64_t axis, int64_t start, int64_t end) {
   return Apply(
       "slice", x,
       {{"axes", Axes{axis}}, {"starts", Axes{start}}, {"ends", Axes{end}}, {"infer_flags", Axes{1}}});
+}
+
+Value AddAlongAxis(Value like, Value indices, Value terms, int64_t axis) {
+  return BuilderOf(like).Call("put_along_axis",
+                              {{"Input", FullLike(like, 0)}, {"Index", indices}, {"Value", terms}},
+                              {{"Axis", axis}, {"Reduce", "add"}});
 }
 
 Value Concat(const std::vector<Value>& parts, int64_t axis) {
@@ -88,6 +96,11 @@ Value BroadcastShape(const std::vector<Value>& tensors) {
                                       : Apply("logical_or", all, blank);
   }
   return ShapeOf(all);
+}
+
+Value PadAs(Value x, Value like, Value offsets) {
+  return BuilderOf(x).Call("crop_tensor_grad",
+                           {{"X", like}, {"Out@GRAD", x}, {"Shape", ShapeOf(x)}, {"Offsets", offsets}});
 }
 
 Value Expand(Value x, Value shape) { return BuilderOf(x).Call("expand_v2", {{"X", x}, {"Shape", shape}}); }

@@ -18,7 +18,11 @@ Value FullLike(Value x, double value);
 Value Cast(Value x, DType dtype);
 Value Where(Value condition, Value x, Value y);  // The three have one shape.
 Value Sum(Value x, const Axes& axes, bool keeps_rank = false);
+Value SumAs(Value x, Value like);  // Undoes broadcasting.
 Value Slice(Value x, int64_t axis, int64_t start, int64_t end);
+
+// Zeros like `like`, with `terms` added where take_along_axis would take from.
+Value AddAlongAxis(Value like, Value indices, Value terms, int64_t axis);
 
 Value Concat(const std::vector<Value>& parts, int64_t axis = 0);
 Value Transpose(Value x, const Axes& order);
@@ -30,6 +34,8 @@ Value Sizes(Builder& b, const std::vector<int64_t>& sizes);
 Value ShapeOf(Value x);
 Value SizeOf(Value x, int64_t axis);  // Of shape [1].
 Value Reshape(Value x, Value shape);
+// Zeros like `like`, with x in the place that starts at `offsets`.
+Value PadAs(Value x, Value like, Value offsets);
 Value BroadcastShape(const std::vector<Value>& tensors);
 Value Expand(Value x, Value shape);
 

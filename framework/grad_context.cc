@@ -50,8 +50,9 @@ Value GradContext::Result(std::string_view slot) {
 
 Value GradContext::Grad(std::string_view slot) { return gradients_.Total(Result(slot)); }
 
-void GradContext::AddGrad(std::string_view slot, Value term) {
-  if (const Value input = source_.Input(slot); gradients_.Wants(input)) gradients_.AddTerm(input, term);
+void GradContext::AddGrad(std::string_view slot, Value term, size_t entry) {
+  const std::span<const Value> inputs = source_.Inputs(slot);
+  if (entry < inputs.size() && gradients_.Wants(inputs[entry])) gradients_.AddTerm(inputs[entry], term);
 }
 
 Names GradContext::Input(std::string_view slot) const {

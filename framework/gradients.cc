@@ -5,6 +5,7 @@
 
 #include "framework/graph/rewriter.h"
 #include "framework/messages.h"
+#include "framework/region_gradients.h"
 
 namespace scull::internal {
 namespace {
@@ -20,14 +21,6 @@ std::vector<Value> Differentiable(const Slots<Value>& slots, const std::vector<S
 }
 
 }  // namespace
-
-std::vector<Node*> ListNodes(Region& region) {
-  std::vector<Node*> nodes;
-  for (Node& node : region.nodes) {
-    if (!node.is_removed && &node != &region.yield()) nodes.push_back(&node);
-  }
-  return nodes;
-}
 
 Gradients::State& Gradients::Of(Value value) {
   if (states_.size() <= value->id) states_.resize(graph_.value_count());
@@ -75,6 +68,7 @@ void Gradients::SpreadWantsThroughBody(const Node& node) {
 }
 
 Value Gradients::ZerosLike(Value value) {
+  if (value.type().is_array) return NewEmptyArray(graph_, value.dtype());
   const Value zeros = Rewriter(end()).Call("fill_any_like", value);
   NameOf(zeros, NameOf(value) + "@ZEROS");
   return zeros;
@@ -83,9 +77,11 @@ Value Gradients::ZerosLike(Value value) {
 Value Gradients::Total(Value value) {
   std::vector<Value>& terms = Of(value).terms;
   // A sum has the LoD of its first term, which must be the value's own.
-  if (terms.empty() || terms[0].type().lod.levels() != value.type().lod.levels())
+  const bool is_array = value.type().is_array;
+  if (terms.empty() || (!is_array && terms[0].type().lod.levels() != value.type().lod.levels()))
     terms.insert(terms.begin(), ZerosLike(value));
-  if (terms.size() > 1) terms.assign(1, Rewriter(end()).Call("sum", {{"X", terms}}));
+  if (terms.size() > 1)
+    terms.assign(1, Rewriter(end()).Call(is_array ? "private_sum_of_array" : "sum", {{"X", terms}}));
   NameGradientOf(value, terms[0]);
   return terms[0];
 }
@@ -95,8 +91,7 @@ void Gradients::Differentiate(const std::vector<Node*>& nodes) {
     Node& node = **next;
     const auto has_gradient = [&](Value output) { return HasGradient(output); };
     const auto passes_gradient = [&](Value output) { return Wants(output) && HasGradient(output); };
-    SCULL_CHECK(!node.body || std::ranges::none_of(node.outputs.all(), passes_gradient), "{}: {}",
-                node.origin, "a gradient would have to pass through it, but loops and branches have none");
+    if (node.body && std::ranges::any_of(node.outputs.all(), passes_gradient)) DifferentiateBody(*this, node);
     if (node.body || !InputWantsGradient(node) ||
         std::ranges::none_of(Differentiable(node.outputs, node.info->outputs), has_gradient))
       continue;
@@ -106,11 +101,27 @@ void Gradients::Differentiate(const std::vector<Node*>& nodes) {
       continue;
     }
     Concerning(node.origin, [&] {
-      SCULL_CHECK(node.info->make_grad != nullptr, "the gradient of {} is not implemented", node.type());
+      if (node.info->make_grad == nullptr) return NoteMissing(node);
       GradContext context(*this, node);
       node.info->make_grad(context);
     });
   }
+}
+
+// Zeros stand in, so that the pass goes on to find the others.
+void Gradients::NoteMissing(const Node& node) {
+  if (std::ranges::count(missing_, node.type(), &decltype(missing_)::value_type::first) == 0)
+    missing_.emplace_back(node.type(), node.origin);
+  for (const Value input : Differentiable(node.inputs, node.info->inputs)) {
+    if (Wants(input)) AddTerm(input, ZerosLike(input));
+  }
+}
+
+void Gradients::CheckNoneIsMissing() const {
+  std::vector<std::string> complaints;
+  for (const auto& [type, origin] : missing_)
+    complaints.push_back(Format("{}: the gradient of {} is not implemented", origin, type));
+  SCULL_CHECK(complaints.empty(), "{}", Join(complaints, "\n"));
 }
 
 // The op itself stays in the program, under its own name. What its gradient needs of the lowering's values is

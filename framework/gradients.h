@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "framework/graph/export.h"
@@ -15,17 +16,16 @@ inline std::string GradName(std::string_view name) { return std::string(name).ap
 // Whether a gradient ends at a computed variable that has the flag stop_gradient.
 enum class StopGradient : uint8_t { kIgnored, kHeeded };
 
-// Those of the region itself, without their bodies'.
-std::vector<Node*> ListNodes(Region& region);
-
-// A backward pass over the root of a graph: which values want a gradient, and the terms that each has
-// received. Its nodes go to the end of the root.
+// A backward pass over a graph: which values want a gradient, and the terms that each has received. Its nodes
+// go to the end of the root, or of the loop or branch that is the gradient of one.
 class Gradients {
  public:
   Gradients(Graph& graph, Exporter& names, StopGradient stop_gradient)
-      : graph_(graph), names_(names), stop_gradient_(stop_gradient) {}
+      : graph_(graph), names_(names), stop_gradient_(stop_gradient), region_(&graph.root()) {}
 
-  Node& end() { return graph_.root().yield(); }
+  Node& end() { return region_->yield(); }
+  // Returns the region that took the nodes so far.
+  Region& AddNodesTo(Region& region) { return *std::exchange(region_, &region); }
 
   void Want(Value value) { Of(value).is_wanted = true; }
   bool Wants(Value value) { return value && Of(value).is_wanted; }
@@ -34,11 +34,16 @@ class Gradients {
 
   void AddTerm(Value value, Value term) { Of(value).terms.push_back(term); }
   bool HasGradient(Value value) { return value && !Of(value).terms.empty(); }
+  std::vector<Value> TakeTerms(Value value) { return std::exchange(Of(value).terms, {}); }
   // The sum of the terms.
   Value Total(Value value);
+  // For a tensor array, that is an empty one.
   Value ZerosLike(Value value);
   // Carries the gradients back through these nodes, from the last to the first.
   void Differentiate(const std::vector<Node*>& nodes);
+
+  // Throws Error if that met ops without a gradient, and names all their types.
+  void CheckNoneIsMissing() const;
 
   // For grad makers that know values by their names.
   const std::string& NameOf(Value value, std::string_view base = "@TEMPORARY");
@@ -57,11 +62,14 @@ class Gradients {
   bool InputWantsGradient(const Node& node);
   void SpreadWantsThroughBody(const Node& node);
   void DifferentiateLowering(Node& node);
+  void NoteMissing(const Node& node);
 
   Graph& graph_;
   Exporter& names_;
   const StopGradient stop_gradient_;
-  std::deque<State> states_;  // By the values' ids.
+  Region* region_;
+  std::vector<std::pair<std::string, Origin>> missing_;  // Each type, and where it was first met.
+  std::deque<State> states_;                             // By the values' ids.
   std::unordered_map<std::string, Value> named_;
 };
 

@@ -22,6 +22,10 @@ inline std::string_view WithoutPrivatePrefix(std::string_view type) {
 inline constexpr int kOnlyPrepared = 1 << 8;  // A constant that the kernel packs. A run sees only its type.
 inline constexpr int kMayLackValue = 1 << 9;  // Its type is unknown if the block that assigns it has not run.
 
+// A trait that only built-in ops have: the result begins with the bytes of the first input, so it may grow
+// where that lies.
+inline constexpr int kAppends = 1 << 8;
+
 struct SlotInfo {
   std::string name;
   int traits = 0;
@@ -110,7 +114,7 @@ struct OpInfo {
   // Registration runs before main, where nothing may throw. So a mistake waits here until the op is used.
   std::string mistake;
 
-  bool Is(OpTraits trait) const { return (traits & trait) != 0; }
+  bool Is(int trait) const { return (traits & trait) != 0; }
   bool Knows(std::string_view attr) const {
     return Declares(attrs, attr) || std::ranges::count(ignored_attrs, attr) > 0 || fixed_attrs.contains(attr);
   }

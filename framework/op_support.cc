@@ -59,7 +59,7 @@ Support Intersect(Support a, const Support& b) {
 }
 
 Support FindSupport(const OpInfo& op, std::vector<const OpInfo*> outer) {
-  if (op.runs_block()) return {{Device::kCpu}, {"any"}};
+  if (op.runs_block()) return {{Device::kCpu}, {"any"}, true};
   Support lowered;
   std::vector<const OpInfo*> parts;
   if (op.lower != nullptr && std::ranges::count(outer, &op) == 0) {

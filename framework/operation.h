@@ -30,6 +30,12 @@ class Slots {
   void Add(Operand operand) { operands_.push_back(operand); }
   void EndSlot() { ends_.push_back(static_cast<uint32_t>(operands_.size())); }
 
+  // To a slot behind which all are empty.
+  void AddTo(size_t slot, Operand operand) {
+    Add(operand);
+    for (; slot < size(); ++slot) ++ends_[slot];
+  }
+
   // The same slots, with convert(slot's index, operand) for each operand.
   template <typename Convert>
   auto Map(const Convert& convert) const {

@@ -27,9 +27,11 @@ class SharedBuffer {
     return value;
   }
 
-  // If `holder` has the memory that Reserve returned last, it goes on reading that but lets go of it.
-  void TakeBack(Tensor& holder) const {
-    if (buffers_[0] && buffers_[0]->data() == holder.bytes()) TensorAccess::SetOwner(holder, nullptr);
+  // If `holder` has the memory that Reserve returned last, and there is room for `bytes`, it goes on reading
+  // that but lets go of it.
+  void TakeBack(Tensor& holder, size_t bytes) const {
+    if (buffers_[0] && buffers_[0]->data() == holder.bytes() && buffers_[0]->capacity() >= bytes)
+      TensorAccess::SetOwner(holder, nullptr);
   }
 
  private:

@@ -14,6 +14,8 @@ struct TensorAccess {
   static void SetDevice(Tensor& tensor, Device device) { tensor.device_ = device; }
   static void SetOwner(Tensor& tensor, std::shared_ptr<void> owner) { tensor.owner_ = std::move(owner); }
 
+  static const std::shared_ptr<void>& OwnerOf(const Tensor& tensor) { return tensor.owner_; }
+
   static Tensor WithoutMemory(TensorType type) {
     Tensor tensor;
     SetType(tensor, std::move(type));

@@ -39,7 +39,8 @@ void Sum(Emitter& out, PendingOp& op) {
   op.attrs.erase("out_dtype");
   const DType dtype = Only(op.outputs, "Out").type.dtype;
   op.inputs["X"] = {&out.Cast(Only(op.inputs, "X"), dtype)};
-  if (!IsFloat(dtype)) op.attrs.merge(AttributeMap{{"in_dtype", Code(dtype)}, {"out_dtype", Code(dtype)}});
+  if (!IsFloat(dtype) && dtype != DType::kComplex64 && dtype != DType::kComplex128)
+    op.attrs.merge(AttributeMap{{"in_dtype", Code(dtype)}, {"out_dtype", Code(dtype)}});
   out.Emit(std::move(op));
 }
 

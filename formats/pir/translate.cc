@@ -9,7 +9,10 @@
 #include "formats/pir/gradient_stops.h"
 #include "formats/pir/graph.h"
 #include "formats/pir/spelling.h"
+#include "formats/pir/training_step.h"
 #include "formats/program_desc.h"
+#include "formats/py_layer.h"
+#include "framework/gradients.h"
 #include "framework/messages.h"
 
 namespace scull::internal::pir {
@@ -31,6 +34,7 @@ class Translator {
   // Returns what the region yields.
   Symbols TranslateOps(const Region& region);
   void TranslateOp(const Operation& op);
+  void DeclareGradients(const Operation& op);
 
   void Input(const Operation& op);
   void Fetch(const Operation& op);
@@ -39,7 +43,8 @@ class Translator {
   void KeepUntranslated(const Operation& op, const std::string& type, const std::vector<Symbols>& results);
   void Assert(const Operation& op);
   void Select(const Operation& op);
-  void Branch(const Region& region, Symbol& condition, const Symbols& results);
+  Op Branch(const Region& region, const Symbols& results);
+  void NameInitialValue(const Operation& op, std::string_view attribute);
   void If(const Operation& op);
   void PyLayer(const Operation& op);
   void While(const Operation& op);
@@ -59,6 +64,8 @@ class Translator {
   std::unordered_set<const Symbol*> shared_;  // Those that stand for several values.
   std::multimap<int64_t, std::string> fetches_;
   std::unordered_set<ValueId> gradient_stops_;
+  TrainingStep step_;
+  bool is_startup_ = false;
 };
 
 template <typename T>
@@ -260,15 +267,12 @@ void Translator::RunBlock(Op op, const std::string& scope_slot) {
   out_.block().ops.push_back(std::move(op));
 }
 
-void Translator::Branch(const Region& region, Symbol& condition, const Symbols& results) {
+Op Translator::Branch(const Region& region, const Symbols& results) {
   out_.OpenBlock();
   const Symbols yielded = TranslateOps(region);
   CheckCount(yielded.size(), results.size(), "yielded values");
   for (size_t i = 0; i < results.size(); ++i) out_.Assign(*yielded[i], *results[i]);
-  Op block = out_.CloseBlock("conditional_block", "Input");
-  block.inputs["Cond"] = {out_.Read(condition)};
-  block.attrs.emplace("is_scalar_condition", true);
-  RunBlock(std::move(block), "Scope");
+  return out_.CloseBlock("conditional_block", "Input");
 }
 
 void Translator::If(const Operation& op) {
@@ -287,7 +291,10 @@ void Translator::If(const Operation& op) {
       const std::string name = NameOf(op, result.id) + (branch == 0 ? ".then" : ".else");
       outcomes[branch].push_back(&out_.Declare(name, {result.types[0]}));
     }
-    Branch(op.regions[branch], *conditions[branch], outcomes[branch]);
+    Op block = Branch(op.regions[branch], outcomes[branch]);
+    block.inputs["Cond"] = {out_.Read(*conditions[branch])};
+    block.attrs.emplace("is_scalar_condition", true);
+    RunBlock(std::move(block), "Scope");
   }
   for (size_t i = 0; i < results.size(); ++i) {
     out_.Append({"select_input",
@@ -297,17 +304,12 @@ void Translator::If(const Operation& op) {
   }
 }
 
-// A branch that is always taken. Its ops must not be differentiated, as the layer has a backward of its own.
 void Translator::PyLayer(const Operation& op) {
   CheckCount(op.regions.size(), 1, "regions");
-  Symbol& always = out_.Temporary({DType::kBool, {1}});
-  out_.Append(
-      {"fill_constant",
-       {},
-       {{"Out", {&always}}},
-       {{"shape", std::vector<int64_t>{1}}, {"dtype", static_cast<int>(DType::kBool)}, {"value", 1.0F}}});
   const Symbols results = DeclareResults(op);
-  Branch(op.regions[0], always, results);
+  Op block = Branch(op.regions[0], results);
+  out_.block().ops.push_back(RunAsPyLayer(block, out_.Temporary({DType::kBool, {1}}).name));
+  RunBlock(std::move(block), "Scope");
   for (size_t i = 0; i < results.size(); ++i) Bind(op.results[i].id, {results[i]});
 }
 
@@ -354,7 +356,9 @@ void Translator::TranslateOp(const Operation& op) {
   if (op.name == "pd_op.while") return While(op);
   if (op.name == "pd_op.assert") return Assert(op);
   if (op.name == "pd_op.select_input" || op.name == "pd_op.select_output") return Select(op);
-  if (op.name == "builtin.shadow_output") return;  // It only keeps a value alive.
+  if (op.name == "builtin.set_parameter") return NameInitialValue(op, "parameter_name");
+  // Except in a startup program, it only keeps a value alive.
+  if (op.name == "builtin.shadow_output") return is_startup_ ? NameInitialValue(op, "output_name") : void();
   if (op.name == "pd_op.create_array" && op.results.size() == 1)
     return Bind(op.results[0].id, DeclareResults(op));
   if (op.name == "builtin.combine") {
@@ -371,10 +375,30 @@ void Translator::TranslateOp(const Operation& op) {
   }
 }
 
+// The op itself is left out. The trainer derives what it would have given.
+void Translator::DeclareGradients(const Operation& op) {
+  for (const Value& result : op.results) {
+    const auto of = step_.gradients.find(result.id);
+    if (of == step_.gradients.end()) continue;
+    SCULL_CHECK(Find(of->second).size() == 1, "value {} is not one tensor", of->second);
+    Symbol& variable = *Find(of->second)[0];
+    Symbol& gradient = out_.Declare(GradName(out_.Read(variable)), {variable.type});
+    Bind(result.id, {&gradient});
+    if (&op == step_.seed)
+      out_.Append({"fill_any_like", {{"X", {&variable}}}, {{"Out", {&gradient}}}, {{"value", 1.0F}}});
+  }
+}
+
+void Translator::NameInitialValue(const Operation& op, std::string_view attribute) {
+  CheckCount(op.operands.size(), 1, "operands");
+  Symbol& value = *Operands(op)[0];
+  out_.Assign(value, out_.Declare(AttrOf<std::string>(op, attribute), {value.type, /*is_parameter=*/false}));
+}
+
 Symbols Translator::TranslateOps(const Region& region) {
   for (const Operation& op : region.ops) {
     if (op.name == "cf.yield") return Concerning(op.name, [&] { return Operands(op); });
-    Concerning(Subject{op}, [&] { TranslateOp(op); });
+    Concerning(Subject{op}, [&] { step_.backward.contains(&op) ? DeclareGradients(op) : TranslateOp(op); });
   }
   return {};
 }
@@ -382,6 +406,8 @@ Symbols Translator::TranslateOps(const Region& region) {
 Program Translator::Translate(const Region& graph) && {
   Survey(graph);
   gradient_stops_ = FindGradientStops(graph);
+  step_ = FindTrainingStep(graph);
+  is_startup_ = std::ranges::count(graph.ops, "builtin.set_parameter", &Operation::name) > 0;
   for (const Operation& op : graph.ops) {
     if (op.name != "pd_op.fetch") continue;
     Concerning(Subject{op}, [&] {

@@ -1,6 +1,7 @@
 #include "framework/graph/export.h"
 
 #include <set>
+#include <utility>
 
 #include "framework/dataflow.h"
 #include "framework/graph/import.h"
@@ -77,12 +78,67 @@ void Exporter::Update(const Node& node) {
     op.outputs[slot] = std::move(names);
 }
 
-void Exporter::Append(const Node& node) {
-  const std::string base = node.type() + "@TEMPORARY";
+void Exporter::Append(Node& node, Block& to) {
+  if (node.body) return AppendWithBody(node, to);
+  // A program spells an op for tensor arrays as that for tensors.
+  constexpr std::string_view kOfArray = "_of_array";
+  std::string type = node.type();
+  if (type.ends_with(kOfArray)) type = WithoutPrivatePrefix(type.substr(0, type.size() - kOfArray.size()));
+  const std::string base = type + "@TEMPORARY";
   // Paddle fills in no defaults for grad ops.
-  block_.ops.push_back({node.type(), Spell(node.inputs, node.info->inputs, base),
-                        Spell(node.outputs, node.info->outputs, base),
-                        DeclaredAttrs(*node.info, node.attrs)});
+  to.ops.push_back({type, Spell(node.inputs, node.info->inputs, base),
+                    Spell(node.outputs, node.info->outputs, base), DeclaredAttrs(*node.info, node.attrs)});
+}
+
+void Exporter::AppendCopy(Value from, Value to, Block& block) {
+  if (from != from->graph->nothing())
+    block.ops.push_back({"assign", {{"X", {Declare(from)}}}, {{"Out", {Declare(to)}}}});
+}
+
+void Exporter::Localize(Value value, Block& block) { locals_.emplace_back(NameOf(value), &block); }
+
+// Each output is a variable that holds the earlier value at first, and that the block assigns last. A loop
+// reads it into a variable of the block's own, so that no result is overwritten before it is assigned.
+void Exporter::AppendWithBody(Node& node, Block& to) {
+  const std::span<const Value> outputs = node.outputs[0];
+  const std::vector<Value>& carried = node.body->parameters;
+  const auto index_of = [&](const Block& block) {
+    return &block == &block_ ? 0 : 1 + std::ranges::find(blocks_, &block, [](const Block& each) {
+                                     return &each;
+                                   }) - blocks_.begin();
+  };
+  Block& body = blocks_.emplace_back(Block{static_cast<int>(index_of(to))});
+  for (size_t i = 0; i < outputs.size(); ++i) AppendCopy(node.inputs[1][i], outputs[i], to);
+  for (size_t i = 0; i < carried.size(); ++i) {
+    if (carried[i]->uses.empty()) continue;
+    AppendCopy(outputs[i], carried[i], body);
+    Localize(carried[i], body);
+  }
+  for (Node* inner : FindNeededNodes(*node.body)) {
+    Append(*inner, body);
+    for (const Value output : inner->outputs.all()) {
+      if (output) Localize(output, body);
+    }
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) AppendCopy(node.body->results()[i], outputs[i], body);
+
+  Op op{.type = node.type(), .attrs = DeclaredAttrs(*node.info, node.attrs)};
+  op.attrs.insert_or_assign("sub_block", Attribute(AttrType::kBlock, {int64_t{index_of(body)}}));
+  op.inputs[node.info->inputs[0].name] = {Declare(carried.empty() ? node.inputs.First(0) : outputs[0])};
+  std::set<std::string> reads;
+  for (const Op& inner : body.ops)
+    ForEachVariable(inner.inputs, [&](const std::string& name) { reads.insert(name); });
+  for (const auto& [name, block] : locals_) reads.erase(block == &body ? name : "");
+  op.inputs[node.info->inputs[1].name].assign(reads.begin(), reads.end());
+  for (const Value output : outputs) op.outputs["Out"].push_back(Declare(output));
+  op.outputs[node.info->outputs[1].name] = {scopes_.emplace_back(DeclareNew(block_, "@SCOPE"))};
+  to.ops.push_back(std::move(op));
+}
+
+std::vector<Block> Exporter::TakeBlocks(const Var& scope) {
+  for (const std::string& name : scopes_) block_.vars[name] = scope;
+  for (const auto& [name, block] : std::exchange(locals_, {})) block->vars.insert(block_.vars.extract(name));
+  return {std::make_move_iterator(blocks_.begin()), std::make_move_iterator(blocks_.end())};
 }
 
 }  // namespace scull::internal

@@ -1,8 +1,11 @@
 #include "framework/graph/graph.h"
-#include "framework/checked_op.h"
 
 #include <algorithm>
 #include <utility>
+
+#include "framework/buffer.h"
+#include "framework/checked_op.h"
+#include "framework/open_types.h"
 
 namespace scull {
 
@@ -31,7 +34,7 @@ void AddUse(Node& node, size_t operand) {
   uses.push_back({&node, operand});
 }
 
-Node& Link(Operation<Value> op, Origin origin, Region& region, std::list<Node>::iterator before) {
+Node& Link(Operation<Value> op, Origin origin, Region& region, std::pmr::list<Node>::iterator before) {
   const auto place = region.nodes.insert(before, Node{std::move(op), std::move(origin)});
   Node& node = *place;
   node.region = &region;
@@ -75,11 +78,34 @@ std::string ToString(const Origin& origin) {
          (origin.position < 0 ? std::string(origin.name) : NameOp(origin.position, origin.name));
 }
 
+std::vector<Node*> ListNodes(Region& region) {
+  std::vector<Node*> nodes;
+  for (Node& node : region.nodes) {
+    if (!node.is_removed && &node != &region.yield()) nodes.push_back(&node);
+  }
+  return nodes;
+}
+
+std::vector<Node*> FindNeededNodes(Region& region, std::span<const Value> also_needed) {
+  std::vector<bool> is_needed(region.graph->value_count());
+  const auto need = [&](Value value) { is_needed[value->id] = true; };
+  std::ranges::for_each(region.results(), need);
+  std::ranges::for_each(also_needed, need);
+  std::vector<Node*> nodes = ListNodes(region);
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    const bool serves = std::ranges::any_of((*node)->outputs.all(),
+                                            [&](Value output) { return output && is_needed[output->id]; });
+    serves || (*node)->is_check ? ForEachRead(**node, need) : void(*node = nullptr);
+  }
+  std::erase(nodes, nullptr);
+  return nodes;
+}
+
 bool Node::HasOnlyResult() const {
   return std::ranges::none_of(outputs.all().subspan(result() ? 1 : 0), IsRead);
 }
 
-Graph::Graph() : root_{this} {
+Graph::Graph() : memory_(MappedMemory()), root_{this, nullptr, {}, std::pmr::list<Node>(&memory_)} {
   NewValue();
   AddYield(root_);
 }
@@ -99,7 +125,9 @@ Node& Graph::Insert(Operation<Value> op, Origin origin, Node& before) {
 }
 
 Region& Graph::AddBody(Node& owner) {
-  owner.body = std::make_unique<Region>(Region{owner.region->graph, &owner});
+  const Region& outer = *owner.region;
+  owner.body = std::make_unique<Region>(
+      Region{outer.graph, &owner, {}, std::pmr::list<Node>(outer.nodes.get_allocator())});
   AddYield(*owner.body);
   return *owner.body;
 }
@@ -112,6 +140,19 @@ void Graph::SetResults(Region& region, std::span<const Value> results) {
   yield.inputs.EndSlot();
 
   for (size_t operand = 0; operand < results.size(); ++operand) AddUse(yield, operand);
+}
+
+Value Graph::AddOutput(Node& owner, Value earlier, Value result, Value parameter) {
+  Node& yield = owner.body->yield();
+  owner.inputs.AddTo(1, earlier);
+  yield.inputs.AddTo(0, result);
+  for (Node* reader : {&owner, &yield}) AddUse(*reader, reader->inputs.all().size() - 1);
+  if (parameter) owner.body->parameters.push_back(parameter);
+  const Value output =
+      NewValue(earlier == nothing() ? result.type() : Generalize(earlier.type(), result.type()));
+  output->producer = &owner;
+  owner.outputs.AddTo(0, output);
+  return output;
 }
 
 void Graph::Move(Node& node, Node& before) {

@@ -67,7 +67,7 @@ struct Node : Operation<Value> {
 
   // The graph keeps these.
   Region* region = nullptr;
-  std::list<Node>::iterator place{};
+  std::pmr::list<Node>::iterator place{};
   SmallVector<uint32_t, 6> use_indices{};  // For each input, where this node stands among its uses.
   bool is_removed = false;
 
@@ -78,9 +78,9 @@ struct Node : Operation<Value> {
 
 struct Region {
   Graph* graph;
-  Node* owner = nullptr;            // Null for the graph's own.
-  std::vector<Value> parameters{};  // The feeds, or a loop's carried values as a round begins.
-  std::list<Node> nodes{};          // The last only reads the results, so that those count as uses.
+  Node* owner;                    // Null for the graph's own.
+  std::vector<Value> parameters;  // The feeds, or a loop's carried values as a round begins.
+  std::pmr::list<Node> nodes;     // The last only reads the results, so that those count as uses.
 
   Node& yield() { return nodes.back(); }
   std::span<const Value> results() const { return nodes.back().inputs.all(); }
@@ -105,6 +105,8 @@ class Graph {
   // The new region has no results yet.
   static Region& AddBody(Node& owner);
   static void SetResults(Region& region, std::span<const Value> results);
+  // Gives a node with a body a further output, and returns that. A loop's body gets `parameter` for it.
+  Value AddOutput(Node& owner, Value earlier, Value result, Value parameter = {});
   static void Move(Node& node, Node& before);
 
   // These remove each node that they leave unread, and let go of each such constant. Nodes stay in their
@@ -147,6 +149,11 @@ void ForEachRead(const Node& node, const Visitor& visit) {
     if (!inner.is_removed) ForEachRead(inner, visit);
   }
 }
+
+// Those of the region itself, without their bodies'.
+std::vector<Node*> ListNodes(Region& region);
+// Those among them that its results, `also_needed` and its checks depend on.
+std::vector<Node*> FindNeededNodes(Region& region, std::span<const Value> also_needed = {});
 
 // One line for each node.
 std::string ToString(const Graph& graph);

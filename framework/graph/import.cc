@@ -6,6 +6,7 @@
 
 #include "framework/assertions.h"
 #include "framework/blocks.h"
+#include "framework/buffer.h"
 #include "framework/checked_op.h"
 #include "framework/messages.h"
 #include "framework/registry.h"
@@ -213,7 +214,7 @@ class Importer {
   Graph& graph_;
   const ImportOptions& options_;
   const BlockAccess access_;
-  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::monotonic_buffer_resource memory_{MappedMemory()};
   // Its keys view the strings of the program, its parameters, `access_` or `variants_`.
   std::pmr::unordered_map<std::string_view, Variable> variables_{&memory_};
   std::vector<std::pair<Value*, Value>> shadowed_;  // What the open bodies have replaced in `variables_`.

@@ -1,6 +1,7 @@
 #include "framework/elements.h"
 #include "framework/open_types.h"
 #include "framework/tensor_array.h"
+#include "operators/control/control_gradients.h"
 #include "operators/control/control_rules.h"
 #include "scull/op_schema.h"
 
@@ -34,6 +35,7 @@ SCULL_REGISTER_OP(write_to_array)
     .Input("I", kNoGradient)
     .Output("Out", kSizedByKernel)
     .InferShape(InferWrite)
+    .GradMaker(MakeWriteGrad)
     .InPir({.name = "array_write"});
 
 SCULL_REGISTER_OP(read_from_array)
@@ -42,6 +44,7 @@ SCULL_REGISTER_OP(read_from_array)
     .Input("I", kNoGradient | kReadByShapeRule)
     .Output("Out")
     .InferShape(InferRead)
+    .GradMaker(MakeReadGrad)
     .InPir("array_read");
 
 SCULL_REGISTER_OP(array_pop)
@@ -57,6 +60,18 @@ SCULL_REGISTER_OP(array_pop)
       ctx.SetOutput("Out", EntryType(ctx.Input("Array")));
     })
     .InPir();
+
+SCULL_REGISTER_OP(array_erase)
+    .Doc(
+        "The tensor array X, as if its entry I had never been written. It serves the gradient of "
+        "write_to_array, and Paddle lacks it.")
+    .Input("X", kArray)
+    .Input("I", kNoGradient)
+    .Output("Out", kSizedByKernel)
+    .InferShape([](ShapeContext& ctx) {
+      CheckOneInteger(ctx, "I");
+      InferLikeX(ctx);
+    });
 
 SCULL_REGISTER_OP(lod_array_length)
     .Doc("The number of entries of the tensor array X, in int64 and with shape [1].")

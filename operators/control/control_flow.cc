@@ -1,6 +1,7 @@
 #include "framework/compose.h"
 #include "framework/op_info.h"
 #include "framework/open_types.h"
+#include "operators/control/control_gradients.h"
 #include "operators/control/control_rules.h"
 
 namespace scull::operators {
@@ -63,12 +64,14 @@ SCULL_REGISTER_OP(while)
 
 SCULL_REGISTER_OP(conditional_block)
     .Doc(
-        "Runs sub_block if Cond is true. Otherwise the variables in Out keep their values, if they have any.")
+        "Runs sub_block if Cond is true. Otherwise the variables in Out keep their values, if they have any. "
+        "No gradient may pass through one that stands for a PyLayer.")
     .Input("Cond")
     .Input("Input", kList | kOptional | kMayLackValue)
     .With(DeclareBlock)
     .Output("Scope", kOptional)
     .Attr("is_scalar_condition", false)
+    .Attr("is_py_layer", false)
     .InferShape(InferConditional);
 
 SCULL_REGISTER_OP(select_input)
@@ -77,6 +80,7 @@ SCULL_REGISTER_OP(select_input)
     .Input("X", kList | kMayLackValue)
     .Output("Out")
     .InferShape(InferSelectInput)
+    .GradMaker(MakeSelectGrad)
     .Is(kMovesOnly);
 
 SCULL_REGISTER_OP(select_output)

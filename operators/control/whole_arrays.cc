@@ -1,6 +1,7 @@
 // The ops that take a tensor array as a whole. A program writes most of them as the op of the same name for
 // tensors, and importing puts private_TYPE_of_array in its place.
 #include "framework/open_types.h"
+#include "operators/control/control_gradients.h"
 #include "operators/control/control_rules.h"
 
 namespace scull::operators {
@@ -32,7 +33,24 @@ SCULL_REGISTER_OP(tensor_array_to_tensor)
     .Attr("axis", 0)
     .Attr("use_stack", false)
     .InferShape(InferJoined)
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("X", ctx.CallAlike("tensor_to_array", {{"OutGrad", ctx.Grad("Out")}}));
+    })
     .InPir("array_to_tensor");
+
+SCULL_REGISTER_OP(tensor_to_array)
+    .Doc(
+        "The reverse of tensor_array_to_tensor: cuts OutGrad into entries that have the shapes of those of "
+        "X.")
+    .Input("X", kArray | kNoGradient)
+    .Input("OutGrad")
+    .Output("Out", kSizedByKernel)
+    .Attr("axis", 0)
+    .Attr("use_stack", false)
+    .InferShape([](ShapeContext& ctx) {
+      CheckSameDType(ctx, "X", "OutGrad");
+      InferLikeX(ctx);
+    });
 
 SCULL_REGISTER_OP(create_array_like)
     .Doc("A tensor array whose entries have the types of those of X, and hold `val` everywhere.")
@@ -46,7 +64,8 @@ SCULL_REGISTER_OP(private_assign_of_array)
     .Doc("The tensor array X, whose entries are shared.")
     .Input("X", kArray)
     .Output("Out", kSizedByKernel)
-    .InferShape(InferLikeX);
+    .InferShape(InferLikeX)
+    .GradMaker([](GradContext& ctx) { ctx.AddGrad("X", ctx.Grad("Out")); });
 
 void InferAnyOfX(ShapeContext& ctx) {
   TensorType common = ctx.Input("X").type();
@@ -58,7 +77,10 @@ SCULL_REGISTER_OP(private_sum_of_array)
     .Doc("Adds tensor arrays entry by entry. Out is as long as the longest.")
     .Input("X", kList | kArray)
     .Output("Out", kSizedByKernel)
-    .InferShape(InferAnyOfX);
+    .InferShape(InferAnyOfX)
+    .GradMaker([](GradContext& ctx) {
+      for (size_t i = 0; i < ctx.Inputs("X").size(); ++i) ctx.AddGrad("X", ctx.Grad("Out"), i);
+    });
 
 SCULL_REGISTER_OP(private_select_input_of_array)
     .Doc("The tensor array X[Mask].")
@@ -68,7 +90,8 @@ SCULL_REGISTER_OP(private_select_input_of_array)
     .InferShape([](ShapeContext& ctx) {
       CheckOneInteger(ctx, "Mask");
       InferAnyOfX(ctx);
-    });
+    })
+    .GradMaker(MakeSelectGrad);
 
 void DeclareBounds(OpSchema& schema) {
   schema.Input("Input", kArray)
@@ -102,7 +125,8 @@ SCULL_REGISTER_OP(private_slice_of_array)
       CheckBounds(ctx);
       const Tensor& array = ctx.Input("Input");
       ctx.SetOutput("Out", ctx.Ints("decrease_axis").empty() ? WithOpenLength(array) : EntryType(array));
-    });
+    })
+    .GradMaker(MakeEntryGrad);
 
 SCULL_REGISTER_OP(private_strided_slice_of_array)
     .Doc("The entries from `starts` up to `ends`, in steps of `strides`.")

@@ -35,6 +35,7 @@ SCULL_REGISTER_OP(crop_tensor)
     .OverriddenBy("OffsetsTensor", kList)
     .OverriddenBy("Offsets")
     .InferShape(Infer)
+    .GradOp(Gradient::kLinear)
     .Is(kMovesOnly)
     .InPir("crop");
 

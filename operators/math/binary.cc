@@ -31,7 +31,12 @@ SCULL_REGISTER_OP(atan2)
     .Input("X2")
     .Output("Out")
     .InferShape(InferAtan2)
-    .InPir();
+    .InPir()
+    .GradMaker([](GradContext& ctx) {
+      const Value share = ctx.Grad("Out") / (Apply("square", ctx["X1"]) + Apply("square", ctx["X2"]));
+      ctx.AddGrad("X1", SumAs(share * ctx["X2"], ctx["X1"]));
+      ctx.AddGrad("X2", SumAs(-share * ctx["X1"], ctx["X2"]));
+    });
 
 SCULL_REGISTER_OP(elementwise_heaviside)
     .Doc("1 where X is positive, Y where it is 0, and otherwise 0, with broadcasting.")
@@ -41,11 +46,18 @@ SCULL_REGISTER_OP(elementwise_heaviside)
     .FixedAttr("axis", -1)
     .IgnoredAttrs({"Scale_x", "Scale_y", "Scale_out", "x_data_format", "y_data_format"})
     .InferShape([](ShapeContext& ctx) { ctx.SetOutput("Out", PairedType(ctx, "X", "Y")); })
-    .InPir("heaviside");
+    .InPir("heaviside")
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("Y", SumAs(ctx.Grad("Out") * (-Apply("abs", Apply("sign", ctx["X"])) + 1), ctx["Y"]));
+    });
 
 SCULL_REGISTER_OP(copysign)
     .Doc("The magnitude of x with the sign of y, with broadcasting.")
-    .With(DeclarePair);
+    .With(DeclarePair)
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad(
+          "x", SumAs(ctx.Grad("out") * Apply("sign", ctx.Result("out")) * Apply("sign", ctx["x"]), ctx["x"]));
+    });
 
 SCULL_REGISTER_OP(nextafter)
     .Doc("The float next to x in the direction of y, with broadcasting.")

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -15,7 +16,8 @@ SCULL_REGISTER_OP(increment)
     .Output("Out")
     .Attr("step", 1.0F)
     .InferShape(Infer)
-    .InPir({.renamed = {{"value", "step"}}});
+    .InPir({.renamed = {{"value", "step"}}})
+    .GradMaker([](GradContext& ctx) { ctx.AddGrad("X", ctx.Grad("Out")); });
 
 }  // namespace
 }  // namespace scull::operators

@@ -1,4 +1,5 @@
 #include "framework/compose.h"
+#include "operators/math/linear_algebra_gradients.h"
 #include "operators/math/linear_systems.h"
 #include "operators/shape_rules.h"
 
@@ -61,21 +62,28 @@ SCULL_REGISTER_OP(matrix_power)
     .Output("Out")
     .RequiredAttr("n", AttrType::kInt)
     .InferShape(InferSquares)
-    .InPir();
+    .InPir()
+    .GradMaker(MakePowerGrad);
 
 SCULL_REGISTER_OP(determinant)
     .Doc("The determinant of each matrix in the last two axes.")
     .Input("Input")
     .Output("Out")
     .InferShape(InferDeterminant)
-    .InPir("det");
+    .InPir("det")
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("Input", ScaledCofactors(ctx["Input"], ctx.Grad("Out") * ctx.Result("Out")));
+    });
 
 SCULL_REGISTER_OP(slogdeterminant)
     .Doc("The signs of the determinants and the logarithms of their magnitudes, stacked on a new first axis.")
     .Input("Input")
     .Output("Out")
     .InferShape(InferSlogdeterminant)
-    .InPir("slogdet");
+    .InPir("slogdet")
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("Input", ScaledCofactors(ctx["Input"], Sum(Slice(ctx.Grad("Out"), 0, 1, 2), {0})));
+    });
 
 SCULL_REGISTER_OP(private_slogdet_v2)
     .Input("X")
@@ -97,7 +105,8 @@ SCULL_REGISTER_OP(cholesky)
     .Output("Out")
     .Attr("upper", false)
     .InferShape(InferSquares)
-    .InPir();
+    .InPir()
+    .GradMaker(MakeCholeskyGrad);
 
 SCULL_REGISTER_OP(solve)
     .Doc(
@@ -108,7 +117,8 @@ SCULL_REGISTER_OP(solve)
     .Input("Y")
     .Output("Out")
     .InferShape(InferSolution<true>)
-    .InPir();
+    .InPir()
+    .GradMaker(MakeSolveGrad);
 
 SCULL_REGISTER_OP(triangular_solve)
     .Doc(
@@ -123,7 +133,8 @@ SCULL_REGISTER_OP(triangular_solve)
     .Attr("transpose", false)
     .Attr("unitriangular", false)
     .InferShape(InferSolution<false>)
-    .InPir();
+    .InPir()
+    .GradMaker(MakeTriangularGrad);
 
 SCULL_REGISTER_OP(cholesky_solve)
     .Doc("The solution of A · Out = X, where Y is what cholesky gives for A with the same `upper`.")

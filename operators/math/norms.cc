@@ -29,6 +29,25 @@ SCULL_REGISTER_OP(dist)
     })
     .InPir();
 
+void MakeRenormGrad(GradContext& ctx) {
+  const Value x = ctx["X"];
+  SCULL_CHECK(x.type().known(), "its gradient needs to know the rank of X");
+  Axes others;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis != x.shape().ResolveAxis(ctx.Int("axis"))) others.push_back(axis);
+  }
+  const auto sum = [&](Value terms) { return others.empty() ? terms : Sum(terms, others, true); };
+  const auto power = [](Value base, Value exponent) { return Apply("elementwise_pow", base, exponent); };
+  const Value p = FullLike(sum(x), ctx.Float("p"));
+  const Value most = FullLike(p, ctx.Float("max_norm"));
+  const Value norm =
+      Apply("elementwise_max", power(sum(power(Apply("abs", x), p)), Apply("reciprocal", p)), most);
+  const Value slope =
+      Apply("sign", x) * power(Apply("abs", x) / norm + (-Apply("abs", Apply("sign", x)) + 1), p + -1);
+  const Value grad = ctx.Grad("Out");
+  ctx.AddGrad("X", most / norm * (grad - Apply("sign", norm - most) * slope * sum(grad * x) / norm));
+}
+
 SCULL_REGISTER_OP(renorm)
     .Doc(
         "X, with each slice across `axis` scaled down if need be, so that its norm of order `p` is max_norm.")
@@ -38,7 +57,8 @@ SCULL_REGISTER_OP(renorm)
     .RequiredAttr("axis", AttrType::kInt)
     .RequiredAttr("max_norm", AttrType::kFloat)
     .InferShape(InferRenorm)
-    .InPir();
+    .InPir()
+    .GradMaker(MakeRenormGrad);
 
 }  // namespace
 }  // namespace scull::operators

@@ -49,7 +49,12 @@ SCULL_REGISTER_OP(trace)
     .Attr("axis1", 0)
     .Attr("axis2", 1)
     .InferShape(InferTrace)
-    .InPir();
+    .InPir()
+    .GradMaker([](GradContext& ctx) {
+      const Value diagonals = ctx.CallAlike("diagonal");
+      const Value spread = Expand(Unsqueeze(ctx.Grad("Out"), {-1}), ShapeOf(diagonals));
+      ctx.AddGrad("Input", ctx.CallAlike("diagonal_grad", {{"Out@GRAD", spread}}));
+    });
 
 }  // namespace
 }  // namespace scull::operators

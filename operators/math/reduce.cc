@@ -33,9 +33,10 @@ TensorType SumType(const ShapeContext& ctx) {
     if (dtype == DType::kBool || dtype == DType::kInt32) dtype = DType::kInt64;
   }
   using enum DType;
-  constexpr std::array kSums{kFloat32, kFloat64, kUInt8, kInt8, kInt16, kInt32, kInt64};
+  constexpr std::array kSums{kFloat32, kFloat64, kComplex64, kComplex128, kUInt8,
+                             kInt8,    kInt16,   kInt32,     kInt64};
   SCULL_CHECK(std::ranges::count(kSums, dtype) > 0,
-              "the sum must be float32, float64, uint8 or a signed integer, but would be {}", dtype);
+              "the sum must be float32, float64, complex, uint8 or a signed integer, but would be {}", dtype);
   return ReducedType(ctx, dtype);
 }
 

@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -75,6 +76,12 @@ void DeclareRecords(OpSchema& schema) {
       .Attr("axis", -1)
       .Attr("dtype", 3)
       .InferShape(InferRecords)
+      .GradMaker([](GradContext& ctx) {
+        const bool is_number = ctx["x"].type().known() && ctx["x"].rank() == 0;
+        ctx.AddGrad(
+            "x", is_number ? ctx.Grad("out")
+                           : AddAlongAxis(ctx["x"], ctx.Result("indices"), ctx.Grad("out"), ctx.Int("axis")));
+      })
       .InPir();
 }
 
@@ -101,18 +108,56 @@ SCULL_REGISTER_OP(cumsum)
     .InferShape(InferScan)
     .GradOp(Gradient::kLinear);
 
+// The sum of grad * exp(x - Out) over the results that hold x. To keep it in range, the positive and the
+// negative terms are added apart, as logarithms.
+void MakeLogcumsumexpGrad(GradContext& ctx) {
+  constexpr double kLogOfNothing = -1e30;
+  const Value out = ctx.Result("Out");
+  const Value x = Reshape(ctx["X"], ShapeOf(out));
+  const auto gather = [&](Value grad) {
+    const Value counts = Apply("logical_and", Apply("greater_than", grad, FullLike(grad, 0)),
+                               Apply("greater_than", out, FullLike(out, kLogOfNothing)));
+    const Value terms = Where(counts, Apply("log", Where(counts, grad, FullLike(grad, 1))) - out,
+                              FullLike(grad, kLogOfNothing));
+    return Apply("exp",
+                 ctx.CallAlike("logcumsumexp", {{"X", terms}}, {{"reverse", !ctx.Bool("reverse")}}) + x);
+  };
+  ctx.AddGrad("X", Reshape(gather(ctx.Grad("Out")) - gather(-ctx.Grad("Out")), ShapeOf(ctx["X"])));
+}
+
 SCULL_REGISTER_OP(logcumsumexp)
     .Doc("log(cumsum(exp(X))), without overflow. As in Paddle, a sum of 0 gives the lowest finite number.")
     .With(DeclareScan)
     .Attr("axis", -1)
     .Attr("flatten", false)
-    .InferShape(InferScan);
+    .InferShape(InferScan)
+    .GradMaker(MakeLogcumsumexpGrad);
+
+// Up to the first zero of a lane, an element's share is a quotient. That zero's is what the products would be
+// without it, and those behind it have none.
+void MakeCumprodGrad(GradContext& ctx) {
+  const Value x = ctx["X"];
+  const auto add_up = [&](Value terms, bool is_reversed, bool is_exclusive) {
+    return Apply("cumsum", terms,
+                 {{"axis", ctx.Int("dim")},
+                  {"reverse", is_reversed != ctx.Bool("reverse")},
+                  {"exclusive", is_exclusive}});
+  };
+  const auto gather = [&](Value products) {
+    return add_up(products * ctx.Grad("Out"), true, ctx.Bool("exclusive"));
+  };
+  const Value zeros = -Apply("abs", Apply("sign", x)) + 1;
+  const Value first_zero = zeros * (-Apply("sign", add_up(zeros, false, true)) + 1);
+  ctx.AddGrad("X", gather(ctx.Result("Out")) / (x + zeros) +
+                       first_zero * gather(ctx.CallAlike("cumprod", {{"X", x + first_zero}})));
+}
 
 SCULL_REGISTER_OP(cumprod)
     .Doc("The running products along `dim`. `exclusive` and `reverse` are as in cumsum.")
     .With(DeclareScan)
     .RequiredAttr("dim", AttrType::kInt)
-    .InferShape(InferCumprod);
+    .InferShape(InferCumprod)
+    .GradMaker(MakeCumprodGrad);
 
 SCULL_REGISTER_OP(cummax)
     .Doc(

@@ -54,14 +54,37 @@ SCULL_REGISTER_OP(polygamma)
       ctx.AddGrad("x", ctx.Grad("out") * Apply("polygamma", ctx["x"], {{"n", ctx.Int("n") + 1}}));
     });
 
+// i1(x) / x, which is 1/2 at 0.
+Value OverX(GradContext& ctx) {
+  const Value zeros = -Apply("abs", Apply("sign", ctx["x"])) + 1;
+  return (ctx.Result("out") + zeros * 0.5) / (ctx["x"] + zeros);
+}
+
+// What the factor exp(-abs(x)) takes from the slope.
+Value Fading(GradContext& ctx) { return Apply("sign", ctx["x"]) * ctx.Result("out"); }
+
 SCULL_REGISTER_OP(i0)
     .Doc("The modified Bessel function of the first kind, of order 0.")
-    .With(DeclareNewerFunction);
+    .With(DeclareNewerFunction)
+    .GradMaker([](GradContext& ctx) { ctx.AddGrad("x", ctx.Grad("out") * Apply("i1", ctx["x"])); });
 SCULL_REGISTER_OP(i1)
     .Doc("The modified Bessel function of the first kind, of order 1.")
-    .With(DeclareNewerFunction);
-SCULL_REGISTER_OP(i0e).Doc("exp(-abs(x)) * i0(x), which does not overflow.").With(DeclareNewerFunction);
-SCULL_REGISTER_OP(i1e).Doc("exp(-abs(x)) * i1(x), which does not overflow.").With(DeclareNewerFunction);
+    .With(DeclareNewerFunction)
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("x", ctx.Grad("out") * (Apply("i0", ctx["x"]) - OverX(ctx)));
+    });
+SCULL_REGISTER_OP(i0e)
+    .Doc("exp(-abs(x)) * i0(x), which does not overflow.")
+    .With(DeclareNewerFunction)
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("x", ctx.Grad("out") * (Apply("i1e", ctx["x"]) - Fading(ctx)));
+    });
+SCULL_REGISTER_OP(i1e)
+    .Doc("exp(-abs(x)) * i1(x), which does not overflow.")
+    .With(DeclareNewerFunction)
+    .GradMaker([](GradContext& ctx) {
+      ctx.AddGrad("x", ctx.Grad("out") * (Apply("i0e", ctx["x"]) - OverX(ctx) - Fading(ctx)));
+    });
 
 }  // namespace
 }  // namespace scull::operators

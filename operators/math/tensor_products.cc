@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/broadcasting.h"
 #include "operators/math/cross_axis.h"
 #include "operators/shape_rules.h"
@@ -33,6 +34,22 @@ SCULL_REGISTER_OP(cross)
     })
     .InPir({.renamed = {{"axis", "dim"}}});
 
+// Each axis of the result is cut in two: that of X, and that of Y.
+void MakeKronGrad(GradContext& ctx) {
+  SCULL_CHECK(ctx.Result("Out").type().known(), "its gradient needs to know the ranks of X and Y");
+  const int rank = ctx.Result("Out").rank();
+  const auto spread = [&](Value x, int side) {
+    std::vector<Value> sizes(2 * rank + 1, Sizes(ctx, {1}));
+    for (int axis = 0; axis < x.rank(); ++axis) sizes[2 * (rank - x.rank() + axis) + side] = SizeOf(x, axis);
+    return Reshape(x, Concat(sizes));
+  };
+  const Value x = spread(ctx["X"], 0);
+  const Value y = spread(ctx["Y"], 1);
+  const Value grad = Reshape(ctx.Grad("Out"), ShapeOf(x) * ShapeOf(y));
+  ctx.AddGrad("X", Reshape(SumAs(grad * y, x), ShapeOf(ctx["X"])));
+  ctx.AddGrad("Y", Reshape(SumAs(grad * x, y), ShapeOf(ctx["Y"])));
+}
+
 SCULL_REGISTER_OP(kron)
     .Doc(
         "The Kronecker product: a block of Y's shape for each element of X, which holds Y times that "
@@ -41,7 +58,8 @@ SCULL_REGISTER_OP(kron)
     .Input("Y")
     .Output("Out")
     .InferShape(InferKron)
-    .InPir();
+    .InPir()
+    .GradMaker(MakeKronGrad);
 
 }  // namespace
 }  // namespace scull::operators

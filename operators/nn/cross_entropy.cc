@@ -163,6 +163,7 @@ SCULL_REGISTER_OP(sigmoid_cross_entropy_with_logits)
     .Attr("normalize", false)
     .Output("Out")
     .InferShape(InferSigmoidLoss)
+    .InPir()
     .GradOp(Gradient::kFromInputs);
 
 }  // namespace

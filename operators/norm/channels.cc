@@ -96,6 +96,22 @@ SCULL_REGISTER_OP(data_norm)
     .IgnoredAttrs({"epsilon", "data_layout", "summary_decay_rate", "sync_stats"})
     .InferShape(InferDataNorm);
 
+void MakeLrnGrad(GradContext& ctx) {
+  const Value base = ctx.Result("MidOut");
+  const double beta = ctx.Float("beta");
+  const Value of_base = ctx.Grad("MidOut") - ctx.Grad("Out") * ctx.Result("Out") / base * beta;
+  // The sum over the channels around each is a difference of running sums.
+  const int axis = ctx.String("data_format") == "NHWC" ? 3 : 1;
+  const int64_t reach = ctx.Int("n") / 2;
+  Axes paddings(8);
+  paddings[2 * axis] = reach + 1;
+  paddings[2 * axis + 1] = reach;
+  const Value sums = Apply("cumsum", Apply("pad", of_base, {{"paddings", paddings}}), {{"axis", axis}});
+  const Value around = Slice(sums, axis, 2 * reach + 1, INT32_MAX) - Slice(sums, axis, 0, -2 * reach - 1);
+  ctx.AddGrad("X", ctx.Grad("Out") * Apply("pow", base, {{"factor", -beta}}) +
+                       ctx["X"] * around * (2 * ctx.Float("alpha")));
+}
+
 SCULL_REGISTER_OP(lrn)
     .Doc(
         "X / MidOut ^ beta, where MidOut is k + alpha * the sum of X's squares in the n channels around "
@@ -109,7 +125,8 @@ SCULL_REGISTER_OP(lrn)
     .Attr("beta", 0.75F)
     .Attr("data_format", "AnyLayout")
     .InferShape(InferLrn)
-    .InPir();
+    .InPir()
+    .GradMaker(MakeLrnGrad);
 
 }  // namespace
 }  // namespace scull::operators

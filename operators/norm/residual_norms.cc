@@ -22,8 +22,18 @@ Value Like(Value rows, Value x) {
 
 void CheckSettings(const Builder& b) {
   SCULL_CHECK(b.Float("epsilon") >= 0, "epsilon must be at least 0, but is {}", b.Float("epsilon"));
-  SCULL_CHECK(b.Float("quant_scale") <= 0, "a result in int8 is not supported, but quant_scale is {}",
-              b.Float("quant_scale"));
+}
+
+void SetResult(Builder& b, Value rows) {
+  if (b.Float("quant_scale") <= 0) return b.Set("out", Like(rows, b["x"]));
+  const Value exact = Apply("clip", rows * (b.Float("quant_max_bound") * b.Float("quant_scale")),
+                            {{"min", b.Attr("quant_min_bound")}, {"max", b.Attr("quant_max_bound")}});
+  Value levels = Apply("round", exact);
+  if (b.Int("quant_round_type") == 0) {
+    const Value is_half = Apply("equal", Apply("abs", exact - levels), FullLike(exact, 0.5));
+    levels = Where(is_half, Apply("round", exact * 0.5) * 2, levels);
+  }
+  b.Set("out", Reshape(Cast(levels, DType::kInt8), ShapeOf(b["x"])));
 }
 
 // As in Paddle, the bias counts only beside a residual.
@@ -42,7 +52,7 @@ void SetRmsNorm(Builder& b, Value rows, Value weight, Value bias, std::string_vi
   Value out = rows * Unsqueeze(inverse, {-1});
   if (weight) out = out * Flat(weight);
   if (bias) out = out + Flat(bias);
-  b.Set("out", Like(out, b["x"]));
+  SetResult(b, out);
   b.Set(inverse_slot, inverse);
 }
 
@@ -71,7 +81,7 @@ void LowerResidualLayerNorm(Builder& b) {
                 {{"X", matrix}, {"Scale", Flat(b["norm_weight"])}, {"Bias", Flat(b["norm_bias"])}},
                 {{"epsilon", b.Attr("epsilon")}});
   const Value sum = !b["residual"] && b["bias"] ? rows + Flat(b["bias"]) : rows;
-  b.Set("out", Like(b["norm_weight"] || b["norm_bias"] ? results[0] : sum, b["x"]));
+  SetResult(b, b["norm_weight"] || b["norm_bias"] ? results[0] : sum);
   b.Set("residual_out", Like(rows, b["x"]));
   b.Set("mean", results[1]);
   b.Set("variance", Apply("rsqrt", results[2] + b.Float("epsilon")));
@@ -89,7 +99,9 @@ void Declare(OpSchema& schema) {
       .Attr("epsilon", 1e-5F)
       .Attr("begin_norm_axis", 1)
       .Attr("quant_scale", -1.0F)
-      .IgnoredAttrs({"quant_round_type", "quant_max_bound", "quant_min_bound"});
+      .Attr("quant_round_type", 0)
+      .Attr("quant_max_bound", 0.0F)
+      .Attr("quant_min_bound", 0.0F);
 }
 
 template <int kWeightTraits>
@@ -110,9 +122,10 @@ void DeclareLayerNorm(OpSchema& schema) {
 SCULL_REGISTER_OP(rms_norm)
     .Doc(
         "residual_out is x + residual + bias, or just x if there is no residual. out is that times inv_var "
-        "and "
-        "norm_weight, plus norm_bias. inv_var is 1 / sqrt(mean square + epsilon), over the axes from "
-        "begin_norm_axis on. quant_scale must not be positive.")
+        "and norm_weight, plus norm_bias. inv_var is 1 / sqrt(mean square + epsilon), over the axes from "
+        "begin_norm_axis on. If quant_scale is positive, out is multiplied by that and by quant_max_bound, "
+        "held within the bounds, and rounded to int8. quant_round_type 0 rounds halves to even, and 1 away "
+        "from 0.")
     .With(DeclareRmsNorm<0>)
     .IgnoredAttrs({"normalized_shape"});
 
@@ -122,8 +135,8 @@ SCULL_REGISTER_OP(fused_bias_residual_layernorm)
     .Doc(
         "residual_out is x + residual_alpha * residual + bias, or just x if there is no residual. out is its "
         "layer_norm; with neither norm_weight nor norm_bias, it is the plain sum of the operands. mean and "
-        "variance are flat, and the latter holds 1 / sqrt(variance + epsilon). quant_scale must not be "
-        "positive.")
+        "variance are flat, and the latter holds 1 / sqrt(variance + epsilon). quant_scale works as in "
+        "rms_norm.")
     .With(DeclareLayerNorm);
 
 // Paddle 2.6 has kernels for these only on a GPU, so a converted model has their parts instead.

@@ -1,6 +1,6 @@
 // Paddle Inference's passes join products and elementwise ops into these. Ours join the parts again.
 #include "operators/named_activation.h"
-#include "scull/op_schema.h"
+#include "operators/optimized/onednn_epilogue.h"
 
 namespace scull::operators {
 namespace {
@@ -10,7 +10,9 @@ void LowerFc(Builder& b) {
   const Value weights =
       b.Bool("padding_weights") ? Slice(Slice(b["W"], 0, 0, -kPadding), 1, 0, -kPadding) : b["W"];
   const Value product = Apply("mul", b["Input"], weights, {{"x_num_col_dims", b.Int("in_num_col_dims")}});
-  b.Set("Out", Activate(b.String("activation_type"), PlusOptional(product, b["Bias"])));
+  const Value out =
+      FinishAsOneDnn(b, Activate(b.String("activation_type"), PlusOptional(product, b["Bias"])));
+  b.Set("Out", b.Ints("fused_reshape2_shape").empty() ? out : Reshape(out, b.Ints("fused_reshape2_shape")));
 }
 
 void LowerRepeatedFc(Builder& b) {
@@ -66,8 +68,8 @@ void LowerFlattenedConcat(Builder& b) {
 SCULL_REGISTER_OP(fc)
     .Doc(
         "The activation of Input times W plus Bias. As in mul, the first in_num_col_dims axes of Input are "
-        "the "
-        "rows. With padding_weights, the last four rows and columns of W are left out.")
+        "the rows. With padding_weights, the last four rows and columns of W are left out. The activation "
+        "and the factor of fused_conv2d follow, and a reshape2 if it has a shape.")
     .Input("Input")
     .Input("W")
     .Input("Bias", kOptional)
@@ -75,10 +77,9 @@ SCULL_REGISTER_OP(fc)
     .Attr("in_num_col_dims", 1)
     .Attr("activation_type", "")
     .Attr("padding_weights", false)
-    .FixedAttr("fuse_activation", "")
-    .FixedAttr("fused_output_scale", 1.0F)
-    .FixedAttr("fused_reshape2_shape", std::vector<int32_t>())
-    .IgnoredAttrs({"fuse_alpha", "fuse_beta", "support_int8", "Scale_in", "Scale_weights", "Scale_out"})
+    .With(DeclareOneDnnEpilogue)
+    .Attr("fused_reshape2_shape", std::vector<int32_t>())
+    .IgnoredAttrs({"support_int8", "Scale_in", "Scale_weights", "Scale_out"})
     .LowersTo(LowerFc)
     .InPir();
 

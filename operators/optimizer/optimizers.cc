@@ -140,25 +140,40 @@ void DeclareSparse(OpSchema& schema) {
       });
 }
 
-SCULL_REGISTER_OP(sgd).Doc("Param - LearningRate * Grad.").With(DeclareDense<Sgd>);
+PirSpelling Spelled(std::vector<std::string_view> operands) {
+  return {.operands = std::move(operands), .overwrites = -1};
+}
+
+PirSpelling SpelledAsAdam() {
+  return Spelled({"Param", "Grad", "LearningRate", "Moment1", "Moment2", "", "Beta1Pow", "Beta2Pow", "",
+                  "SkipUpdate", "beta1", "beta2", "epsilon"});
+}
+
+SCULL_REGISTER_OP(sgd)
+    .Doc("Param - LearningRate * Grad.")
+    .With(DeclareDense<Sgd>)
+    .InPir(Spelled({"Param", "LearningRate", "Grad"}));
 
 SCULL_REGISTER_OP(momentum)
     .Doc(
         "With g = rescale_grad * Grad, plus regularization_coeff * Param for l2_decay: Velocity becomes mu * "
         "Velocity + g. Param moves against that, or with use_nesterov against g + mu * that, times "
         "LearningRate.")
-    .With(DeclareDense<Momentum>);
+    .With(DeclareDense<Momentum>)
+    .InPir(Spelled({"Param", "Grad", "Velocity", "LearningRate"}));
 
 SCULL_REGISTER_OP(adagrad)
     .Doc("Moment grows by Grad², and Param moves against LearningRate * Grad / (sqrt(Moment) + epsilon).")
-    .With(DeclareDense<Adagrad>);
+    .With(DeclareDense<Adagrad>)
+    .InPir(Spelled({"Param", "Grad", "Moment", "LearningRate"}));
 
 SCULL_REGISTER_OP(adadelta)
     .Doc(
         "Param moves against LearningRate * d, where d = Grad * sqrt((AvgSquaredUpdate + epsilon) / "
         "(AvgSquaredGradOut + epsilon)). The two averages follow d² and Grad², and decay by rho. Old "
         "programs have no LearningRate, which then is 1.")
-    .With(DeclareDense<Adadelta>);
+    .With(DeclareDense<Adadelta>)
+    .InPir(Spelled({"Param", "Grad", "AvgSquaredGrad", "AvgSquaredUpdate", "LearningRate"}));
 
 SCULL_REGISTER_OP(adam)
     .Doc(
@@ -167,12 +182,14 @@ SCULL_REGISTER_OP(adam)
         "advance, unless use_global_beta_pow is set. SkipUpdate leaves all as it is. With lazy_mode, a "
         "sparse gradient leaves alone the rows that it lacks; it must then come straight from one lookup, on "
         "the CPU.")
-    .With(DeclareDense<Adam>);
+    .With(DeclareDense<Adam>)
+    .InPir(SpelledAsAdam());
 
 SCULL_REGISTER_OP(adamw)
     .Doc(
         "As adam, without lazy_mode. If with_decay is set, Param first loses LearningRate * coeff of itself.")
-    .With(DeclareDense<AdamW>);
+    .With(DeclareDense<AdamW>)
+    .InPir(SpelledAsAdam());
 
 SCULL_REGISTER_OP(private_sgd).With(DeclareSparse<Sgd>);
 SCULL_REGISTER_OP(private_momentum).With(DeclareSparse<Momentum>);

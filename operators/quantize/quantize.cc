@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 
 // Quantization as Paddle's exports simulate it: the levels are whole numbers, held in float32.
@@ -115,6 +116,20 @@ void InferLinear(ShapeContext& ctx) {
   InferAverage(ctx, kQuantizes && is_per_tensor && !ctx.Bool("is_test"));
 }
 
+// As in Paddle, a gradient passes the rounding as if it were not there.
+void PassStraightThrough(GradContext& ctx) { ctx.AddGrad("X", ctx.Grad("Out")); }
+
+// The gradient that arrives, times each channel's size of a level or divided by that.
+template <bool kQuantizes>
+void MakeLinearGrad(GradContext& ctx) {
+  if (ctx.Bool("only_observer")) return ctx.AddGrad("X", ctx.Grad("Y"));
+  const Value scales = kQuantizes && !ctx.Bool("is_test") ? ctx.Result("OutScale") : ctx["Scale"];
+  const Value steps = Reshape(scales, Axes{-1}) * (1.0 / ((1 << (ctx.Int("bit_length") - 1)) - 1));
+  const Value grad = Apply(kQuantizes ? "elementwise_div" : "elementwise_mul", ctx.Grad("Y"), steps,
+                           {{"axis", std::max<int64_t>(ctx.Int("quant_axis"), -1)}});
+  ctx.AddGrad("X", Reshape(grad, ShapeOf(ctx["X"])));
+}
+
 // The operands that only training reads are left out.
 PirSpelling InTestMode(std::vector<std::string_view> operands) {
   return {.operands = std::move(operands),
@@ -124,14 +139,18 @@ PirSpelling InTestMode(std::vector<std::string_view> operands) {
 }
 
 void DeclareQuantizer(OpSchema& schema) {
-  schema.Input("X").Output("Out").Output("OutScale", kOptional).Attr("bit_length", 8).Attr("round_type", 1);
+  schema.Input("X")
+      .Output("Out")
+      .Output("OutScale", kOptional | kNoGradient)
+      .Attr("bit_length", 8)
+      .Attr("round_type", 1);
 }
 
 void DeclareAverage(OpSchema& schema) {
-  schema.Input("InAccum", kOptional)
-      .Input("InState", kOptional)
-      .Output("OutAccum", kOptional)
-      .Output("OutState", kOptional)
+  schema.Input("InAccum", kOptional | kNoGradient)
+      .Input("InState", kOptional | kNoGradient)
+      .Output("OutAccum", kOptional | kNoGradient)
+      .Output("OutState", kOptional | kNoGradient)
       .Attr("moving_rate", 0.9F);
 }
 
@@ -141,7 +160,7 @@ void DeclareChannelWise(OpSchema& schema) {
 
 void DeclareMoving(OpSchema& schema) {
   schema.With(DeclareQuantizer)
-      .Input("InScale")
+      .Input("InScale", kNoGradient)
       .With(DeclareAverage)
       .Attr("is_test", false)
       .InferShape(InferMovingAbsMax)
@@ -150,10 +169,10 @@ void DeclareMoving(OpSchema& schema) {
 
 void DeclareLinear(OpSchema& schema) {
   schema.Input("X")
-      .Input("Scale")
+      .Input("Scale", kNoGradient)
       .Input("ZeroPoint", kOptional | kNoNeedBuffer)
       .Output("Y")
-      .Output("OutScale", kOptional)
+      .Output("OutScale", kOptional | kNoGradient)
       .With(DeclareAverage)
       .Attr("quant_axis", 0)
       .Attr("bit_length", 8)
@@ -181,6 +200,7 @@ SCULL_REGISTER_OP(fake_quantize_abs_max)
 SCULL_REGISTER_OP(fake_quantize_dequantize_abs_max)
     .Doc("fake_quantize_abs_max, times OutScale / top.")
     .With(DeclareQuantizer)
+    .GradMaker(PassStraightThrough)
     .InferShape(InferAbsMax)
     .InPir();
 
@@ -192,6 +212,7 @@ SCULL_REGISTER_OP(fake_channel_wise_quantize_abs_max)
 SCULL_REGISTER_OP(fake_channel_wise_quantize_dequantize_abs_max)
     .Doc("fake_quantize_dequantize_abs_max, with a scale for each position on quant_axis.")
     .With(DeclareChannelWise)
+    .GradMaker(PassStraightThrough)
     .InPir();
 
 SCULL_REGISTER_OP(fake_quantize_moving_average_abs_max)
@@ -202,14 +223,15 @@ SCULL_REGISTER_OP(fake_quantize_moving_average_abs_max)
 
 SCULL_REGISTER_OP(fake_quantize_dequantize_moving_average_abs_max)
     .Doc("fake_quantize_moving_average_abs_max, times OutScale / top.")
-    .With(DeclareMoving);
+    .With(DeclareMoving)
+    .GradMaker(PassStraightThrough);
 
 SCULL_REGISTER_OP(fake_quantize_range_abs_max)
     .Doc("fake_quantize_abs_max with the scale InScale. It needs is_test, and nothing may read OutScales.")
     .With(DeclareQuantizer)
-    .Input("InScale")
+    .Input("InScale", kNoGradient)
     .Input("Iter", kOptional | kNoNeedBuffer)
-    .Output("OutScales", kOptional)
+    .Output("OutScales", kOptional | kNoGradient)
     .Attr("window_size", 10000)
     .Attr("is_test", false)
     .InferShape(InferRangeAbsMax)
@@ -221,16 +243,17 @@ SCULL_REGISTER_OP(moving_average_abs_max_scale)
         "unless is_test is set.")
     .Input("X")
     .Output("Out", kOptional)
-    .Output("OutScale", kOptional)
+    .Output("OutScale", kOptional | kNoGradient)
     .With(DeclareAverage)
     .Attr("is_test", false)
     .InferShape(InferObserver)
+    .GradMaker(PassStraightThrough)
     .InPir(InTestMode({"X", "", ""}));
 
 SCULL_REGISTER_OP(fake_dequantize_max_abs)
     .Doc("X * Scale / max_range.")
     .Input("X")
-    .Input("Scale")
+    .Input("Scale", kNoGradient)
     .Output("Out")
     .RequiredAttr("max_range", AttrType::kFloat)
     .InferShape(InferDequantize)
@@ -255,12 +278,14 @@ SCULL_REGISTER_OP(quantize_linear)
         "negative. Without is_test, the scales are X's largest magnitudes, or the one is a moving average. "
         "With only_observer, Y is X. As in Paddle, ZeroPoint is not read.")
     .With(DeclareLinear)
-    .InferShape(InferLinear<true>);
+    .InferShape(InferLinear<true>)
+    .GradMaker(MakeLinearGrad<true>);
 
 SCULL_REGISTER_OP(dequantize_linear)
     .Doc("X * Scale / top, for the float32 or int8 levels of quantize_linear. With only_observer, Y is X.")
     .With(DeclareLinear)
-    .InferShape(InferLinear<false>);
+    .InferShape(InferLinear<false>)
+    .GradMaker(MakeLinearGrad<false>);
 
 }  // namespace
 }  // namespace scull::operators

@@ -20,16 +20,13 @@ int64_t CheckScores(const ShapeContext& ctx, Name emissions, int rank, int64_t e
   return tags;
 }
 
-void InferCrfDecoding(ShapeContext& ctx) {
+// Returns the number of sequences.
+int64_t CheckTagged(const ShapeContext& ctx) {
   const Tensor& emission = ctx.Input("Emission");
   const bool is_padded = ctx.OptionalInput("Length") != nullptr;
   CheckScores(ctx, "Emission", is_padded ? 3 : 2, 2);
-  const Shape path{emission.shape()[0], is_padded ? emission.shape()[1] : 1};
-  if (is_padded) {
-    CheckOneForEachSequence(ctx, "Length", path[0]);
-  } else {
-    CountFlatSequences(ctx, "Emission");
-  }
+  const int64_t sequences = is_padded ? emission.shape()[0] : CountFlatSequences(ctx, "Emission");
+  if (is_padded) CheckOneForEachSequence(ctx, "Length", sequences);
   if (const Tensor* label = ctx.OptionalInput("Label")) {
     CheckIntegers(ctx, "Label");
     const Shape steps = emission.shape().Slice(0, emission.rank() - 1);
@@ -37,7 +34,15 @@ void InferCrfDecoding(ShapeContext& ctx) {
                 "Label must have one tag for each of Emission's {} steps, but has shape {}", steps,
                 label->shape());
   }
-  ctx.SetOutput("ViterbiPath", {DType::kInt64, path, emission.lod()});
+  return sequences;
+}
+
+void InferCrfDecoding(ShapeContext& ctx) {
+  CheckTagged(ctx);
+  const Tensor& emission = ctx.Input("Emission");
+  ctx.SetOutput(
+      "ViterbiPath",
+      {DType::kInt64, {emission.shape()[0], emission.rank() == 3 ? emission.shape()[1] : 1}, emission.lod()});
 }
 
 void InferViterbiDecode(ShapeContext& ctx) {
@@ -69,9 +74,39 @@ SCULL_REGISTER_OP(crf_decoding)
     .Input("Transition")
     .Input("Label", kOptional)
     .Input("Length", kOptional)
-    .Output("ViterbiPath")
+    .Output("ViterbiPath", kNoGradient)
     .InferShape(InferCrfDecoding)
     .InPir();
+
+SCULL_REGISTER_OP(linear_chain_crf)
+    .Doc(
+        "Minus the logarithm of the probability of each sequence's tags, when paths are scored as in "
+        "crf_decoding. Where Label is "
+        "ignore_index, any tag counts. Nothing but the gradient may read the other three outputs, which are "
+        "empty.")
+    .Input("Emission")
+    .Input("Transition")
+    .Input("Label", kNoGradient)
+    .Input("Length", kOptional | kNoGradient)
+    .Output("LogLikelihood")
+    .Output("Alpha", kOptional | kNoGradient)
+    .Output("EmissionExps", kOptional | kNoGradient)
+    .Output("TransitionExps", kOptional | kNoGradient)
+    .Attr("ignore_index", -100)
+    .InferShape([](ShapeContext& ctx) {
+      ctx.SetOutput("LogLikelihood", {ctx.Input("Emission").dtype(), {CheckTagged(ctx), 1}});
+      for (const Name slot : {Name("Alpha"), Name("EmissionExps"), Name("TransitionExps")})
+        ctx.SetOutput(slot, {ctx.Input("Emission").dtype(), {0}});
+    })
+    .GradOp(Gradient::kFromInputs, [](OpSchema& grad) {
+      for (const char* slot : {"Alpha", "EmissionExps", "TransitionExps"})
+        grad.Input(slot, kOptional | kNoNeedBuffer);
+      grad.InferShape([](ShapeContext& ctx) {
+        CheckType(ctx, "LogLikelihood@GRAD", {ctx.Input("Emission").dtype(), {CheckTagged(ctx), 1}});
+        ctx.SetOutput("Emission@GRAD", ctx.Input("Emission").type());
+        ctx.SetOutput("Transition@GRAD", ctx.Input("Transition").type());
+      });
+    });
 
 SCULL_REGISTER_OP(viterbi_decode)
     .Doc(
@@ -82,7 +117,7 @@ SCULL_REGISTER_OP(viterbi_decode)
     .Input("Transition")
     .Input("Length", kReadByShapeRule)
     .Output("Scores")
-    .Output("Path")
+    .Output("Path", kNoGradient)
     .Attr("include_bos_eos_tag", true)
     .InferShape(InferViterbiDecode)
     .InPir();

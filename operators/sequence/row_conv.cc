@@ -20,6 +20,7 @@ SCULL_REGISTER_OP(row_conv)
     .Input("Filter")
     .Output("Out")
     .InferShape(Infer)
+    .GradOp(Gradient::kBilinear)
     .InPir();
 
 }  // namespace

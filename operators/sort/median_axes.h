@@ -7,7 +7,7 @@
 namespace scull {
 
 // The axes over which a median of x is taken: those that `axis` lists, or all if it is empty.
-inline std::bitset<Shape::kMaxRank> ReadMedianAxes(const OpContext& ctx, const Shape& x) {
+inline std::bitset<Shape::kMaxRank> ReadMedianAxes(const auto& ctx, const Shape& x) {
   std::bitset<Shape::kMaxRank> listed;
   for (const int64_t entry : ctx.Ints("axis")) {
     const int axis = (x.rank() == 0 ? Shape{1} : x).ResolveAxis(entry);

@@ -1,3 +1,6 @@
+#include <numeric>
+
+#include "framework/compose.h"
 #include "operators/shape_rules.h"
 #include "operators/sort/median_axes.h"
 
@@ -21,8 +24,17 @@ void SetChosen(ShapeContext& ctx, int64_t least) {
   ctx.SetOutput("Indices", {DType::kInt64, shape});
 }
 
+void MakeChoiceGrad(GradContext& ctx) {
+  if (ctx["X"].type().known() && ctx["X"].rank() == 0) return ctx.AddGrad("X", ctx.Grad("Out"));
+  const int64_t axis = ctx.Int("axis");
+  const auto with_axis = [&](Value x) { return ctx.Bool("keepdim") ? x : Unsqueeze(x, {axis}); };
+  ctx.AddGrad("X",
+              AddAlongAxis(ctx["X"], with_axis(ctx.Result("Indices")), with_axis(ctx.Grad("Out")), axis));
+}
+
 void DeclareChoice(OpSchema& schema) {
-  schema.Input("X")
+  schema.GradMaker(MakeChoiceGrad)
+      .Input("X")
       .Output("Out")
       .Output("Indices", kNoGradient)
       .Attr("axis", -1)
@@ -64,6 +76,27 @@ void SetMedians(ShapeContext& ctx, const Tensor& x, Name values, Name places) {
 
 void DeclareMedian(OpSchema& schema) { schema.Attr("keepdim", true).Attr("mode", "avg").InPir(); }
 
+// The reduced axes become one lane, in which the places count.
+void MakeMedianGrad(GradContext& ctx, const char* input, const char* values, const char* places) {
+  const Value x = ctx[input];
+  SCULL_CHECK(x.type().known(), "its gradient needs to know the rank of {}", input);
+  if (x.rank() == 0) return ctx.AddGrad(input, ctx.Grad(values));
+  const auto reduced = ReadMedianAxes(ctx, x.shape());
+  Axes order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](int64_t axis) { return !reduced[axis]; });
+  Axes back(order);
+  for (int axis = 0; axis < x.rank(); ++axis) back[order[axis]] = axis;
+  const Value turned = Transpose(x, order);
+  const Value grads = Reshape(ctx.Grad(values), Axes{-1, 1});
+  const bool averages = ctx.String("mode") == "avg";
+  const Value indices = Reshape(ctx.Result(places), Axes{-1, averages ? 2 : 1});
+  const Value lanes = Reshape(turned, Concat({SizeOf(grads, 0), Sizes(ctx, {-1})}));
+  const Value is_found = Cast(Apply("greater_equal", indices, FullLike(indices, 0)), x.dtype());
+  const Value spread = AddAlongAxis(lanes, indices, is_found * grads * (averages ? 0.5 : 1), 1);
+  ctx.AddGrad(input, Transpose(Reshape(spread, ShapeOf(turned)), back));
+}
+
 SCULL_REGISTER_OP(nanmedian)
     .Doc(
         "The median of the elements that are not NaN, over the listed axes or over all. Of two middle ones, "
@@ -75,7 +108,8 @@ SCULL_REGISTER_OP(nanmedian)
     .Output("MedianIndex", kNoGradient)
     .Attr("axis", std::vector<int32_t>())
     .With(DeclareMedian)
-    .InferShape([](ShapeContext& ctx) { SetMedians(ctx, ctx.Input("X"), "Out", "MedianIndex"); });
+    .InferShape([](ShapeContext& ctx) { SetMedians(ctx, ctx.Input("X"), "Out", "MedianIndex"); })
+    .GradMaker([](GradContext& ctx) { MakeMedianGrad(ctx, "X", "Out", "MedianIndex"); });
 
 SCULL_REGISTER_OP(median)
     .Doc("As nanmedian, but where there is a NaN, the first one is the median. `medians` holds the places.")
@@ -84,7 +118,8 @@ SCULL_REGISTER_OP(median)
     .Output("medians", kNoGradient)
     .Attr("axis", std::vector<int64_t>())
     .With(DeclareMedian)
-    .InferShape([](ShapeContext& ctx) { SetMedians(ctx, ctx.Input("x"), "out", "medians"); });
+    .InferShape([](ShapeContext& ctx) { SetMedians(ctx, ctx.Input("x"), "out", "medians"); })
+    .GradMaker([](GradContext& ctx) { MakeMedianGrad(ctx, "x", "out", "medians"); });
 
 }  // namespace
 }  // namespace scull::operators

@@ -79,7 +79,12 @@ SCULL_REGISTER_OP(gumbel_softmax)
                   ctx.Float("temperature"));
       InferLikeX(ctx);
     })
-    .InPir();
+    .InPir()
+    .GradMaker([](GradContext& ctx) {
+      const Value out = ctx.Result("Out");
+      const Value pull = ctx.CallAlike("softmax_grad", {{"Out", out}, {"Out@GRAD", ctx.Grad("Out")}});
+      ctx.AddGrad("X", pull * (1 / ctx.Float("temperature")));
+    });
 
 }  // namespace
 }  // namespace scull::operators

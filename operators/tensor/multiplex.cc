@@ -1,3 +1,4 @@
+#include "framework/compose.h"
 #include "operators/tensor/indexing.h"
 
 namespace scull::operators {
@@ -22,7 +23,19 @@ SCULL_REGISTER_OP(multiplex)
     .Output("Out")
     .InferShape(Infer)
     .Is(kMovesOnly)
-    .InPir();
+    .InPir()
+    .GradMaker([](GradContext& ctx) {
+      const Value grad = ctx.Grad("Out");
+      const Value ids = Reshape(ctx["Ids"], Axes{-1});
+      for (size_t i = 0; i < ctx.Inputs("X").size(); ++i) {
+        const Value is_chosen =
+            Cast(Apply("equal", ids, FullLike(ids, static_cast<double>(i))), DType::kInt32);
+        ctx.AddGrad("X",
+                    ctx.Call("multiplex", {{"X", {FullLike(grad, 0), grad}},
+                                           {"Ids", Reshape(is_chosen, ShapeOf(ctx["Ids"]))}}),
+                    i);
+      }
+    });
 
 }  // namespace
 }  // namespace scull::operators

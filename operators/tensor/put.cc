@@ -33,7 +33,8 @@ SCULL_REGISTER_OP(index_put)
     .Output("out")
     .Attr("accumulate", false)
     .InferShape(InferIndexPut)
-    .InPir();
+    .InPir()
+    .GradOp(Gradient::kLinear);
 
 void InferPutAlongAxis(ShapeContext& ctx) {
   CheckIndexAlongAxis(ctx);
@@ -44,6 +45,42 @@ void InferPutAlongAxis(ShapeContext& ctx) {
   const auto fits = [](int64_t part, int64_t whole) { return whole == kUnknownSize || part <= whole; };
   SCULL_CHECK(std::ranges::equal(index, value, fits), "Value {} must cover Index {}", value, index);
   ctx.SetOutput("Result", ctx.Input("Input").type());
+}
+
+void MakePutAlongAxisGrad(GradContext& ctx) {
+  const Value input = ctx["Input"];
+  const Value index = ctx["Index"];
+  const Value value =
+      ctx.Call("crop", {{"X", ctx["Value"]}, {"Y", index}, {"Offsets", FullLike(ShapeOf(index), 0)}});
+  const Value out = ctx.Result("Result");
+  const auto take = [&](Value from) { return ctx.CallAlike("take_along_axis", {{"Input", from}}); };
+  const auto count = [&](Value marks) { return AddAlongAxis(input, index, marks, ctx.Int("Axis")); };
+  const auto equals = [&](Value a, Value b) { return Cast(Apply("equal", a, b), input.dtype()); };
+  const std::string& reduce = ctx.String("Reduce");
+  // How much each element of Input, and each value, weighs in the result.
+  Value own = ctx.Bool("Include_self") && reduce != "assign" ? FullLike(input, 1)
+                                                             : -Apply("sign", count(FullLike(value, 1))) + 1;
+  Value put = FullLike(value, 1);
+  Value grad = ctx.Grad("Result");
+  if (reduce == "assign") {
+    const Value numbers = Apply("cumsum", put, {{"axis", ctx.Attr("Axis")}});
+    put = equals(take(ctx.CallAlike("put_along_axis", {{"Value", numbers}})), numbers);
+  } else if (reduce.starts_with("mul")) {
+    const auto product = [&](Value x, Value factors) {
+      return ctx.CallAlike("put_along_axis", {{"Input", x}, {"Value", factors}});
+    };
+    const Value zeros = equals(value, FullLike(value, 0));
+    put = take(product(input, value + zeros)) / (value + zeros) * equals(take(count(zeros)), zeros);
+    own = own * product(FullLike(input, 1), value);
+  } else if (reduce != "add") {
+    if (reduce != "mean") {
+      own = own * equals(input, out);
+      put = equals(value, take(out));
+    }
+    grad = grad / (own + count(put));
+  }
+  ctx.AddGrad("Input", grad * own);
+  ctx.AddGrad("Value", PadAs(take(grad) * put, ctx["Value"], FullLike(ShapeOf(index), 0)));
 }
 
 SCULL_REGISTER_OP(put_along_axis)
@@ -62,7 +99,8 @@ SCULL_REGISTER_OP(put_along_axis)
     .Attr("floors_mean", false)
     .InferShape(InferPutAlongAxis)
     .InPir({.renamed = {{"axis", "Axis"}, {"reduce", "Reduce"}, {"include_self", "Include_self"}},
-            .implied = {{"floors_mean", true}}});
+            .implied = {{"floors_mean", true}}})
+    .GradMaker(MakePutAlongAxisGrad);
 
 void InferIndexAdd(ShapeContext& ctx) {
   const Tensor& x = ctx.Input("X");

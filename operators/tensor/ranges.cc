@@ -49,6 +49,26 @@ SCULL_REGISTER_OP(range)
     .InferShape(InferRange)
     .InPir({.name = "arange", .renamed = {{"dtype", ""}}});
 
+// Unlike range, it includes its end.
+void LowerClosedRange(Builder& b) {
+  const auto read = [&](const char* slot) { return Reshape(Cast(b[slot], DType::kFloat64), Axes{1}); };
+  const Value start = read("Start");
+  const Value step = read("Step");
+  const Value count = Apply("floor", (read("End") - start) / step) + 1;
+  const Value indices =
+      b.Call("range", {{"Start", FullLike(count, 0)}, {"End", count}, {"Step", FullLike(count, 1)}});
+  b.Set("Out", Cast(indices * step + start, DTypeFromCode(b.Int("dtype"))));
+}
+
+SCULL_REGISTER_OP(private_range_v2)
+    .Input("Start", kNoGradient)
+    .Input("End", kNoGradient)
+    .Input("Step", kNoGradient)
+    .Output("Out", kNoGradient)
+    .RequiredAttr("dtype", AttrType::kInt)
+    .LowersTo(LowerClosedRange)
+    .InPir();
+
 void InferLinspace(ShapeContext& ctx) {
   for (const Name slot : {Name("Start"), Name("Stop"), Name("Num")}) CheckScalar(ctx, slot);
   CheckIntegers(ctx, "Num");

@@ -24,7 +24,7 @@ class GradContext : public Builder {
   // The gradient that arrives at an output, or zeros if none does.
   Value Grad(std::string_view slot);
   // Adds a term to an input's gradient. Ops that no wanted gradient needs are left out of the program.
-  void AddGrad(std::string_view slot, Value term);
+  void AddGrad(std::string_view slot, Value term, size_t entry = 0);
 
   // The rest is for grad ops with several outputs, and knows variables by their names.
   using Names = std::vector<std::string>;

@@ -37,11 +37,20 @@ void Pop(KernelContext& ctx) {
   SetArray(ctx, "ArrayOut", array.dtype(), std::move(rest));
 }
 
+void Erase(KernelContext& ctx) {
+  const Tensor& array = ctx.Input("X");
+  std::vector<Tensor> entries(EntriesOf(array).begin(), EntriesOf(array).end());
+  if (const int64_t position = Integers(ctx.Input("I"))[0]; position >= 0 && position < array.size())
+    entries[position] = {};
+  SetArray(ctx, "Out", array.dtype(), std::move(entries));
+}
+
 void Length(KernelContext& ctx) { *ctx.Output("Out").data<int64_t>() = ctx.Input("X").size(); }
 
 SCULL_REGISTER_KERNEL(write_to_array, Device::kCpu, Write);
 SCULL_REGISTER_KERNEL(read_from_array, Device::kCpu, Read);
 SCULL_REGISTER_KERNEL(array_pop, Device::kCpu, Pop);
+SCULL_REGISTER_KERNEL(array_erase, Device::kCpu, Erase);
 SCULL_REGISTER_KERNEL(lod_array_length, Device::kCpu, Length);
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "framework/registry.h"
 #include "kernels/cpu/control/array_entries.h"
 #include "kernels/cpu/integers.h"
+#include "kernels/cpu/strided_copy.h"
 #include "operators/tensor/slicing.h"
 #include "scull/kernel.h"
 
@@ -58,6 +59,25 @@ void Join(KernelContext& ctx) {
   });
 }
 
+void Cut(KernelContext& ctx) {
+  const Tensor& array = ctx.Input("X");
+  const Tensor& whole = ctx.Input("OutGrad");
+  const int axis = whole.shape().ResolveAxis(ctx.Int("axis"));
+  std::vector<Tensor> entries(array.size());
+  for (int64_t i = 0, start = 0; i < array.size(); ++i) {
+    Tensor& entry = entries[i] = Tensor::Uninitialized(WrittenEntry(array, i).type());
+    Shape piece = whole.shape();
+    piece[axis] = ctx.Bool("use_stack") || axis >= entry.rank() ? 1 : entry.shape()[axis];
+    SCULL_CHECK(entry.dtype() == whole.dtype() && piece.Count() == entry.size() &&
+                    start + piece[axis] <= whole.shape()[axis],
+                "OutGrad is {}, and has no part for entry {}, which is {}", whole.type(), i, entry.type());
+    if (entry.size() > 0)
+      CopyFromView(ctx.cpu(), whole, StridedView(whole.shape()).Narrow(axis, start, piece[axis]), entry);
+    start += piece[axis];
+  }
+  SetArray(ctx, "Out", array.dtype(), std::move(entries));
+}
+
 void FillLike(KernelContext& ctx) {
   std::vector<Tensor> filled;
   for (const Tensor& entry : EntriesOf(ctx.Input("X"))) {
@@ -77,7 +97,7 @@ void Sum(KernelContext& ctx) {
     for (const Tensor* array : ctx.Inputs("X")) {
       if (i < array->size() && EntriesOf(*array)[i].type().known()) terms.push_back(&EntriesOf(*array)[i]);
     }
-    if (!terms.empty()) sums[i] = Compute(ctx, "sum", terms, {});
+    if (!terms.empty()) sums[i] = terms.size() == 1 ? *terms[0] : Compute(ctx, "sum", terms, {});
   }
   SetArray(ctx, "Out", ctx.Input("X").dtype(), std::move(sums));
 }
@@ -113,6 +133,7 @@ void Slice(KernelContext& ctx) {
 void StridedSlice(KernelContext& ctx) { TakeEntries(ctx, Slicing::OfStridedSlice(ctx)); }
 
 SCULL_REGISTER_KERNEL(tensor_array_to_tensor, Device::kCpu, Join);
+SCULL_REGISTER_KERNEL(tensor_to_array, Device::kCpu, Cut);
 SCULL_REGISTER_KERNEL(create_array_like, Device::kCpu, FillLike);
 SCULL_REGISTER_KERNEL(private_sum_of_array, Device::kCpu, Sum);
 SCULL_REGISTER_KERNEL(private_assign_of_array, Device::kCpu, Assign);

@@ -1,6 +1,8 @@
 #include "kernels/cpu/broadcast_copy.h"
 #include "kernels/cpu/cast_tensor.h"
+#include "kernels/cpu/math/complex_elements.h"
 #include "kernels/cpu/reduction.h"
+#include "kernels/cpu/strided_copy.h"
 #include "operators/math/reduced_shape.h"
 #include "scull/kernel.h"
 
@@ -19,10 +21,25 @@ void SumAsSmallInteger(KernelContext& ctx) {
   CastTensor(ctx.cpu(), sums, out);
 }
 
+// The real and the imaginary parts lie along a further axis.
+template <typename T>
+void SumComplex(KernelContext& ctx) {
+  Tensor x = ctx.Input("X");
+  if (const DType dtype = ctx.Output("Out").dtype(); x.dtype() != dtype) {
+    x = ScratchTensor(ctx.cpu(), dtype, x.shape());
+    CastRealOrComplex(ctx.cpu(), ctx.Input("X"), x);
+  }
+  Tensor sums = PartsOf(ctx.Output("Out"));
+  SumToShape<T>(ctx.cpu(), Tensor::Wrap({sums.dtype(), Shape(x.shape()).Append(2)}, x.bytes()),
+                Shape(ReadReduction(ctx).kept).Append(2), sums);
+}
+
 void Sum(KernelContext& ctx) {
   switch (ctx.Output("Out").dtype()) {
     case DType::kFloat32: return SumAs<float>(ctx);
     case DType::kFloat64: return SumAs<double>(ctx);
+    case DType::kComplex64: return SumComplex<float>(ctx);
+    case DType::kComplex128: return SumComplex<double>(ctx);
     case DType::kInt32: return SumAs<int32_t>(ctx);
     case DType::kInt64: return SumAs<int64_t>(ctx);
     default: return SumAsSmallInteger(ctx);
@@ -50,6 +67,13 @@ void Mean(KernelContext& ctx) {
 }
 
 template <typename T>
+void MeanOfComplex(KernelContext& ctx) {
+  SumComplex<T>(ctx);
+  Tensor parts = PartsOf(ctx.Output("Out"));
+  Divide(parts, ReadReduction(ctx).terms, parts.data<T>());
+}
+
+template <typename T>
 void MeanGrad(KernelContext& ctx) {
   const ReducedShape reduced = ReadReduction(ctx);
   const Tensor& out_grad = ctx.Input("Out@GRAD");
@@ -61,6 +85,7 @@ void MeanGrad(KernelContext& ctx) {
 SCULL_REGISTER_KERNEL(reduce_sum, Device::kCpu, Sum);
 SCULL_REGISTER_TYPED_KERNEL(reduce_sum_grad, Device::kCpu, SumGrad, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_mean, Device::kCpu, Mean, float, double);
+SCULL_REGISTER_COMPLEX_KERNEL(reduce_mean, MeanOfComplex);
 SCULL_REGISTER_TYPED_KERNEL(reduce_mean_grad, Device::kCpu, MeanGrad, float, double);
 
 }  // namespace

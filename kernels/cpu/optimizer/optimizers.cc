@@ -139,6 +139,7 @@ SCULL_REGISTER_TYPED_KERNEL(adam, Device::kCpu, Kernels<update::Adam>::Tuned, fl
 SCULL_REGISTER_TYPED_KERNEL(private_adam, Device::kCpu, Kernels<update::Adam>::Sparse, float, double);
 
 SCULL_REGISTER_TYPED_KERNEL(adamw, Device::kCpu, Kernels<update::AdamW>::Plain, float, double);
+SCULL_REGISTER_TYPED_KERNEL(adamw, Device::kCpu, Kernels<update::AdamW>::Tuned, float).Priority(kTuned);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -45,7 +45,8 @@ template <template <typename> typename... Rules>
 constexpr std::tuple<Sweep<Rules<float>>...> kTable{SweepRange<Rules<float>>...};
 
 const auto* SweepTable() {
-  return &kTable<update::Sgd, update::Momentum, update::Adagrad, update::Adadelta, update::Adam>;
+  return &kTable<update::Sgd, update::Momentum, update::Adagrad, update::Adadelta, update::Adam,
+                 update::AdamW>;
 }
 
 }  // namespace
@@ -65,6 +66,7 @@ template Sweep<update::Momentum<float>> FastSweep();
 template Sweep<update::Adagrad<float>> FastSweep();
 template Sweep<update::Adadelta<float>> FastSweep();
 template Sweep<update::Adam<float>> FastSweep();
+template Sweep<update::AdamW<float>> FastSweep();
 
 }  // namespace scull::cpu
 #endif

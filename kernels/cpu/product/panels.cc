@@ -11,6 +11,7 @@ Panels<T>::Panels(const MatrixView<T>& matrix, int64_t taps)
       data_(matrix.data),
       rows_(matrix.rows * taps),
       columns_(matrix.columns),
+      row_stride_(matrix.row_stride),
       vectors_(DivideRoundingUp(columns_, microkernel_->lanes)),
       count_(DivideRoundingUp(vectors_, microkernel_->panel_vectors)),
       narrow_(vectors_ / std::max<int64_t>(count_, 1)),
@@ -23,7 +24,7 @@ typename Panels<T>::Panel Panels<T>::operator[](int64_t index) const {
   const int64_t end = first + (narrow_ + (index < wide_count_ ? 1 : 0)) * microkernel_->lanes;
   const int64_t columns = std::min(end, columns_) - first;
   if (is_packed_) return {data_ + first * rows_ + first_row_ * (end - first), end - first, first, columns};
-  return {data_ + first_row_ * columns_ + first, columns_, first, columns};
+  return {data_ + first_row_ * row_stride_ + first, row_stride_, first, columns};
 }
 
 template <typename T>
@@ -52,8 +53,9 @@ template <typename T>
 Panels<T> Panels<T>::ForOneUse(CpuContext& cpu, const MatrixView<T>& matrix, int64_t taps,
                                int64_t left_rows) {
   Panels panels(matrix, taps);
-  const bool is_readable_in_place = matrix.column_stride == 1 && matrix.row_stride == matrix.columns &&
-                                    matrix.columns % panels.microkernel_->lanes == 0;
+  const bool has_near_rows = matrix.row_stride == matrix.columns || (taps == 1 && left_rows <= kRowUnit);
+  const bool is_readable_in_place =
+      matrix.column_stride == 1 && has_near_rows && matrix.columns % panels.microkernel_->lanes == 0;
   if (!is_readable_in_place || (left_rows > 2 * kRowUnit && panels.count_ > 1)) {
     panels.Pack(cpu, matrix, cpu.Scratch<T>(panels.PackedSize()));
   }

@@ -53,6 +53,7 @@ class Panels {
   const T* data_;
   int64_t rows_;
   int64_t columns_;
+  int64_t row_stride_;  // Unless it is packed.
   int64_t vectors_;
   int64_t count_;
   int64_t narrow_;  // The vectors of a panel. The first few have one more.

@@ -233,6 +233,14 @@ void Multiply(CpuContext& cpu, const MatrixView<T>& left, const MatrixView<T>& r
   const CpuContext::ScratchScope scope(cpu);
   if (left.column_stride != 1)
     return MultiplyTransposed(cpu, DenseRows<T>(left.Transposed()), right, out, write);
+  // Packing a transposed operand would cost more than a few rows do, so it is multiplied by each as a column.
+  constexpr int64_t kMostRowsAsColumns = 3;
+  if (packed_right == nullptr && right.column_stride != 1 && left.rows <= kMostRowsAsColumns) {
+    for (int64_t row = 0; row < left.rows; ++row)
+      Multiply<T>(cpu, right.Transposed(), {left.Rows(row, 1).data, left.columns, 1}, nullptr,
+                  out + row * right.columns, write);
+    return;
+  }
   Multiply(cpu, DenseRows<T>(left),
            packed_right ? *packed_right : Panels<T>::ForOneUse(cpu, right, 1, left.rows), out, write);
 }

@@ -16,6 +16,27 @@ inline int64_t ReadLength(const Integers& lengths, int64_t sequence, int64_t ste
   return length;
 }
 
+// The rows of one sequence in a tensor that has a LoD, or is padded with the steps on this axis.
+struct Steps {
+  Steps(const KernelContext& ctx, Name slot, Name lengths, int axis, int64_t sequence) {
+    const Tensor& tensor = ctx.Input(slot);
+    if (const Tensor* given = ctx.OptionalInput(lengths)) {
+      count = ReadLength(Integers(*given), sequence, tensor.shape()[axis], lengths.text());
+      first = axis == 0 ? sequence : sequence * tensor.shape()[1];
+      stride = axis == 0 ? tensor.shape()[1] : 1;
+    } else {
+      first = tensor.lod()[0][sequence];
+      count = tensor.lod()[0][sequence + 1] - first;
+    }
+  }
+
+  int64_t operator[](int64_t step) const { return first + step * stride; }
+
+  int64_t first;
+  int64_t count;
+  int64_t stride = 1;
+};
+
 // Room for the offsets of that many sequences. The first is set.
 inline std::span<int64_t> ScratchOffsets(CpuContext& cpu, int64_t sequences) {
   int64_t* offsets = cpu.Scratch<int64_t>(sequences + 1);

@@ -1,3 +1,4 @@
+#include "kernels/cpu/reduction.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/cpu/tensor/picking.h"
 #include "operators/broadcasting.h"
@@ -39,12 +40,12 @@ Tensor ListPlaces(CpuContext& cpu, const Tensor& index, int64_t size) {
   return Tensor::Wrap({DType::kInt64, {count}}, places.data());
 }
 
-void IndexPut(KernelContext& ctx) {
+// What index_put's indices pick, and the shape that those elements have together.
+std::pair<PickedRows, Shape> PickIndexed(const KernelContext& ctx) {
   CpuContext& cpu = ctx.cpu();
-  Tensor& out = ctx.Output("out");
-  const Shape& x = out.shape();
-  int64_t only_row = 0;
-  Tensor rows = Tensor::Wrap({DType::kInt64}, &only_row);
+  const Shape& x = ctx.Input("x").shape();
+  Tensor rows = ScratchTensor(cpu, DType::kInt64, {});
+  *rows.data<int64_t>() = 0;
   int depth = 0;
   for (const Tensor* index : ctx.Inputs("indices")) {
     const int first = std::exchange(depth, depth + (index->dtype() == DType::kBool ? index->rank() : 1));
@@ -58,12 +59,41 @@ void IndexPut(KernelContext& ctx) {
     std::transform(majors.data<int64_t>(), majors.data<int64_t>() + rows.size(), minors.data<int64_t>(),
                    rows.data<int64_t>(), [=](int64_t major, int64_t minor) { return major * size + minor; });
   }
-  const Tensor value = StartFrom(cpu, ctx.Input("x"), ctx.Input("value"), out);
-  if (rows.size() == 0) return;  // Paddle then takes any value.
-  const PickedRows picks{{1, x.Count(0, depth), x.Count(depth, x.rank())},
-                         {rows.data<int64_t>(), static_cast<size_t>(rows.size())}};
-  PutRows(cpu, BroadcastTo(cpu, value, Shape(rows.shape()).Append(x.Slice(depth, x.rank()))), picks, out,
+  return {{{1, x.Count(0, depth), x.Count(depth, x.rank())},
+           {rows.data<int64_t>(), static_cast<size_t>(rows.size())}},
+          Shape(rows.shape()).Append(x.Slice(depth, x.rank()))};
+}
+
+void IndexPut(KernelContext& ctx) {
+  Tensor& out = ctx.Output("out");
+  const auto [picks, shape] = PickIndexed(ctx);
+  const Tensor value = StartFrom(ctx.cpu(), ctx.Input("x"), ctx.Input("value"), out);
+  if (picks.count() == 0) return;  // Paddle then takes any value.
+  PutRows(ctx.cpu(), BroadcastTo(ctx.cpu(), value, shape), picks, out,
           ctx.Bool("accumulate") ? Combination::kSum : Combination::kLast);
+}
+
+// From the last row to the first, so that a value which another has replaced gets nothing.
+template <typename T>
+void IndexPutGrad(KernelContext& ctx) {
+  const Tensor& arriving = ctx.Input("out@GRAD");
+  const auto [picks, shape] = PickIndexed(ctx);
+  const Tensor* x_grad = ctx.OptionalOutput("x@GRAD");
+  Tensor left = x_grad != nullptr ? *x_grad : ScratchTensor(ctx.cpu(), arriving.dtype(), arriving.shape());
+  Tensor taken = ScratchTensor(ctx.cpu(), arriving.dtype(), shape);
+  std::copy_n(arriving.data<T>(), arriving.size(), left.data<T>());
+  const int64_t width = picks.whole.inner;
+  for (int64_t i = picks.count() - 1; i >= 0; --i) {
+    T* row = left.data<T>() + picks.rows[i] * width;
+    std::copy_n(row, width, taken.data<T>() + i * width);
+    if (!ctx.Bool("accumulate")) std::fill_n(row, width, T{0});
+  }
+  Tensor* value_grad = ctx.OptionalOutput("value@GRAD");
+  if (value_grad == nullptr || picks.count() == 0) return ClearWanted(ctx, {"value@GRAD"});
+  const Shape own = AlignValue(value_grad->shape(), shape.rank());
+  SCULL_CHECK(Broadcast(own, shape) == shape, "a value of shape {} does not broadcast to {}",
+              value_grad->shape(), shape);
+  SumToShape<T>(ctx.cpu(), taken, own, *value_grad);
 }
 
 // The part of `tensor` that starts at its first element and has this shape.
@@ -94,6 +124,7 @@ void IndexAdd(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_KERNEL(index_put, Device::kCpu, IndexPut).MayOverwrite("x");
+SCULL_REGISTER_TYPED_KERNEL(index_put_grad, Device::kCpu, IndexPutGrad, float, double);
 SCULL_REGISTER_KERNEL(put_along_axis, Device::kCpu, PutAlongAxis).MayOverwrite("Input");
 SCULL_REGISTER_KERNEL(index_add, Device::kCpu, IndexAdd).MayOverwrite("X");
 
