@@ -18,6 +18,7 @@ pkg_check_modules(scull_archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(scull_hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 if(PROJECT_IS_TOP_LEVEL)  # For the command alone.
   pkg_check_modules(gflags REQUIRED IMPORTED_TARGET gflags)
+  pkg_check_modules(pictures REQUIRED IMPORTED_TARGET libturbojpeg libpng libexif yaml-cpp)
 endif()
 
 # The shared libarchive brings libxml2 and ICU, 35 MB that every process would load and the wheel would carry.

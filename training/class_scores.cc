@@ -81,7 +81,42 @@ Ancestry FindAncestry(const Program& program, const std::string& output) {
   return ancestry;
 }
 
-// Empty if the model fails, which its real runs will explain.
+// What the rows along an axis are like. Those of zeros are padding, and tell nothing.
+struct Rows {
+  Rows(const Tensor& values, int axis) {
+    constexpr double kTolerance = 5e-3;  // Float16 rounds so much.
+    const int64_t classes = values.shape()[axis];
+    const int64_t stride = values.shape().Count(axis + 1, values.rank());
+    for (int64_t row = 0; row * classes < values.size(); ++row) {
+      double sum = 0;
+      bool is_within_unit = true;
+      for (int64_t i = 0; i < classes; ++i) {
+        const auto value =
+            static_cast<double>(ReadElement(values, (row / stride * classes + i) * stride + row % stride));
+        sum += value;
+        is_within_unit &= value >= 0 && value <= 1 + kTolerance;
+      }
+      if (!std::isfinite(sum) || (sum == 0 && is_within_unit)) continue;
+      are_telling = true;
+      are_within_unit &= is_within_unit;
+      if (std::abs(sum - 1) > kTolerance) odd_sum = sum;
+    }
+  }
+
+  bool are_telling = false;
+  bool are_within_unit = true;
+  std::optional<double> odd_sum;  // One that is not 1.
+};
+
+[[noreturn]] void RefuseSigmoid(const std::string& output, const Op& sigmoid) {
+  Fail(
+      "'{}' comes from a sigmoid, so it holds neither logits nor a distribution. Attach the cross entropy to "
+      "'{}' in front of it, or attach a sigmoid loss or a squared error",
+      output, sigmoid.inputs.at("X")[0]);
+}
+
+}  // namespace
+
 std::optional<Tensor> RunFirstExamples(Model model, const std::string& output, const TensorMap& data) {
   model.program = InTestMode(std::move(model.program));
   try {
@@ -104,46 +139,33 @@ std::optional<Tensor> RunFirstExamples(Model model, const std::string& output, c
   }
 }
 
-// What the rows along the last axis are like. Those of zeros are padding, and tell nothing.
-struct Rows {
-  explicit Rows(const Tensor& values) {
-    constexpr double kTolerance = 5e-3;  // Float16 rounds so much.
-    const int64_t classes = values.shape().back();
-    for (int64_t first = 0; first < values.size(); first += classes) {
-      double sum = 0;
-      bool is_within_unit = true;
-      for (int64_t i = first; i < first + classes; ++i) {
-        const auto value = static_cast<double>(ReadElement(values, i));
-        sum += value;
-        is_within_unit &= value >= 0 && value <= 1 + kTolerance;
-      }
-      if (!std::isfinite(sum) || (sum == 0 && is_within_unit)) continue;
-      are_telling = true;
-      are_within_unit &= is_within_unit;
-      if (std::abs(sum - 1) > kTolerance) odd_sum = sum;
-    }
+int FindClassAxis(const Program& program, const std::string& output, const Shape& shape, const Shape& label) {
+  const int last = shape.rank() - 1;
+  const auto fits = [&](int axis) {
+    Shape places = shape;
+    places[axis] = 1;
+    if (label.rank() == last) places = shape.Slice(0, axis).Append(shape.Slice(axis + 1, shape.rank()));
+    return label.rank() == places.rank() &&
+           Agree(places.Slice(1, places.rank()), label.Slice(1, places.rank()));
+  };
+  std::string name = output;
+  if (const Op* source = Writers(program).FindSource(name, IsCopy);
+      source != nullptr && source->type == "softmax")
+    return shape.ResolveAxis(std::get<int64_t>(AttrOf(*source, "axis").elements()[0]));
+  // A model knows how many classes it has, but may leave the size of its pictures open.
+  for (int axis = last; axis > 0; --axis) {
+    if (shape[axis] > 1 && fits(axis)) return axis;
   }
-
-  bool are_telling = false;
-  bool are_within_unit = true;
-  std::optional<double> odd_sum;  // One that is not 1.
-};
-
-[[noreturn]] void RefuseSigmoid(const std::string& output, const Op& sigmoid) {
-  Fail(
-      "'{}' comes from a sigmoid, so it holds neither logits nor a distribution. Attach the cross entropy to "
-      "'{}' in front of it, or attach a squared error",
-      output, sigmoid.inputs.at("X")[0]);
+  return last;
 }
 
-}  // namespace
-
-ClassScores FindClassScores(const Model& model, const std::string& output, int rank, const TensorMap& data) {
+ClassScores FindClassScores(const Model& model, const std::string& output, const Shape& shape, int axis,
+                            const TensorMap& data) {
   std::string name = output;
   const Op* source = Writers(model.program).FindSource(name, IsCopy);
   // The gradient is more accurate from in front of the softmax.
   if (source != nullptr && source->type == "softmax" && source->inputs.at("X")[0] != name &&
-      (AttrOf(*source, "axis") == -1 || AttrOf(*source, "axis") == rank - 1)) {
+      (AttrOf(*source, "axis") == axis || AttrOf(*source, "axis") == axis - shape.rank())) {
     return {source->inputs.at("X")[0], true};
   }
   if (source != nullptr && source->type == "sigmoid") RefuseSigmoid(output, *source);
@@ -152,7 +174,7 @@ ClassScores FindClassScores(const Model& model, const std::string& output, int r
   if (ancestry.squasher == nullptr && !ancestry.may_normalize) return {output, true};
   const bool is_squashed = ancestry.squasher != nullptr && !ancestry.has_unbounded;
   const std::optional<Tensor> values = RunFirstExamples(model, output, data);
-  const std::unique_ptr<const Rows> rows = values ? std::make_unique<Rows>(*values) : nullptr;
+  const std::unique_ptr<const Rows> rows = values ? std::make_unique<Rows>(*values, axis) : nullptr;
   if (rows && rows->are_telling && rows->are_within_unit && !rows->odd_sum) return {output, false};
   if (!is_squashed) return {output, true};
   if (!IsSoftmax(*ancestry.squasher)) {
@@ -162,10 +184,10 @@ ClassScores FindClassScores(const Model& model, const std::string& output, int r
   }
   SCULL_CHECK(
       !values || !rows->are_telling,
-      "'{}' comes from a softmax, so it holds no logits, but its last axis is no distribution either: for "
-      "the first example it has shape {}, and a row adds up to {}. Attach the cross entropy to a "
-      "variable that has the scores of all classes on its last axis",
-      output, values->shape(), static_cast<float>(rows->odd_sum.value_or(1)));
+      "'{}' comes from a softmax, so it holds no logits, but its axis {} is no distribution either: for "
+      "the first example it has shape {}, and a row adds up to {}. Name the axis of the classes, or attach "
+      "the cross entropy to another variable",
+      output, axis, values->shape(), static_cast<float>(rows->odd_sum.value_or(1)));
   return {output, false};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "scull/program.h"
@@ -13,7 +14,14 @@ struct ClassScores {
 };
 
 // Tells them apart by the ops that lead to the output and, where those leave it open, by its values on the
-// first example. Throws Error if it holds neither along its last axis.
-ClassScores FindClassScores(const Model& model, const std::string& output, int rank, const TensorMap& data);
+// first example. Throws Error if it holds neither along that axis.
+ClassScores FindClassScores(const Model& model, const std::string& output, const Shape& shape, int axis,
+                            const TensorMap& data);
+
+// That of the softmax which gives the output, or else the one that the label lacks. In doubt it is the last.
+int FindClassAxis(const Program& program, const std::string& output, const Shape& shape, const Shape& label);
+
+// Empty if the model fails, which its real runs will explain.
+std::optional<Tensor> RunFirstExamples(Model model, const std::string& output, const TensorMap& data);
 
 }  // namespace scull::internal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "scull/objective.h"
@@ -7,13 +8,14 @@
 
 namespace scull::internal {
 
-struct AttachedLoss {
-  std::string loss;
-  std::string accuracy{};  // Empty unless the criterion has one.
-};
+// From "loss", and the names of the criterion's other scores, to their variables.
+using ScoreVariables = std::map<std::string, std::string>;
 
 // Adds the criterion's ops, if there is one, and its feed, with the rank that the label has in `data`. The
 // model may be run on the first example, to see what its output holds.
-AttachedLoss AttachLoss(Model& model, const Objective& objective, const TensorMap& data);
+ScoreVariables AttachLoss(Model& model, const Objective& objective, const TensorMap& data);
+
+// The variable that the criterion is attached to.
+std::string FindScoredOutput(const Program& program, const Objective& objective);
 
 }  // namespace scull::internal

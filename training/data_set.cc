@@ -1,10 +1,16 @@
 #include "training/data_set.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
 
 #include "formats/mapped_file.h"
 #include "framework/messages.h"
 #include "framework/tensor_access.h"
+#include "training/identity.h"
+#include "training/schedule.h"
+#include "training/streamed_rows.h"
 
 namespace scull::internal {
 namespace {
@@ -37,29 +43,41 @@ Lod Descend(const Lod& lod, std::vector<Range>& ranges) {
   return Lod(std::move(levels));
 }
 
-Tensor GatherExamples(const Tensor& all, std::span<const int64_t> examples) {
+// Their rows, and the type that those have together.
+std::pair<std::vector<int64_t>, TensorType> FindRows(const Tensor& all, std::span<const int64_t> examples) {
   std::vector<Range> ranges;
   for (const int64_t example : examples) ranges.push_back({example, example + 1});
   TensorType type{all.dtype(), all.shape(), Descend(all.lod(), ranges)};
-  type.shape[0] = type.lod.empty() ? std::ssize(examples) : type.lod.back().back();
-  Tensor batch = Tensor::Uninitialized(std::move(type));
-  if (batch.size() == 0) return batch;
-  const size_t row_bytes = all.byte_size() / all.shape()[0];
-  std::byte* to = batch.bytes();
-  for (size_t first = 0, next = 1; first < ranges.size(); first = next++) {
-    while (next < ranges.size() && ranges[next].begin == ranges[next - 1].end) ++next;
-    const size_t begin = ranges[first].begin * row_bytes;
-    const size_t end = ranges[next - 1].end * row_bytes;
-    CopyBytes(all, begin, end, to);
-    to += end - begin;
+  std::vector<int64_t> rows;
+  for (const Range& range : ranges) {
+    for (int64_t row = range.begin; row < range.end; ++row) rows.push_back(row);
   }
-  CheckFileIsUnchanged(all);
+  type.shape[0] = std::ssize(rows);
+  return {std::move(rows), std::move(type)};
+}
+
+Tensor GatherExamples(const Tensor& all, std::span<const int64_t> examples) {
+  const auto [rows, type] = FindRows(all, examples);
+  Tensor batch = Tensor::Uninitialized(type);
+  ReadRows(all, rows, batch.bytes());
   return batch;
+}
+
+Tensor SelectExamples(const Tensor& all, std::span<const int64_t> examples, const std::string& fingerprint) {
+  if (all.rank() == 0) return all;
+  auto [chosen, type] = FindRows(all, examples);
+  const auto read = [all, chosen = std::move(chosen)](std::span<const int64_t> rows, std::byte* to) {
+    std::vector<int64_t> in_all(rows.size());
+    std::ranges::transform(rows, in_all.begin(), [&](int64_t row) { return chosen[row]; });
+    ReadRows(all, in_all, to);
+  };
+  return StreamedTensor(std::move(type), {fingerprint, read});
 }
 
 // A tensor that stays in its file keeps its dtype, and each run converts its batch.
 Tensor Fit(const CompiledPlan& plan, size_t index, const Tensor& tensor, const WarningHandler& on_warning) {
-  if (DescriptorOf(tensor) < 0) return plan.FitFeed(index, tensor, on_warning).To(Device::kCpu);
+  if (DescriptorOf(tensor) < 0 && SourceOf(tensor) == nullptr)
+    return plan.FitFeed(index, tensor, on_warning).To(Device::kCpu);
   TensorType converted = tensor.type();
   if (plan.feed_types[index].known()) converted.dtype = plan.feed_types[index].dtype;
   plan.FitFeed(index, TensorAccess::WithoutMemory(std::move(converted)), on_warning);
@@ -67,6 +85,32 @@ Tensor Fit(const CompiledPlan& plan, size_t index, const Tensor& tensor, const W
 }
 
 }  // namespace
+
+std::pair<TensorMap, TensorMap> HoldOut(const TensorMap& data, double share, uint64_t seed) {
+  std::set<int64_t> counts;
+  std::vector<std::string> lengths;
+  for (const auto& [name, tensor] : data) {
+    if (tensor.rank() == 0) continue;
+    counts.insert(CountExamples(tensor));
+    lengths.push_back(DescribeExamples(name, tensor));
+  }
+  SCULL_CHECK(counts.size() == 1 && *counts.begin() >= 2,
+              "holding examples out needs two or more, and equally many in each feed: {}", Join(lengths));
+  const int64_t size = *counts.begin();
+  const int64_t held = std::clamp<int64_t>(std::llround(share * static_cast<double>(size)), 1, size - 1);
+  std::vector<int64_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  Shuffle(order, seed);
+  const std::string fingerprint = Format("{} of {}, by seed {}", held, HashTensors(data), seed);
+  const auto select = [&](std::span<int64_t> examples, const char* part) {
+    std::ranges::sort(examples);
+    TensorMap selected;
+    for (const auto& [name, tensor] : data)
+      selected[name] = SelectExamples(tensor, examples, part + fingerprint);
+    return selected;
+  };
+  return {select(std::span(order).subspan(held), "all but "), select(std::span(order).first(held), "")};
+}
 
 DataSet::DataSet(const CompiledPlan& plan, size_t feed_count, const TensorMap& data,
                  const WarningHandler& on_warning) {

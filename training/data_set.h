@@ -8,6 +8,9 @@
 
 namespace scull::internal {
 
+// Divides the examples at random: into the rest, and that share of them. Neither is copied.
+std::pair<TensorMap, TensorMap> HoldOut(const TensorMap& data, double share, uint64_t seed);
+
 // The examples for a plan's feeds. A tensor of rank 0 is the same in every batch.
 class DataSet {
  public:

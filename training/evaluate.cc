@@ -17,18 +17,15 @@ using internal::Total;
 // From each score's name to its variable. Adds the ops of the objective's criterion, if it has one.
 std::map<std::string, std::string> ChooseScores(Model& model, const Objective& objective,
                                                 const TensorMap& data) {
-  const internal::AttachedLoss attached = internal::AttachLoss(model, objective, data);
-  std::map<std::string, std::string> scores;
+  std::map<std::string, std::string> scores = internal::AttachLoss(model, objective, data);
   if (objective.criterion == Criterion::kOwn) {
-    scores[attached.loss] = attached.loss;
+    scores = {{objective.variable, objective.variable}};
     const Program program = internal::WithAnyBatch(model.program);
     for (const std::string& name : program.fetches) {
       if (const TensorType type = internal::InferTypeOf(program, name);
           type.known() && type.shape.Count() == 1)
         scores[name] = name;
     }
-  } else {
-    scores = {{"loss", attached.loss}, {"accuracy", attached.accuracy}};
   }
   std::erase_if(scores, [](const auto& score) { return score.second.empty(); });
   SCULL_CHECK(!scores.empty(),

@@ -8,6 +8,7 @@
 #include "framework/split_mix.h"
 #include "training/optimizer.h"
 #include "training/program_edits.h"
+#include "training/streamed_rows.h"
 
 namespace scull::internal {
 namespace {
@@ -95,19 +96,6 @@ std::string HashProgram(const Program& program, bool (*is_marked)(const Var&) = 
   return hash.text();
 }
 
-std::string HashTensors(const TensorMap& tensors) {
-  Hash hash;
-  for (const auto& [name, anywhere] : tensors) {
-    const Tensor tensor = anywhere.To(Device::kCpu);
-    hash.Add(name);
-    hash.AddBytes(tensor.shape().begin(), tensor.rank());
-    for (int level = 0; level < tensor.lod().levels(); ++level)
-      hash.AddBytes(tensor.lod()[level].data(), tensor.lod()[level].size());
-    hash.AddElements(tensor);
-  }
-  return hash.text();
-}
-
 // Of a JSON op whose parts now have more attributes. Their results are named after it.
 bool IsPartOfExpansion(const Op& op) {
   const auto results = op.outputs.find("Out");
@@ -128,7 +116,9 @@ void IdentifyOptimizer(const OptimizerOptions& optimizer, const TrainerOptions& 
   identity["warm-up"] = Format("{}", optimizer.warmup_steps);
   identity["clipping norm"] = Format("{}", optimizer.clip_norm);
   identity["weight decay"] = Format("{}", optimizer.weight_decay);
-  identity["frozen parameters"] = Format("[{}]", Join(optimizer.freeze));
+  identity["frozen parameters"] =
+      Format("[{}]", Join(optimizer.freeze)) +
+      (optimizer.only.empty() ? "" : Format(" and all but [{}]", Join(optimizer.only)));
 }
 
 }  // namespace
@@ -157,9 +147,30 @@ bool FirstReleaseHash::Matches(const std::string& stored) const {
   return !stored.starts_with(kReading) && (is_beyond_recall_ || std::ranges::count(candidates_, stored) > 0);
 }
 
+std::string HashTensors(const TensorMap& tensors) {
+  Hash hash;
+  for (const auto& [name, anywhere] : tensors) {
+    const Tensor tensor = anywhere.To(Device::kCpu);
+    hash.Add(name);
+    hash.AddBytes(tensor.shape().begin(), tensor.rank());
+    for (int level = 0; level < tensor.lod().levels(); ++level)
+      hash.AddBytes(tensor.lod()[level].data(), tensor.lod()[level].size());
+    const RowSource* source = SourceOf(tensor);
+    source != nullptr ? hash.Add(source->fingerprint) : hash.AddElements(tensor);
+  }
+  return hash.text();
+}
+
 std::string DescribeObjective(const Objective& objective) {
-  constexpr std::array kCriteria{"", "the cross entropy of ", "the squared error of "};
-  return Format("{}'{}'", kCriteria.at(static_cast<size_t>(objective.criterion)), objective.variable);
+  constexpr std::array kCriteria{"",
+                                 "the cross entropy of ",
+                                 "the squared error of ",
+                                 "the sigmoid loss of ",
+                                 "the CTC loss of ",
+                                 "the CRF loss of "};
+  return Format("{}'{}'{}{}", kCriteria.at(static_cast<size_t>(objective.criterion)), objective.variable,
+                objective.axis ? Format(" along axis {}", *objective.axis) : "",
+                objective.ignore ? Format(" without the label {}", *objective.ignore) : "");
 }
 
 Identity Identify(const Program& program, const TensorMap& weights, const TensorMap& data) {

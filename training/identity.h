@@ -34,6 +34,7 @@ class FirstReleaseHash {
   bool is_beyond_recall_ = false;  // The model is then known by its first weights alone.
 };
 
+std::string HashTensors(const TensorMap& tensors);
 std::string DescribeObjective(const Objective& objective);
 
 // The entries under those three keys, for a model that has no startup program.

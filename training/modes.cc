@@ -42,7 +42,11 @@ bool LearnsStatistics(const Op& op) {
 
 void FreezeStatistics(Program& program, const std::function<bool(const Op&)>& is_frozen) {
   for (Op& op : program.blocks[0].ops) {
-    if (LearnsStatistics(op) && is_frozen(op)) op.attrs.insert_or_assign("use_global_stats", true);
+    if (!LearnsStatistics(op) || !is_frozen(op)) continue;
+    op.attrs.insert_or_assign("use_global_stats", true);
+    // The statistics are then constants, which a plan can fold into frozen weights.
+    for (const char* slot : {"MeanOut", "VarianceOut"})
+      op.outputs[slot] = {DeclareNew(program.blocks[0], Format("@{}", slot))};
   }
 }
 

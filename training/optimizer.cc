@@ -24,6 +24,7 @@ const std::map<std::string, Recipe>& Recipes() {
       {"adagrad", {{"Moment"}}},
       {"adadelta", {{"AvgSquaredGrad", "AvgSquaredUpdate"}}},
       {"adam", {{"Moment1", "Moment2"}, {{"Beta1Pow", 0.9}, {"Beta2Pow", 0.999}}}},
+      {"adamw", {{"Moment1", "Moment2"}, {{"Beta1Pow", 0.9}, {"Beta2Pow", 0.999}}}},
   };
   return recipes;
 }
@@ -49,7 +50,9 @@ void AddWeightDecay(Program& program, Gradient& gradient, double decay) {
 }
 
 // A checkpoint holds the state under the names that this gives it.
-void AppendUpdate(Model& model, const std::string& type, const Gradient& gradient, const std::string& rate) {
+void AppendUpdate(Model& model, const OptimizerOptions& options, const Gradient& gradient,
+                  const std::string& rate) {
+  const std::string type = NameOf(options);
   const Recipe& recipe = Recipes().at(type);
   const TensorType like = model.parameters.at(gradient.parameter).type();
   Block& block = model.program.blocks[0];
@@ -57,6 +60,11 @@ void AppendUpdate(Model& model, const std::string& type, const Gradient& gradien
             {{"Param", {gradient.parameter}}, {"Grad", {gradient.name}}, {"LearningRate", {rate}}},
             {{"ParamOut", {gradient.parameter}}},
             recipe.attrs};
+  // A bias or a norm's scale has at most one axis that counts.
+  const bool is_matrix = std::ranges::count_if(like.shape, [](int64_t size) { return size > 1; }) > 1 ||
+                         (like.shape.rank() == 2 && like.shape[0] > 1);
+  if (type == "adamw")
+    update.attrs = {{"with_decay", is_matrix}, {"coeff", static_cast<float>(options.weight_decay)}};
   const auto add_state = [&](const std::string& slot, Tensor value) {
     const std::string name = Format("{}@{}", gradient.parameter, slot);
     SCULL_CHECK(block.vars.emplace(name, Var{value.type(), /*is_parameter=*/true}).second,
@@ -74,7 +82,7 @@ void AppendUpdate(Model& model, const std::string& type, const Gradient& gradien
 
 void CheckOptions(const OptimizerOptions& options) {
   SCULL_CHECK(Recipes().contains(NameOf(options)),
-              "there is no optimizer '{}'; there are sgd, momentum, adagrad, adadelta and adam",
+              "there is no optimizer '{}'; there are sgd, momentum, adagrad, adadelta, adam and adamw",
               options.name);
   SCULL_CHECK(options.learning_rate || options.name != "adagrad",
               "adagrad has no default learning rate; give one");
@@ -104,7 +112,8 @@ void AppendOptimizer(Model& model, const std::string& loss, const std::vector<st
   std::vector<Gradient> gradients = AppendParameterGradients(program, loss, parameters);
   if (options.clip_norm > 0) ClipByGlobalNorm(program, gradients, options.clip_norm);
   for (Gradient& gradient : gradients) {
-    if (options.weight_decay > 0) AddWeightDecay(program, gradient, options.weight_decay);
+    if (options.weight_decay > 0 && options.name != "adamw")
+      AddWeightDecay(program, gradient, options.weight_decay);
   }
 
   const std::string rate = FeedLearningRate(program);
@@ -113,7 +122,7 @@ void AppendOptimizer(Model& model, const std::string& loss, const std::vector<st
       {{"in_dtype", static_cast<int>(DType::kFloat64)}, {"out_dtype", static_cast<int>(DType::kFloat32)}});
   for (const Gradient& gradient : gradients) {
     const bool is_wide = model.parameters.at(gradient.parameter).dtype() == DType::kFloat64;
-    AppendUpdate(model, NameOf(options), gradient, is_wide ? rate : narrow_rate);
+    AppendUpdate(model, options, gradient, is_wide ? rate : narrow_rate);
   }
 }
 

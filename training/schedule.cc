@@ -12,18 +12,18 @@
 namespace scull::internal {
 namespace {
 
-// Not std::shuffle, whose order differs between standard libraries.
-void Shuffle(std::vector<int64_t>& order, uint64_t seed) {
-  for (size_t left = order.size(); left > 1; --left)
-    std::swap(order[left - 1], order[SplitMix(seed, left) % left]);
-}
-
 int64_t Horizon(const TrainerOptions& options, int64_t steps_per_epoch) {
   if (!options.epochs) return options.steps.value_or(steps_per_epoch);
   return std::min(*options.epochs, std::numeric_limits<int64_t>::max() / steps_per_epoch) * steps_per_epoch;
 }
 
 }  // namespace
+
+// Not std::shuffle, whose order differs between standard libraries.
+void Shuffle(std::vector<int64_t>& order, uint64_t seed) {
+  for (size_t left = order.size(); left > 1; --left)
+    std::swap(order[left - 1], order[SplitMix(seed, left) % left]);
+}
 
 StepSchedule::StepSchedule(const TrainerOptions& options, int64_t examples)
     : seed_(options.seed),

@@ -7,6 +7,8 @@
 
 namespace scull::internal {
 
+void Shuffle(std::vector<int64_t>& order, uint64_t seed);
+
 // How many steps a training run has, and what each gets. All follows from the seed and the step's number,
 // which counts from 0, so a checkpoint needs no random state.
 class StepSchedule {

@@ -117,21 +117,21 @@ Names TakeConstants(const Program& program, Names& parameters) {
 
 }  // namespace
 
-Names FindFrozen(const Program& program, const Names& patterns) {
+Names MatchParameters(const Program& program, const Names& patterns, std::string_view purpose) {
   Names parameters;
   for (const auto& [name, var] : program.blocks[0].vars) {
     if (var.is_parameter) parameters.push_back(name);
   }
-  Names frozen;
+  Names matched;
   for (const std::string& pattern : patterns) {
-    const size_t before = frozen.size();
-    std::ranges::copy_if(parameters, std::back_inserter(frozen), [&](const std::string& name) {
+    const size_t before = matched.size();
+    std::ranges::copy_if(parameters, std::back_inserter(matched), [&](const std::string& name) {
       return name == pattern || Matches(name, pattern.c_str());
     });
-    SCULL_CHECK(frozen.size() > before, "no parameter matches '{}', which is to be frozen. There are {}",
-                pattern, ListSome(parameters));
+    SCULL_CHECK(matched.size() > before, "no parameter matches '{}', which is to be {}. There are {}",
+                pattern, purpose, ListSome(parameters));
   }
-  return frozen;
+  return matched;
 }
 
 Names ChooseTrained(const Program& program, const std::string& loss, const Names& frozen,

@@ -58,15 +58,21 @@ Names ChooseWhatLearns(Program& program, const std::string& loss, const TrainerO
                        const Names& thawed) {
   const bool is_export =
       ChooseModes(program, options.objective.criterion != Criterion::kOwn, options.on_warning);
-  const Names frozen = FindFrozen(program, options.optimizer.value_or(OptimizerOptions()).freeze);
-  const Names trained = ChooseTrained(program, loss, frozen, options.on_warning);
+  const OptimizerOptions optimizer = options.optimizer.value_or(OptimizerOptions());
+  const Names frozen = MatchParameters(program, optimizer.freeze, "frozen");
+  const Names chosen = MatchParameters(program, optimizer.only, "trained");
+  Names staying = frozen;
+  for (const auto& [name, var] : program.blocks[0].vars) {
+    if (var.is_parameter && !chosen.empty() && std::ranges::count(chosen, name) == 0) staying.push_back(name);
+  }
+  const Names trained = ChooseTrained(program, loss, staying, options.on_warning);
   FreezeStatistics(program, [&](const Op& op) {
     if (ReadsAny(op, {"Mean"}, frozen)) return true;
     if (ReadsAny(op, {"Mean"}, thawed)) return false;
     // An example that is normalized by itself is changed in a way that no stored statistics can repeat.
     if (is_export && options.batch == 1) return true;
     // A program that was written for training says by itself which statistics to keep.
-    return (is_export || !frozen.empty()) && !HasTrainedWeights(program, op, trained);
+    return (is_export || !staying.empty()) && !HasTrainedWeights(program, op, trained);
   });
   return trained;
 }
@@ -101,9 +107,10 @@ TrainingProgram::TrainingProgram(const Model& given, const TensorMap& data, cons
   if (program.feeds.empty()) program.feeds = FindImpliedFeeds(program);
 
   InitializeParameters(model, options.startup, options.seed, options.on_warning);
-  loss = AttachLoss(model, objective, data).loss;
+  loss = AttachLoss(model, objective, data).at("loss");
   CheckLoss(program, loss);
   if (has_updates) {
+    DeriveOwnGradients(program, loss);
     ModernizeUpdates(program, loss);
     statistics = StatisticsMeter(program);
     if (SetsRate(*optimizer)) {

@@ -78,16 +78,20 @@ void BindTraining(nb::module_& module) {
   nb::enum_<Criterion>(module, "Criterion")
       .value("own", Criterion::kOwn)
       .value("cross_entropy", Criterion::kCrossEntropy)
-      .value("squared_error", Criterion::kSquaredError);
+      .value("squared_error", Criterion::kSquaredError)
+      .value("sigmoid", Criterion::kSigmoid)
+      .value("ctc", Criterion::kCtc)
+      .value("crf", Criterion::kCrf);
   nb::enum_<Schedule>(module, "Schedule")
       .value("constant", Schedule::kConstant)
       .value("linear", Schedule::kLinear)
       .value("cosine", Schedule::kCosine)
       .value("exponential", Schedule::kExponential);
-  nb::class_<Objective>(module, "Objective").def(nb::init<std::string, Criterion, std::string>());
+  nb::class_<Objective>(module, "Objective")
+      .def(nb::init<std::string, Criterion, std::string, std::optional<int>, std::optional<int64_t>>());
   nb::class_<OptimizerOptions>(module, "OptimizerOptions")
       .def(nb::init<std::string, std::optional<double>, Schedule, double, int64_t, double, double,
-                    std::vector<std::string>>());
+                    std::vector<std::string>, std::vector<std::string>>());
   nb::class_<Trainer>(module, "Trainer")
       .def("__init__", Start)
       .def("train", Train,
@@ -95,6 +99,7 @@ void BindTraining(nb::module_& module) {
                    "limits: RunOptions, /) -> None"))
       .def_prop_ro("steps_done", &Trainer::steps_done)
       .def_prop_ro("total_steps", &Trainer::total_steps)
+      .def_prop_ro("learning_rate", &Trainer::learning_rate)
       .def_prop_ro("rank", &Trainer::rank)
       .def_prop_ro("trained_parameters", &Trainer::trained_parameters)
       .def("export", [](const Trainer& self) { return WithoutGil([&] { return self.Export(); }); });

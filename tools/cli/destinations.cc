@@ -78,12 +78,16 @@ void RequireModelOut() {
         Format("--out must name a model here: a folder, or a .pdmodel or .pbtxt file, not {}", extension));
 }
 
-std::vector<fs::path> CheckModelOutput(const Model& model, const fs::path& source, bool weights_will_change) {
-  const fs::path program = internal::ProgramFileFor(FLAGS_out);
+std::vector<fs::path> CheckModelOutput(const Model& model, const fs::path& source, bool weights_will_change,
+                                       const fs::path& out) {
+  const fs::path program = internal::ProgramFileFor(out.empty() ? fs::path(FLAGS_out) : out);
   CheckIsNoInput("out", program);
   // Planning reads what is there, which does not make that an input.
   const std::set<internal::FileId> inputs = Inputs();
-  const std::vector<internal::OutputFile> plan = internal::PlanSaving(model, FLAGS_out, weights_will_change);
+  const std::vector<internal::OutputFile> plan =
+      internal::PlanSaving(model, out.empty() ? fs::path(FLAGS_out) : out, weights_will_change);
+  if (!out.empty() && out != FLAGS_out && internal::IsFolder(FLAGS_out))
+    internal::CheckFolderWouldLoad(FLAGS_out, program.filename());
   CheckSourceStays(source, program);
   Inputs() = inputs;
   std::vector<fs::path> files;

@@ -21,10 +21,11 @@ void CheckIsNoInput(const std::string& flag, const std::filesystem::path& file);
 void CheckOutputs(const std::vector<std::string>& flags);
 // Throws UsageError unless --out is given, and could be a model. This one needs no inputs.
 void RequireModelOut();
-// For the model that --out names. `source`, the command's MODEL, must still load afterwards. Returns its
-// files.
+// For the model that goes to `out`, or else to --out. `source`, the command's MODEL, must still load
+// afterwards. Returns its files.
 std::vector<std::filesystem::path> CheckModelOutput(const Model& model, const std::filesystem::path& source,
-                                                    bool weights_will_change = false);
+                                                    bool weights_will_change = false,
+                                                    const std::filesystem::path& out = {});
 // Throws UsageError if the flag's file is among `others`, which `other_flag` writes.
 void CheckIsApart(const std::string& flag, const std::string& other_flag,
                   const std::vector<std::filesystem::path>& others);

@@ -10,6 +10,7 @@
 #include "scull/tensor_io.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/pictures/picture_flags.h"
 
 namespace scull::cli {
 namespace {
@@ -38,6 +39,8 @@ class FeedReader {
     const size_t equals = value.find('=');
     if (equals != std::string::npos && !internal::IsFile(value)) {
       ReadNamed(value.substr(0, equals), value.substr(equals + 1));
+    } else if (names_.read_picture && IsPicture(value)) {
+      ReadPicture("", value);
     } else if (Concerning(value, [&] { return internal::KindOf(internal::FileSource(value)); }) ==
                internal::FileKind::kNpy) {
       SCULL_CHECK(names_.wanted.size() == 1,
@@ -62,8 +65,16 @@ class FeedReader {
   }
 
  private:
+  void ReadPicture(const std::string& name, const std::string& path) {
+    for (auto& [key, array] : names_.read_picture(name, path)) {
+      if (wanted_.contains(key)) arrays_[key] = std::move(array);
+    }
+  }
+
   void ReadNamed(const std::string& key, const std::string& path) {
-    if (IsKeyOf(wanted_, key)) {
+    if (wanted_.contains(key) && names_.read_picture && IsPicture(path)) {
+      ReadPicture(key, path);
+    } else if (IsKeyOf(wanted_, key)) {
       arrays_[key] = mapper_ != nullptr ? mapper_->MapNpy(path) : LoadNpy(path);
     } else {
       SCULL_CHECK(IsKeyOf({names_.declared.begin(), names_.declared.end()}, key),
@@ -98,8 +109,16 @@ TensorMap ReadTensors(const std::string& flag, const FeedNames& names, internal:
 }
 
 std::vector<Tensor> ReadFeeds(const LoadedModel& model) {
-  const TensorMap tensors =
-      ReadTensors("feed", {model.plan().feed_names, model.plan().feed_names, model.declared_feeds()});
+  const auto read_picture = [&](const std::string& name, const std::string& path) {
+    std::map<std::string, TensorType> types;
+    for (const std::string& feed : model.plan().feed_names)
+      types.emplace(feed, model.plan().feed_types[types.size()]);
+    const std::string feed = name.empty() ? FindPictureFeed(types) : name;
+    ModelCard card(model.path());
+    return FeedPicture(path, feed, ChosenRecipe(card, feed, types.at(feed)));
+  };
+  const TensorMap tensors = ReadTensors(
+      "feed", {model.plan().feed_names, model.plan().feed_names, model.declared_feeds(), read_picture});
   std::vector<Tensor> feeds;
   for (const std::string& name : model.plan().feed_names)
     feeds.push_back(model.plan().FitFeed(feeds.size(), tensors.at(name), Warn));

@@ -9,6 +9,8 @@ struct FeedNames {
   std::vector<std::string> required{};
   std::vector<std::string> wanted;    // Those, and any that are read if they are there.
   std::vector<std::string> declared;  // Naming one of these is no mistake, even if it is not wanted.
+  // The feeds that a picture gives. The name is empty unless the user has said which it is for.
+  std::function<TensorMap(const std::string& name, const std::string& path)> read_picture{};
 };
 
 // Reads the files that a flag names. With a mapper, large arrays stay on disk.

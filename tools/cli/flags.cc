@@ -13,33 +13,44 @@
 
 // Each description starts with the placeholder for the flag's value, and a tab.
 DEFINE_double(atol, 1e-5, "A\tabsolute tolerance of comparisons (default 1e-5)");
-DEFINE_string(attach, "", "KIND\tadd a loss: cross_entropy or squared_error");
+DEFINE_string(attach, "", "KIND\tadd a loss: cross_entropy, squared_error, sigmoid, ctc or crf");
 DEFINE_string(attr, "", "A=1,2\tgive the op this attribute; may be repeated");
+DEFINE_int32(axis, -1, "N\tthat of the classes, if the model and the labels leave it open");
 DEFINE_int64(batch, 32, "N\texamples in a batch (default 32)");
+DEFINE_string(chart, "", "FILE\tdraw the loss and the scores, as an .svg file");
 DEFINE_string(checkpoint, "", "DIR\tsave all that is needed to go on there, and resume from it");
+DEFINE_int64(classes, 0, "N\tgive the model a new head for so many classes");
 DEFINE_double(clip_norm, 0, "R\tscale the gradients down to this global norm");
-DEFINE_string(data, "", "FILE\tan .npz file of examples, or NAME=FILE.npy for one feed; may be repeated");
+DEFINE_string(data, "",
+              "FILE\tan .npz file, NAME=FILE.npy, or a folder or .txt list of pictures; may be repeated");
 DEFINE_string(device, "cpu", "NAME\tcpu (the default) or cuda");
+DEFINE_string(dictionary, "", "FILE\tthe characters of a text recognizer, one on each line");
 DEFINE_string(dump, "", "FILE\tsave every value that the run computes, as an .npz file");
 DEFINE_int64(epochs, 1, "N\tpasses over the data (default 1, or as many as --steps takes)");
 DEFINE_string(eval, "", "FILE\tscore the model on these examples after each epoch");
 DEFINE_string(expect, "", "FILE\tcompare the outputs with those in FILE; exit with 3 if they differ");
-DEFINE_string(feed, "", "FILE\tan .npz file of feeds, or NAME=FILE.npy for one; may be repeated");
+DEFINE_string(feed, "", "FILE\tan .npz file of feeds, NAME=FILE.npy for one, or a picture; may be repeated");
 DEFINE_string(fetch, "", "A,B\tthese variables instead of the program's own fetches");
 DEFINE_string(freeze, "", "A*,B\tleave the parameters that match these shell patterns as they are");
 DEFINE_string(graph, "", "FILE\tdraw the graph: .dot, or any format of Graphviz's, such as .svg");
+DEFINE_int64(ignore, 0, "N\ta label that does not count (default: 255 in masks, and else none)");
 DEFINE_string(isa, "", "NAME\tuse this instruction set, such as avx2, instead of the best");
 DEFINE_bool(json, false, "\tprint JSON, for scripts");
+DEFINE_string(keep, "last",
+              "WHICH\tsave the best epoch or the last (default: best with --validate or --patience)");
 DEFINE_string(label, "label", "NAME\tthe key in the data that --attach compares with (default label)");
 DEFINE_string(log, "", "FILE\twrite a line of JSON for each step");
 DEFINE_string(loss, "", "VAR\tthe variable that holds the loss");
 DEFINE_double(lr, 0.001, "R\tthe learning rate (default: the program's own, or 0.001; adagrad needs one)");
 DEFINE_double(lr_decay, 0.9, "R\tthe exponential schedule's factor for each epoch (default 0.9)");
 DEFINE_double(max_memory, 0, "MB\tfail rather than let tensors take more than this many megabytes");
+DEFINE_bool(new_head, false, "\tfit the head to just the classes or characters that the pictures have");
 DEFINE_string(of, "", "Y,Z\tthe variables to differentiate");
-DEFINE_string(optimizer, "adam", "NAME\tsgd, momentum, adagrad, adadelta or adam (the default)");
+DEFINE_string(only, "", "A*,B\ttrain only the parameters that match these shell patterns");
+DEFINE_string(optimizer, "adam", "NAME\tsgd, momentum, adagrad, adadelta, adamw or adam (the default)");
 DEFINE_string(out, "", "PATH\twhere to write the result, replacing what is there");
 DEFINE_string(params, "", "FILE\tthe weights: a combined parameter file, .safetensors or .npz");
+DEFINE_int64(patience, 0, "N\tstop after so many epochs without a better score");
 DEFINE_string(plugin, "", "LIBRARY\tload the ops of this shared library first; may be repeated");
 DEFINE_bool(reference, false, "\tuse the plain reference kernels instead of the tuned ones");
 DEFINE_double(rtol, 1e-4, "R\trelative tolerance of comparisons (default 1e-4)");
@@ -58,9 +69,11 @@ DEFINE_int32(threads, 0, "N\thow many threads compute (default: one for each pro
 DEFINE_double(timeout, 0, "S\tfail if the command takes more seconds than this");
 DEFINE_string(to, "", "VAR\tthe output that --attach scores (default: the first fetch)");
 DEFINE_string(trace, "", "FILE\twrite the fastest run as a trace that Perfetto opens");
+DEFINE_double(validate, 0, "R\thold out this share of the data, such as 0.1, and score it after each epoch");
 DEFINE_bool(verbose, false, "\tlist every op, in running order");
 DEFINE_int64(warmup, 0, "N\traise the learning rate evenly over the first N steps");
-DEFINE_double(weight_decay, 0, "R\tadd R times each parameter to its gradient");
+DEFINE_double(weight_decay, 0,
+              "R\tadd R times each parameter to its gradient; for adamw its decay (default 0.01)");
 DEFINE_string(wrt, "", "A,B\tthe variables to differentiate with respect to");
 
 namespace scull::cli {

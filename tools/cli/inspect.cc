@@ -13,6 +13,7 @@
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
 #include "tools/cli/shape_flag.h"
+#include "training/obstacles.h"
 
 namespace scull::cli {
 namespace {
@@ -166,8 +167,13 @@ ExitStatus Inspect(const Operands& operands) {
   const Survey survey = SurveyProgram(program, shapes);
   const Totals totals = SumUp(program, survey);
   if (IsGiven("graph")) DrawGraph(survey, ValuesOf("graph").back());
+  const bool runs = survey.unsupported.empty() && survey.problems.empty();
+  const std::vector<std::string> obstacles =
+      runs ? internal::FindObstaclesToTraining(program) : std::vector<std::string>();
   if (!FLAGS_json) {
     PrintFindings(survey, totals);
+    if (runs && obstacles.empty()) Print("can be trained\n");
+    for (const std::string& obstacle : obstacles) Print(Format("cannot be trained: {}\n", obstacle));
     return kDone;
   }
   Json report{
@@ -177,6 +183,8 @@ ExitStatus Inspect(const Operands& operands) {
       {"unsupported", survey.unsupported},
       {"on_cpu", totals.on_cpu},
       {"problems", survey.problems},
+      {"trainable", runs && obstacles.empty()},
+      {"training_problems", obstacles},
       {"ignored_attributes", Json::array()},  // A stable key. Unknown attributes are problems.
       {"parameters", {{"tensors", totals.parameter_tensors}, {"elements", totals.parameter_elements}}},
       {"flops", totals.flops},
@@ -191,9 +199,8 @@ ExitStatus Inspect(const Operands& operands) {
 Command InspectCommand() {
   return {"inspect",
           "MODEL [--verbose] [--graph FILE]",
-          "Shows a model's feeds, fetches, ops and cost, and all that keeps it from running.\nIt works on a "
-          "program "
-          "that cannot run, and without its weights.",
+          "Shows a model's feeds, fetches, ops and cost, and all that keeps it from running or training.\nIt "
+          "works on a program that cannot run, and without its weights.",
           "scull inspect ocr_model --shape x=1,3,48,320 --verbose --graph ocr.svg",
           {"verbose", "shape", "graph"},
           Inspect};

@@ -8,6 +8,7 @@
 #include "scull/model_io.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/pictures/picture_flags.h"
 
 namespace scull::cli {
 namespace {
@@ -38,7 +39,7 @@ std::vector<std::string_view> WithModelFlags(const std::vector<std::string_view>
   std::vector<std::string_view> flags{"feed", "fetch"};
   flags.insert(flags.end(), own.begin(), own.end());
   flags.insert(flags.end(), {"params", "seed", "reference", "skip-passes", "show-passes", "isa", "tf32"});
-  return flags;
+  return WithPictureFlags(std::move(flags));
 }
 
 LoadedModel::LoadedModel(const std::string& path) : path_(path) {

@@ -17,6 +17,7 @@ class LoadedModel {
 
   const internal::CompiledPlan& plan() const { return *plan_; }
   // All that the program declares, needed or not.
+  const std::string& path() const { return path_; }
   const std::vector<std::string>& declared_feeds() const { return declared_feeds_; }
 
   void FetchTo(Device device);

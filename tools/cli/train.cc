@@ -1,20 +1,22 @@
+#include <cmath>
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "distributed/ranks.h"
-#include "formats/output_file.h"
+#include "formats/extensions.h"
+#include "formats/model_saving.h"
 #include "framework/messages.h"
 #include "scull/model_io.h"
+#include "tools/cli/chart.h"
 #include "tools/cli/destinations.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/objective_flags.h"
-#include "tools/cli/output.h"
-#include "tools/cli/progress.h"
+#include "tools/cli/job.h"
 #include "tools/cli/ranks.h"
-#include "tools/cli/step_log.h"
+#include "tools/cli/reporter.h"
 #include "training/checkpoint.h"
 #include "training/checkpointer.h"
+#include "training/data_set.h"
 #include "training/optimizer.h"
+#include "training/program_edits.h"
 
 namespace scull::cli {
 namespace {
@@ -30,9 +32,10 @@ void StopGentlyOnSignals() {
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // Unless under nohup.
 }
 
-std::optional<OptimizerOptions> ChosenOptimizer() {
-  constexpr std::array kFlags{"optimizer", "lr",        "schedule",     "lr-decay",
-                              "warmup",    "clip-norm", "weight-decay", "freeze"};
+std::optional<OptimizerOptions> ChosenOptimizer(bool has_own) {
+  constexpr double kAdamwDecay = 0.01;
+  constexpr std::array kFlags{"optimizer", "lr",           "schedule", "lr-decay", "warmup",
+                              "clip-norm", "weight-decay", "freeze",   "only"};
   if (std::ranges::none_of(kFlags, IsGiven)) return std::nullopt;
   OptimizerOptions options{
       .name = IsGiven("optimizer") ? FLAGS_optimizer : "",
@@ -44,8 +47,10 @@ std::optional<OptimizerOptions> ChosenOptimizer() {
       .decay = FLAGS_lr_decay,
       .warmup_steps = FLAGS_warmup,
       .clip_norm = FLAGS_clip_norm,
-      .weight_decay = FLAGS_weight_decay,
-      .freeze = ListOf("freeze")};
+      .weight_decay = FLAGS_optimizer == "adamw" && !IsGiven("weight-decay") && !has_own ? kAdamwDecay
+                                                                                         : FLAGS_weight_decay,
+      .freeze = ListOf("freeze"),
+      .only = ListOf("only")};
   if (IsGiven("lr-decay") && options.schedule != Schedule::kExponential)
     throw UsageError("--lr-decay belongs to --schedule exponential");
   try {
@@ -56,13 +61,29 @@ std::optional<OptimizerOptions> ChosenOptimizer() {
   return options;
 }
 
-TrainerOptions ChosenTraining() {
+bool KeepsBest() {
+  return IsGiven("keep") ? Choose<bool>("keep", {{"best", true}, {"last", false}})
+                         : IsGiven("validate") || IsGiven("patience");
+}
+
+void CheckFlags() {
   RequireFlag("data");
   RequireModelOut();
-  if (!IsGiven("loss") && !IsGiven("attach"))
+  if (!IsGiven("loss") && !IsGiven("attach") && !internal::IsFolder(ValuesOf("data").back()))
     throw UsageError("--loss is missing; or add a loss with --attach");
-  return {.objective = ChosenObjective(),
-          .optimizer = ChosenOptimizer(),
+  if (IsGiven("validate") && (IsGiven("eval") || !(FLAGS_validate > 0 && FLAGS_validate < 1)))
+    throw UsageError("--validate takes a share between 0 and 1, and stands in for --eval");
+  if (IsGiven("patience") && FLAGS_patience < 1) throw UsageError("--patience must be at least 1");
+  if ((KeepsBest() || IsGiven("patience")) && !IsGiven("validate") && !IsGiven("eval"))
+    throw UsageError("finding the best epoch needs --validate or --eval");
+  if (IsGiven("chart") && !internal::FitsExtension(ValuesOf("chart").back(), ".svg"))
+    throw UsageError("--chart must name an .svg file");
+  ChosenOptimizer(/*has_own=*/false);
+}
+
+TrainerOptions ChosenTraining(const Job& job) {
+  return {.objective = job.objective,
+          .optimizer = ChosenOptimizer(internal::HasUpdateOps(job.model.program)),
           .startup = IsGiven("startup") ? std::optional(LoadProgram(FLAGS_startup)) : std::nullopt,
           .batch = FLAGS_batch,
           .epochs = IsGiven("epochs") ? std::optional(FLAGS_epochs) : std::nullopt,
@@ -76,146 +97,160 @@ TrainerOptions ChosenTraining() {
           .on_warning = IsFirstRank() ? Warn : WarningHandler()};
 }
 
-struct Job {
-  std::optional<Scores> Score() const {
-    if (!IsGiven("eval")) return std::nullopt;
-    return Concerning("--eval", [&] { return Evaluate(trainer.Export(), held_out, ChosenEvaluation()); });
-  }
-
-  Trainer trainer;
-  TensorMap held_out;
-};
-
-// Better to find out now, and not after the work, that the saving cannot be done.
-void CheckDestinations(const Model& model, const std::string& path, const Trainer& trainer) {
-  const std::vector<std::filesystem::path> files =
-      CheckModelOutput(model, path, /*weights_will_change=*/true);
-  uint64_t least_bytes = 0;
-  for (const std::string& name : trainer.trained_parameters()) {
-    if (model.parameters.contains(name)) least_bytes += model.parameters.at(name).byte_size();
-  }
-  internal::CheckCanWrite(files.back(), least_bytes);
-  if (IsGiven("log")) CheckIsNoInput("log", FLAGS_log);
-  CheckIsApart("log", "out", files);
-  if (IsGiven("checkpoint")) CheckIsApart("log", "checkpoint", {internal::CheckpointFile(FLAGS_checkpoint)});
+// PaddleOCR and its kin look for this name in a folder.
+std::filesystem::path ChosenOutput(const Job& job) {
+  const std::filesystem::path usual = internal::ProgramFileFor(FLAGS_out);
+  return job.has_pictures() && usual != FLAGS_out ? usual.parent_path() / "inference.pdmodel"
+                                                  : std::filesystem::path(FLAGS_out);
 }
 
-// The trainer has copies of what it changes, so the model need not stay in memory beside it.
-Job SetUp(const std::string& path) {
-  const TrainerOptions options = ChosenTraining();
-  const Model model = LoadModel(path, {.parameter_file = FLAGS_params, .require_parameters = false});
-  const TensorMap data = ReadData("data", model.program, options.objective);
-  TensorMap held_out = IsGiven("eval") ? ReadData("eval", model.program, options.objective) : TensorMap();
-  Trainer trainer = Concerning(path, [&] { return Trainer(model, data, options); });
-  if (IsFirstRank()) CheckDestinations(model, path, trainer);
-  return {std::move(trainer), std::move(held_out)};
-}
-
-void ListParameters(const Trainer& trainer) {
-  constexpr size_t kMostListed = 12;
-  const std::span names = trainer.trained_parameters();
-  Print(Format("training {} parameter{}: {}{}\n", names.size(), names.size() == 1 ? "" : "s",
-               Join(names.first(std::min(names.size(), kMostListed))),
-               names.size() > kMostListed ? ", ..." : ""));
-}
-
-// Rank 0's, for each step.
-Json DescribeTraffic(internal::Ranks& ranks) {
-  const internal::Traffic& traffic = ranks.traffic();
-  const auto steps = static_cast<double>(traffic.steps);
-  return {{"bytes_per_step", static_cast<double>(traffic.bytes) / steps},
-          {"hidden_share", static_cast<double>(traffic.hidden_bytes) / static_cast<double>(traffic.bytes)},
-          {"seconds_per_step", traffic.seconds / steps}};
-}
-
-// All that the command prints and writes.
-class Reporter {
+class Training {
  public:
-  Reporter(const Trainer& trainer, const std::optional<Scores>& first_scores)
-      : trainer_(trainer),
-        resumed_after_(trainer.steps_done()),
-        log_(FLAGS_log, resumed_after_),
-        summary_{{"parameters", trainer.trained_parameters()}},
-        progress_(trainer.steps_done(), trainer.total_steps(), /*prints_lines=*/!FLAGS_json) {
-    if (first_scores) summary_["eval"] = *first_scores;
-    if (resumed_after_ > 0 && !FLAGS_json) Print(Format("resuming after step {}\n", resumed_after_));
-    if (IsGiven("log") && internal::IsFile(FLAGS_log) && log_.last_step() == resumed_after_ - 1)
-      LogLastSavedStep(first_scores);
+  // The trainer has copies of what it changes, so the model need not stay in memory beside it.
+  Training(const std::string& path, Job& job)
+      : evaluation_(job.ChosenEvaluation()),
+        loss_(job.objective.criterion == Criterion::kOwn ? job.objective.variable : "loss"),
+        out_(ChosenOutput(job)),
+        card_(job.card.empty() ? "" : job.card.Spell()),
+        trainer_(SetUp(path, job)) {
+    if (IsFirstRank()) CheckDestinations(job.model, path);
+    job.model = {};
   }
 
-  void BeginRecord(const StepReport& step) {
-    record_ = {{"step", step.step},
-               {"epoch", step.epoch},
-               {"loss", step.loss},
-               {"seconds", log_.last_seconds() + progress_.seconds()}};
-    summary_["learning_rate"] = record_["learning_rate"] = trainer_.learning_rate();
-    if (step.step == resumed_after_ + 1 && !FLAGS_json) ListParameters(trainer_);
-    progress_.Add(step, trainer_.learning_rate());
-  }
-
-  void EndEpoch(const std::optional<Scores>& scores) {
-    if (scores) summary_["eval"] = record_["eval"] = *scores;
-    summary_["loss"] = progress_.loss();
-    progress_.EndEpoch(SpellScores(scores.value_or(Scores())));
-  }
-
-  void EndRecord() { log_.Write(record_); }
-
-  void Finish() {
-    const std::string file = SaveModel(trainer_.Export(), FLAGS_out).string();
-    summary_.update({{"steps", trainer_.steps_done()}, {"seconds", progress_.seconds()}, {"model", file}});
-    if (internal::Ranks& ranks = internal::Ranks::Launched(); ranks.traffic().steps > 0)
-      summary_.update({{"ranks", ranks.size()}, {"communication", DescribeTraffic(ranks)}});
-    FLAGS_json ? PrintJson(summary_) : Print(Format("wrote {}\n", file));
-    log_.Finish();
+  void Run() {
+    const std::optional<Scores> first_scores = Score();  // It shows at once if the scoring cannot be done.
+    if (IsFirstRank()) Begin(first_scores);
+    try {
+      if (!ShouldStopEarly()) trainer_.Train([&](const StepReport& step) { return AfterStep(step); });
+    } catch (const internal::CheckpointNotSaved&) {
+      if (IsDone()) Finish();
+      throw;
+    }
+    if (report_ && !IsDone()) report_->history.Save();
+    SCULL_CHECK(IsDone(), "interrupted after step {} of {}. {}", trainer_.steps_done(),
+                trainer_.total_steps(),
+                IsGiven("checkpoint") ? "The same command goes on from there"
+                                      : "Nothing is saved without --checkpoint");
+    Finish();
   }
 
  private:
-  // A step is saved before it is logged, and the run was killed in between.
-  void LogLastSavedStep(const std::optional<Scores>& scores) {
-    const std::optional<StepReport> step = internal::LoadLastStep(FLAGS_checkpoint);
-    if (!step) return;
-    Json record{
-        {"step", step->step}, {"epoch", step->epoch}, {"loss", step->loss}, {"seconds", log_.last_seconds()}};
-    if (scores) record["eval"] = *scores;
-    log_.Write(record);
+  // What only the first rank has.
+  struct Report {
+    Report(const Trainer& trainer, const std::optional<Scores>& first_scores)
+        : reporter(trainer, first_scores),
+          history(KeepsBest() || IsGiven("patience") || IsGiven("chart") ? FLAGS_checkpoint : "",
+                  trainer.steps_done(), KeepsBest()) {}
+
+    Reporter reporter;
+    History history;
+  };
+
+  Trainer SetUp(const std::string& path, Job& job) {
+    const TrainerOptions options = ChosenTraining(job);
+    TensorMap data = job.ReadData("data");
+    if (IsGiven("eval")) held_out_ = job.ReadData("eval");
+    if (IsGiven("validate")) std::tie(data, held_out_) = internal::HoldOut(data, FLAGS_validate, FLAGS_seed);
+    return Concerning(path, [&] { return Trainer(job.model, data, options); });
   }
 
-  const Trainer& trainer_;
-  const int64_t resumed_after_;
-  StepLog log_;
-  Json summary_;
-  Json record_;
-  Progress progress_;
+  std::filesystem::path CardFile() const {
+    return internal::ProgramFileFor(out_).parent_path() / ModelCard::kFileName;
+  }
+
+  // Better to find out now, and not after the work, that the saving cannot be done.
+  void CheckDestinations(const Model& model, const std::string& path) const {
+    std::vector<std::filesystem::path> files =
+        CheckModelOutput(model, path, /*weights_will_change=*/true, out_);
+    uint64_t least_bytes = 0;
+    for (const std::string& name : trainer_.trained_parameters()) {
+      if (model.parameters.contains(name)) least_bytes += model.parameters.at(name).byte_size();
+    }
+    internal::CheckCanWrite(files.back(), least_bytes);
+    if (!card_.empty()) CheckIsNoInput("out", files.emplace_back(CardFile()));
+    if (IsGiven("log")) CheckIsNoInput("log", FLAGS_log);
+    CheckOutputs({"chart"});
+    for (const char* flag : {"log", "chart"}) CheckIsApart(flag, "out", files);
+    if (IsGiven("log")) CheckIsApart("chart", "log", {FLAGS_log});
+    if (IsGiven("checkpoint"))
+      CheckIsApart("log", "checkpoint", {internal::CheckpointFile(FLAGS_checkpoint)});
+  }
+
+  std::optional<Scores> Score() {
+    if (!IsGiven("eval") && !IsGiven("validate")) return std::nullopt;
+    scored_ = trainer_.Export();
+    return Concerning(IsGiven("eval") ? "--eval" : "--validate",
+                      [&] { return Evaluate(scored_, held_out_, evaluation_); });
+  }
+
+  void Begin(const std::optional<Scores>& scores) {
+    History& history = report_.emplace(trainer_, scores).history;
+    // A kill can come between the checkpoint of an epoch and its scores.
+    if (scores && !history.losses().empty() && std::isnan(history.losses().back()))
+      history.Add(trainer_.steps_done(), *scores, loss_, scored_);
+    scored_ = {};
+  }
+
+  bool AfterStep(const StepReport& step) {
+    if (report_) report_->reporter.BeginRecord(step);
+    if (report_) report_->history.Add(step);
+    const bool is_scored = step.ends_epoch || step.step == trainer_.total_steps();
+    const std::optional<Scores> scores = is_scored ? Score() : std::nullopt;
+    if (report_ && is_scored) {
+      report_->reporter.EndEpoch(scores);
+      if (scores) report_->history.Add(step.step, *scores, loss_, scored_);
+      report_->history.Save();
+    }
+    scored_ = {};
+    if (report_) report_->reporter.EndRecord();
+    return !(is_scored && ShouldStopEarly()) && is_interrupted == 0;
+  }
+
+  bool ShouldStopEarly() {
+    if (!IsGiven("patience")) return false;
+    stops_early_ = !internal::Ranks::Launched().AllAgree("the patience", [&] {
+      const History::Epoch* best = report_ ? report_->history.FindBest(loss_) : nullptr;
+      return best == nullptr || &report_->history.epochs().back() - best < FLAGS_patience;
+    });
+    return stops_early_;
+  }
+
+  bool IsDone() const { return stops_early_ || trainer_.steps_done() == trainer_.total_steps(); }
+
+  void Finish() {
+    if (!report_) return;
+    const History& history = report_->history;
+    Model model = trainer_.Export();
+    if (const History::Epoch* best = history.FindBest(loss_); best != nullptr && KeepsBest()) {
+      model.parameters = history.best_weights();
+      report_->reporter.NoteBest(best->step, best->scores);
+    }
+    const std::string file = SaveModel(model, out_).string();
+    if (!card_.empty()) internal::WriteFile(CardFile(), [&](std::ostream& out) { out << card_; });
+    if (IsGiven("chart"))
+      internal::WriteFile(ValuesOf("chart").back(),
+                          [&](std::ostream& out) { out << DrawChart(history, loss_); });
+    report_->reporter.Finish(file);
+  }
+
+  const EvaluateOptions evaluation_;
+  const std::string loss_;  // Its name among the scores.
+  const std::filesystem::path out_;
+  const std::string card_;
+  TensorMap held_out_;
+  Trainer trainer_;
+  Model scored_;  // Until the history has seen it.
+  std::optional<Report> report_;
+  bool stops_early_ = false;
 };
 
 void Train(const Operands& operands) {
   StopGentlyOnSignals();
-  Job job = SetUp(ModelOperand(operands));
-  Trainer& trainer = job.trainer;
-  const std::optional<Scores> first_scores = job.Score();  // It shows at once if the scoring cannot be done.
-  std::optional<Reporter> reporter;
-  if (IsFirstRank()) reporter.emplace(trainer, first_scores);
-  const auto on_step = [&](const StepReport& step) {
-    if (reporter) reporter->BeginRecord(step);
-    if (step.ends_epoch || step.step == trainer.total_steps()) {
-      const std::optional<Scores> scores = job.Score();
-      if (reporter) reporter->EndEpoch(scores);
-    }
-    if (reporter) reporter->EndRecord();
-    return is_interrupted == 0;
-  };
-  try {
-    trainer.Train(on_step);
-  } catch (const internal::CheckpointNotSaved&) {
-    if (reporter && trainer.steps_done() == trainer.total_steps()) reporter->Finish();
-    throw;
-  }
-  SCULL_CHECK(trainer.steps_done() == trainer.total_steps(), "interrupted after step {} of {}. {}",
-              trainer.steps_done(), trainer.total_steps(),
-              IsGiven("checkpoint") ? "The same command goes on from there"
-                                    : "Nothing is saved without --checkpoint");
-  if (reporter) reporter->Finish();
+  const std::string& path = ModelOperand(operands);
+  CheckFlags();
+  Job job(path, LoadModel(path, {.parameter_file = FLAGS_params, .require_parameters = false}),
+          /*is_for_training=*/true);
+  Training(path, job).Run();
 }
 
 }  // namespace
@@ -226,10 +261,10 @@ Command TrainCommand() {
           "Trains a model, and writes it in test mode.\n"
           "A program that has optimizer ops keeps them. Any other gets them from scull.",
           "scull train cnn --data train.npz --loss loss --batch 50 --epochs 5 --out trained",
-          {"data",     "out",        "loss",   "attach",    "to",           "label",     "startup",
-           "batch",    "epochs",     "steps",  "shuffle",   "seed",         "optimizer", "lr",
-           "schedule", "lr-decay",   "warmup", "clip-norm", "weight-decay", "freeze",    "eval",
-           "log",      "checkpoint", "params", "isa",       "tf32"},
+          WithJobFlags({"out",      "startup",   "classes",      "new-head", "epochs",   "steps",
+                        "shuffle",  "seed",      "optimizer",    "lr",       "schedule", "lr-decay",
+                        "warmup",   "clip-norm", "weight-decay", "freeze",   "only",     "eval",
+                        "validate", "keep",      "patience",     "log",      "chart",    "checkpoint"}),
           [](const Operands& operands) { return RunOnAllRanks([&] { Train(operands); }); }};
 }
 

@@ -9,13 +9,25 @@ from scull._model import Model, load_model, load_model_from_memory
 from scull._session import Plan, Session, count_usable_processors
 from scull._tensor import Tensor, TensorType
 from scull._tensor_files import load_tensors, save_tensors
-from scull._training import CrossEntropy, OptimizerOptions, SquaredError, StepReport, Trainer, evaluate
+from scull._training import (
+    Crf,
+    CrossEntropy,
+    Ctc,
+    OptimizerOptions,
+    Sigmoid,
+    SquaredError,
+    StepReport,
+    Trainer,
+    evaluate,
+)
 
 __version__ = _core.version()
 __all__ = [
     "CancelToken",
     "Cancelled",
+    "Crf",
     "CrossEntropy",
+    "Ctc",
     "Eager",
     "Error",
     "Interrupted",
@@ -25,6 +37,7 @@ __all__ = [
     "Plan",
     "ProgramBuilder",
     "Session",
+    "Sigmoid",
     "SquaredError",
     "StepReport",
     "Tape",

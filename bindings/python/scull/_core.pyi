@@ -170,6 +170,12 @@ class Criterion(enum.Enum):
 
     squared_error = 2
 
+    sigmoid = 3
+
+    ctc = 4
+
+    crf = 5
+
 class Schedule(enum.Enum):
     constant = 0
 
@@ -180,10 +186,10 @@ class Schedule(enum.Enum):
     exponential = 3
 
 class Objective:
-    def __init__(self, arg0: str, arg1: Criterion, arg2: str, /) -> None: ...
+    def __init__(self, arg0: str, arg1: Criterion, arg2: str, arg3: int | None, arg4: int | None, /) -> None: ...
 
 class OptimizerOptions:
-    def __init__(self, arg0: str, arg1: float | None, arg2: Schedule, arg3: float, arg4: int, arg5: float, arg6: float, arg7: Sequence[str], /) -> None: ...
+    def __init__(self, arg0: str, arg1: float | None, arg2: Schedule, arg3: float, arg4: int, arg5: float, arg6: float, arg7: Sequence[str], arg8: Sequence[str], /) -> None: ...
 
 class Trainer:
     def __init__(self, arg0: Model, arg1: Mapping[str, Tensor], arg2: Objective, arg3: OptimizerOptions | None, arg4: Model | None, arg5: int, arg6: int | None, arg7: int | None, arg8: bool, arg9: int, arg10: str | os.PathLike, arg11: int, arg12: Device, arg13: bool, arg14: bool, arg15: int | None, /) -> None: ...
@@ -195,6 +201,9 @@ class Trainer:
 
     @property
     def total_steps(self) -> int: ...
+
+    @property
+    def learning_rate(self) -> float: ...
 
     @property
     def rank(self) -> int: ...

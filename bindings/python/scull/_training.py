@@ -16,6 +16,8 @@ class CrossEntropy:
 
     variable: str = ""
     label: str = "label"
+    axis: int | None = None
+    ignore: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +26,36 @@ class SquaredError:
 
     variable: str = ""
     label: str = "label"
+    ignore: int | None = None
 
 
-Loss = str | CrossEntropy | SquaredError
+@dataclass(frozen=True, kw_only=True)
+class Sigmoid:
+    """A loss on scores that each stand for a yes or a no, before or after a sigmoid."""
+
+    variable: str = ""
+    label: str = "label"
+    ignore: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ctc:
+    """A loss on a recognizer's scores, of shape [examples, steps, classes]. Labels are padded with -1."""
+
+    variable: str = ""
+    label: str = "label"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crf:
+    """A loss on the tags that a CRF decodes."""
+
+    variable: str = ""
+    label: str = "label"
+    ignore: int | None = None
+
+
+Loss = str | CrossEntropy | SquaredError | Sigmoid | Ctc | Crf
 
 
 @dataclass(frozen=True)
@@ -45,6 +74,7 @@ class OptimizerOptions:
     clip_norm: float = 0
     weight_decay: float = 0
     freeze: Names = ()
+    only: Names = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +179,11 @@ class Trainer:
         return self._native.total_steps
 
     @property
+    def learning_rate(self) -> float:
+        """That of the last step, or NaN before the first."""
+        return self._native.learning_rate
+
+    @property
     def rank(self) -> int:
         """Among the ranks that share the training, or else 0. All have the weights, so let one save them."""
         return self._native.rank
@@ -180,7 +215,7 @@ def evaluate(
 ) -> dict[str, float]:
     """Scores the loss and each fetch that is one number, in test mode, as for all the data in one batch.
 
-    An attached loss is called "loss", and a cross entropy also gives "accuracy".
+    An attached loss is called "loss", and most also give "accuracy".
     Under mpirun all ranks must call it, and share the work, unless `distributed` is False.
     """
     expect(model, Model, "the model")
@@ -202,12 +237,24 @@ def evaluate(
 def _core_objective(loss: Loss) -> _core.Objective:
     match loss:
         case str():
-            return _core.Objective(loss, _core.Criterion.own, "")
+            return _core.Objective(loss, _core.Criterion.own, "", None, None)
         case CrossEntropy():
-            return _core.Objective(loss.variable, _core.Criterion.cross_entropy, loss.label)
+            return _core.Objective(
+                loss.variable, _core.Criterion.cross_entropy, loss.label, loss.axis, loss.ignore
+            )
         case SquaredError():
-            return _core.Objective(loss.variable, _core.Criterion.squared_error, loss.label)
-    raise TypeError(f"the loss must be a variable's name, a CrossEntropy or a SquaredError, not {loss!r}")
+            return _core.Objective(
+                loss.variable, _core.Criterion.squared_error, loss.label, None, loss.ignore
+            )
+        case Sigmoid():
+            return _core.Objective(loss.variable, _core.Criterion.sigmoid, loss.label, None, loss.ignore)
+        case Ctc():
+            return _core.Objective(loss.variable, _core.Criterion.ctc, loss.label, None, None)
+        case Crf():
+            return _core.Objective(loss.variable, _core.Criterion.crf, loss.label, None, loss.ignore)
+    raise TypeError(
+        f"the loss must be a variable's name, or a criterion such as a CrossEntropy, not {loss!r}"
+    )
 
 
 def _core_optimizer(optimizer: OptimizerOptions) -> _core.OptimizerOptions:
@@ -221,4 +268,5 @@ def _core_optimizer(optimizer: OptimizerOptions) -> _core.OptimizerOptions:
         optimizer.clip_norm,
         optimizer.weight_decay,
         list_names(optimizer.freeze),
+        list_names(optimizer.only),
     )

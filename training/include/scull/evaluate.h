@@ -28,7 +28,7 @@ using Scores = std::map<std::string, double>;
 
 // Runs the model in test mode over data as a Trainer takes them. It scores the objective and each fetch that
 // is one number, with the value that it has on all the data as one batch. A criterion is scored as "loss",
-// and the cross entropy of a matrix also as "accuracy". A score that cannot be put together from batches
+// and gives the further scores that docs/training.md lists. A score that cannot be put together from batches
 // takes one run on all the data, which throws OutOfMemory beyond max_memory or, without that, 1 GiB.
 Scores Evaluate(const Model& model, const TensorMap& data, const EvaluateOptions& options = {},
                 const RunOptions& limits = {});

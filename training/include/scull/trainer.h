@@ -18,18 +18,21 @@ namespace scull {
 enum class Schedule : uint8_t { kConstant, kLinear, kCosine, kExponential };
 
 struct OptimizerOptions {
-  // sgd, momentum, adagrad, adadelta or adam, each with Paddle's defaults. Empty means the program's own if
-  // it has one, and else adam.
+  // sgd, momentum, adagrad, adadelta, adam or adamw, each with Paddle's defaults. Empty means the program's
+  // own if it has one, and else adam.
   std::string name{};
   // If not given, the program's own, or else 0.001, except that adagrad needs one.
   std::optional<double> learning_rate{};
   Schedule schedule = Schedule::kConstant;
   double decay = 0.9;  // For kExponential: the factor for each epoch.
   int64_t warmup_steps = 0;
-  double clip_norm = 0;     // If positive, the gradients together are scaled down to this norm.
-  double weight_decay = 0;  // This times each parameter is added to its gradient, after clipping.
-  std::vector<std::string>
-      freeze{};  // Shell patterns, such as "embedding*", of parameters that stay as they are.
+  double clip_norm = 0;  // If positive, the gradients together are scaled down to this norm.
+  // This times each parameter is added to its gradient, after clipping. adamw instead takes it, times the
+  // learning rate, from each parameter but the biases and the norms' scales.
+  double weight_decay = 0;
+  // Shell patterns, such as "embedding*", of parameters that stay as they are.
+  std::vector<std::string> freeze{};
+  std::vector<std::string> only{};  // If there are such patterns, all parameters that match none stay too.
 };
 
 struct TrainerOptions {
