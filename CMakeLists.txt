@@ -37,6 +37,8 @@ scull_add_layer(training USES framework formats executor distributed)
 scull_add_layer(bindings/c USES framework formats executor)
 # Neither changes a value. Without them, no loop with a square root or a choice is vectorized.
 target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
+# A second, narrower vector loop for each remainder, and a cold twin of each function, cost much room for no gain.
+target_compile_options(scull_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0 -fno-reorder-blocks-and-partition>)
 # Only kernels, the collectives' too, gain from -O3. The rest builds faster, and smaller, without it.
 foreach(layer framework executor bindings_c)
   target_compile_options(scull_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -14,7 +14,8 @@ void DropCopy(Rewriter& op) {
   op.Set("Out", factor == 1 ? op["X"] : op["X"] * factor);
 }
 
-const PassRegistration kPass = Pass{.name = "drop_copies", .stage = Stage::kSimplify, .rule = DropCopy};
+const PassRegistration kPass = Pass{
+    .name = "drop_copies", .stage = Stage::kSimplify, .targets = kForCpu | kForInference, .rule = DropCopy};
 
 }  // namespace
 }  // namespace scull::internal

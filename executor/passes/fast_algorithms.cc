@@ -1,4 +1,4 @@
-// Packed layers may use algorithms that multiply less, and round a little differently.
+// Layers may use algorithms that multiply less, and round a little differently.
 #include "executor/passes/pass.h"
 #include "framework/checked_op.h"
 
@@ -10,9 +10,14 @@ void Allow(Node& node, const std::string& algorithm) {
     node.attrs = CheckAttrs(*node.info, {{algorithm, true}}, node.attrs);
 }
 
-void AllowWinograd(Rewriter& op) {
+// Ops whose weights are not packed have no such attribute, so they become others that differ in just this.
+void TakeWinograd(Rewriter& op) {
   if (op.Is("sequence_conv") && op["X"].dtype() == DType::kFloat32)
     return op.Become("private_sequence_conv", {}, {{"@winograd", true}});
+  const bool is_conv = op.Is("conv2d") || op.Is("conv2d_grad");
+  if (is_conv && op["Filter"].dtype() == DType::kFloat32 && op["Filter"].rank() == 4 &&
+      op["Filter"].shape()[3] == 3 && op.Int("groups") == 1 && op.String("data_format") == "NHWC")
+    return op.Become("private_tiled_" + op.type());
   Allow(op.node(), "@winograd");
 }
 
@@ -23,7 +28,7 @@ const PassRegistration kPaired = Pass{.name = "paired_products",
                                       .stage = Stage::kAlgorithms,
                                       .rule = [](Rewriter& op) { Allow(op.node(), "@paired"); }};
 const PassRegistration kWinograd =
-    Pass{.name = "winograd", .stage = Stage::kAlgorithms, .rule = AllowWinograd};
+    Pass{.name = "winograd", .stage = Stage::kAlgorithms, .rule = TakeWinograd};
 
 }  // namespace
 }  // namespace scull::internal

@@ -17,8 +17,10 @@ void FuseResidualGate(Rewriter& op) {
   op.Set("Out", x * (gate + 1));
 }
 
-const PassRegistration kPass =
-    Pass{.name = "fuse_residual_gates", .stage = Stage::kFuse, .rule = FuseResidualGate};
+const PassRegistration kPass = Pass{.name = "fuse_residual_gates",
+                                    .stage = Stage::kFuse,
+                                    .targets = kForCpu | kForInference,
+                                    .rule = FuseResidualGate};
 
 }  // namespace
 }  // namespace scull::internal

@@ -36,7 +36,7 @@ void FuseFollowers(Rewriter& conv) {
 
 const PassRegistration kPass = Pass{.name = "fuse_sequence_conv",
                                     .stage = Stage::kFuse,
-                                    .targets = kForCpu | kForInference | kForTraining,
+
                                     .rule = FuseFollowers};
 
 }  // namespace

@@ -22,7 +22,8 @@ void FuseSwish(Rewriter& op) {
   }
 }
 
-const PassRegistration kPass = Pass{.name = "fuse_swish", .stage = Stage::kFuse, .rule = FuseSwish};
+const PassRegistration kPass =
+    Pass{.name = "fuse_swish", .stage = Stage::kFuse, .targets = kForCpu | kForInference, .rule = FuseSwish};
 
 }  // namespace
 }  // namespace scull::internal

@@ -119,7 +119,8 @@ void GrowCaches(Graph& graph, const PlanOptions& /*options*/) {
   });
 }
 
-const PassRegistration kPass = Pass{.name = "grow_caches", .stage = Stage::kSimplify, .run = GrowCaches};
+const PassRegistration kPass = Pass{
+    .name = "grow_caches", .stage = Stage::kSimplify, .targets = kForCpu | kForInference, .run = GrowCaches};
 
 }  // namespace
 }  // namespace scull::internal

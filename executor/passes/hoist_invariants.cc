@@ -97,8 +97,10 @@ void HoistInvariants(Graph& graph, const PlanOptions& /*options*/) {
   });
 }
 
-const PassRegistration kPass =
-    Pass{.name = "hoist_invariants", .stage = Stage::kSimplify, .run = HoistInvariants};
+const PassRegistration kPass = Pass{.name = "hoist_invariants",
+                                    .stage = Stage::kSimplify,
+                                    .targets = kForCpu | kForInference,
+                                    .run = HoistInvariants};
 
 }  // namespace
 }  // namespace scull::internal

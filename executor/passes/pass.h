@@ -30,7 +30,7 @@ enum PassTargets : uint8_t { kForCpu = 1, kForCuda = 2, kForInference = 4, kForT
 struct Pass {
   std::string_view name;
   Stage stage;
-  int targets = kForCpu | kForInference;
+  int targets = kForCpu | kForInference | kForTraining;
   // Others cannot be skipped, and also run for the reference kernels.
   bool is_optimization = true;
   // One of these two. A rule is tried on each node, and sets the outputs that it has found another way to.

@@ -35,7 +35,7 @@ void ShareRows(Rewriter& lookup) {
 
 const PassRegistration kPass = Pass{.name = "share_repeated_rows",
                                     .stage = Stage::kSimplify,
-                                    .targets = kForCpu | kForInference | kForTraining,
+
                                     .rule = ShareRows};
 
 }  // namespace

@@ -30,6 +30,11 @@ struct Activation {
 
   // These cost no more than storing the result.
   bool is_cheap() const { return kind <= Kind::kHardSwish; }
+  // Those that follow a batch_norm in common networks, or that are dear to differentiate.
+  bool has_slope() const {
+    return kind == Kind::kRelu || kind == Kind::kClamp || kind == Kind::kHardSwish || kind == Kind::kSwish ||
+           kind == Kind::kGelu || kind == Kind::kGeluTanh;
+  }
 };
 
 }  // namespace scull

@@ -10,6 +10,30 @@ void Infer(ShapeContext& ctx) {
   ctx.SetOutput("Output", {ctx.Input("Input").dtype(), internal::ConvShape(ctx).output.shape()});
 }
 
+void Declare(OpSchema& schema) {
+  schema.Input("Input")
+      .Input("Filter")
+      .Attr("strides", std::vector{1, 1})
+      .Attr("paddings", std::vector{0, 0})
+      .Attr("padding_algorithm", "EXPLICIT")
+      .Attr("dilations", std::vector{1, 1})
+      .Attr("groups", 1)
+      .Attr("data_format", "NCHW")
+      .FixedAttr("fuse_activation", "")
+      .FixedAttr("fuse_brelu", false)
+      .FixedAttr("fuse_eltwise", false)
+      .FixedAttr("fuse_relu", false)
+      .FixedAttr("fuse_relu_before_depthwise_conv", false)
+      .FixedAttr("fuse_residual_connection", false)
+      .IgnoredAttrs({"exhaustive_search", "workspace_size_MB", "fuse_alpha", "fuse_beta",
+                     "fuse_brelu_threshold", "Scale_in", "Scale_in_eltwise", "Scale_out", "Scale_weights"})
+      .Output("Output")
+      .InferShape(Infer)
+      .GradOp(Gradient::kBilinear)
+      .LayoutAttr("data_format")
+      .Cost(CountFilterProducts);
+}
+
 SCULL_REGISTER_OP(conv2d)
     .Doc(
         "Slides Filter [M, C / groups, height, width] over images of C channels, to give images of M. Each "
@@ -17,28 +41,12 @@ SCULL_REGISTER_OP(conv2d)
         "or [top, bottom, left, right]. padding_algorithm VALID pads nothing; SAME pads so that there is an "
         "output for each stride, and ignores dilations. data_format is NCHW, NHWC or AnyLayout, which means "
         "NCHW.")
-    .Input("Input")
-    .Input("Filter")
-    .Attr("strides", std::vector{1, 1})
-    .Attr("paddings", std::vector{0, 0})
-    .Attr("padding_algorithm", "EXPLICIT")
-    .Attr("dilations", std::vector{1, 1})
-    .Attr("groups", 1)
-    .Attr("data_format", "NCHW")
-    .FixedAttr("fuse_activation", "")
-    .FixedAttr("fuse_brelu", false)
-    .FixedAttr("fuse_eltwise", false)
-    .FixedAttr("fuse_relu", false)
-    .FixedAttr("fuse_relu_before_depthwise_conv", false)
-    .FixedAttr("fuse_residual_connection", false)
-    .IgnoredAttrs({"exhaustive_search", "workspace_size_MB", "fuse_alpha", "fuse_beta",
-                   "fuse_brelu_threshold", "Scale_in", "Scale_in_eltwise", "Scale_out", "Scale_weights"})
-    .Output("Output")
-    .InferShape(Infer)
-    .GradOp(Gradient::kBilinear)
-    .LayoutAttr("data_format")
-    .Cost(CountFilterProducts)
+    .With(Declare)
     .InPir();
+
+SCULL_REGISTER_OP(private_tiled_conv2d)
+    .Doc("conv2d of NHWC images with weights that change, which may take Winograd's method.")
+    .With(Declare);
 
 SCULL_REGISTER_OP(depthwise_conv2d).SameAs("conv2d").InPir();
 

@@ -54,6 +54,14 @@ struct ConvShape : WindowedImages {
   // The convolution that it transposes.
   explicit ConvShape(const ConvTransposeShape& transposed);
 
+  // Each output pixel reads just the input pixel in its own place.
+  bool is_pointwise() const {
+    const auto stays = [](const Slide& slide) {
+      return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.outputs == slide.inputs;
+    };
+    return stays(down) && stays(across);
+  }
+
   int64_t taps() const { return down.taps * across.taps; }
   int64_t group_inputs() const { return input.channels / groups; }
   int64_t group_outputs() const { return output.channels / groups; }
@@ -65,6 +73,8 @@ struct ConvShape : WindowedImages {
 // pixels of `output`.
 struct ConvTransposeShape : WindowedImages {
   explicit ConvTransposeShape(const OpContext& ctx, bool is_output_size_known = true);
+  explicit ConvTransposeShape(const ConvShape& conv)
+      : WindowedImages{conv.output, conv.input, conv.down, conv.across}, groups(conv.groups) {}
 
   int64_t taps() const { return down.taps * across.taps; }
   int64_t group_inputs() const { return input.channels / groups; }

@@ -70,6 +70,41 @@ void MakeGrad(GradContext& ctx) {
   ctx.Append("batch_norm_grad", inputs, outputs, {{"is_test", false}, {"use_global_stats", is_global}});
 }
 
+void DeclareForward(OpSchema& schema) {
+  schema.Input("X")
+      .Input("Scale", kOptional)
+      .Input("Bias", kOptional)
+      .Output("Y")
+      .Updates("Mean", "MeanOut")
+      .Updates("Variance", "VarianceOut")
+      .Output("SavedMean", kOptional | kNoGradient)
+      .Output("SavedVariance", kOptional | kNoGradient)
+      .Output("ReserveSpace", kOptional | kNoGradient)
+      .With(DeclareAttrs)
+      .OverriddenBy("MomentumTensor")
+      .InferShape(Infer);
+}
+
+template <int kBiasTraits>
+void DeclareGrad(OpSchema& schema) {
+  schema.Input("X")
+      .Input("Scale", kOptional)
+      .Input("Bias", kOptional | kBiasTraits)
+      .Input("Mean", kOptional | kNoGradient)
+      .Input("Variance", kOptional | kNoGradient)
+      .Input("SavedMean", kOptional)
+      .Input("SavedVariance", kOptional)
+      .Input("MeanOut", kOptional | kNoGradient | kNoNeedBuffer)
+      .Input("VarianceOut", kOptional | kNoGradient | kNoNeedBuffer)
+      .Input("ReserveSpace", kOptional | kNoGradient | kNoNeedBuffer)
+      .Input("Y@GRAD")
+      .Output("X@GRAD", kOptional)
+      .Output("Scale@GRAD", kOptional)
+      .Output("Bias@GRAD", kOptional)
+      .With(DeclareAttrs)
+      .InferShape(InferGrad);
+}
+
 PirSpelling Spelling(std::string_view name) {
   return {.name = name,
           .operands = {"X", "Mean", "Variance", "Scale", "Bias"},
@@ -87,18 +122,7 @@ SCULL_REGISTER_OP(batch_norm)
         "variance, and MeanOut and VarianceOut move toward those by 1 - momentum; a batch with one value for "
         "each channel passes unchanged. SavedMean is the mean that was used, and SavedVariance is 1 / "
         "sqrt(variance + epsilon). ReserveSpace is empty.")
-    .Input("X")
-    .Input("Scale", kOptional)
-    .Input("Bias", kOptional)
-    .Output("Y")
-    .Updates("Mean", "MeanOut")
-    .Updates("Variance", "VarianceOut")
-    .Output("SavedMean", kOptional | kNoGradient)
-    .Output("SavedVariance", kOptional | kNoGradient)
-    .Output("ReserveSpace", kOptional | kNoGradient)
-    .With(DeclareAttrs)
-    .OverriddenBy("MomentumTensor")
-    .InferShape(Infer)
+    .With(DeclareForward)
     .GradMaker(MakeGrad)
     .Is(kHasTrainingMode)
     .LayoutAttr("data_layout")
@@ -107,22 +131,17 @@ SCULL_REGISTER_OP(batch_norm)
 
 SCULL_REGISTER_OP(batch_norm_grad)
     .Doc("The gradient of batch_norm. It reads Mean and Variance if that used them, and else the saved pair.")
-    .Input("X")
-    .Input("Scale", kOptional)
-    .Input("Bias", kOptional | kNoNeedBuffer)
-    .Input("Mean", kOptional | kNoGradient)
-    .Input("Variance", kOptional | kNoGradient)
-    .Input("SavedMean", kOptional)
-    .Input("SavedVariance", kOptional)
-    .Input("MeanOut", kOptional | kNoGradient | kNoNeedBuffer)
-    .Input("VarianceOut", kOptional | kNoGradient | kNoNeedBuffer)
-    .Input("ReserveSpace", kOptional | kNoGradient | kNoNeedBuffer)
-    .Input("Y@GRAD")
-    .Output("X@GRAD", kOptional)
-    .Output("Scale@GRAD", kOptional)
-    .Output("Bias@GRAD", kOptional)
-    .With(DeclareAttrs)
-    .InferShape(InferGrad);
+    .With(DeclareGrad<kNoNeedBuffer>);
+
+SCULL_REGISTER_OP(private_activated_norm)
+    .Doc("batch_norm of float32 channels that are the last axis, and then an activation.")
+    .With(DeclareForward)
+    .Attr("@activation", std::vector<float>(5));
+
+SCULL_REGISTER_OP(private_activated_norm_grad)
+    .Doc("Its gradient, which works out the activation's input again.")
+    .With(DeclareGrad<0>)
+    .Attr("@activation", std::vector<float>(5));
 
 }  // namespace
 }  // namespace scull::operators

@@ -16,16 +16,12 @@ namespace {
 
 using internal::ConvShape;
 
-bool IsPointwise(const internal::Slide& slide) {
-  return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.outputs == slide.inputs;
-}
-
 // Calls use(the matrix of patches). `pixels` begins at the group's first channel.
 template <typename User>
 void WithPatches(CpuContext& cpu, const ConvShape& conv, const float* pixels, int64_t inputs,
                  const User& use) {
   constexpr int64_t kShortPixel = 32;
-  if (IsPointwise(conv.down) && IsPointwise(conv.across)) {
+  if (conv.is_pointwise()) {
     use(DenseRows<float>({pixels, conv.input.count * conv.input.pixels(), inputs, conv.input.channels}));
   } else if (inputs == conv.input.channels && inputs < kShortPixel && conv.across.dilation == 1) {
     use(WindowRows(cpu, conv, pixels));
@@ -86,8 +82,9 @@ void Conv(KernelContext& ctx) {
     ctx.cpu().ParallelFor(conv.output.count * conv.output.height,
                           GrainForMultiplies(2 * conv.output.width * conv.output.channels * conv.taps()),
                           [&](const Part& part) { depthwise.ComputeLines(part.begin, part.end); });
-  } else if (ctx.Bool("@winograd") && SuitsWinograd(conv, filter)) {
-    ConvolveByWinograd(ctx.cpu(), conv, input, filter, result.data(), result.epilogue());
+  } else if (ctx.Bool("@winograd") && !filter.gains.empty() && SuitsWinograd(conv)) {
+    ConvolveByWinograd(ctx.cpu(), conv, input, filter.of_groups[0].panels(), filter.gains.data(),
+                       result.data(), result.epilogue());
   } else if (ctx.Bool("@fourier") && SuitsFourier(conv, filter)) {
     ConvolveByFourier(ctx.cpu(), conv, input, filter, result.data(), result.epilogue());
   } else {

@@ -21,12 +21,12 @@ constexpr int64_t kMostKeptWeights = 640 << 10;
 
 class Convolution {
  public:
-  Convolution(CpuContext& cpu, const ConvShape& conv, const float* input, const PackedFilter& filter,
-              float* out, const Epilogue<float>& epilogue)
+  Convolution(CpuContext& cpu, const ConvShape& conv, const float* input, const Panels<float>& weights,
+              const float* gains, float* out, const Epilogue<float>& epilogue)
       : tiles_(conv, kSide),
         input_(input),
-        weights_(filter.of_groups[0].panels()),
-        gains_(filter.gains.data()),
+        weights_(weights),
+        gains_(gains),
         out_(out),
         epilogue_(epilogue),
         channels_(conv.input.channels),
@@ -172,15 +172,15 @@ class Convolution {
 
 }  // namespace
 
-bool SuitsWinograd(const ConvShape& conv, const PackedFilter& filter) {
+bool SuitsWinograd(const ConvShape& conv) {
   const auto is_plain = [](const internal::Slide& slide) { return slide.taps == 3 && slide.stride == 1; };
-  if (!is_plain(conv.down) || !is_plain(conv.across) || filter.gains.empty() ||
+  if (!is_plain(conv.down) || !is_plain(conv.across) || conv.groups != 1 ||
       conv.input.channels < kFloatsInLine)
     return false;
   // Measured costs, in multiply-adds of vectors.
   constexpr double kPerTileVector = 250;
   constexpr double kPerWeightVector = 400;
-  const auto vectors = [lanes = filter.of_groups[0].panels().microkernel().lanes](int64_t count) {
+  const auto vectors = [lanes = Microkernel<float>::Get().lanes](int64_t count) {
     return static_cast<double>(DivideRoundingUp(count, lanes));
   };
   const auto tiles = static_cast<double>(Tiles(conv, kSide).count());
@@ -191,8 +191,9 @@ bool SuitsWinograd(const ConvShape& conv, const PackedFilter& filter) {
 }
 
 void ConvolveByWinograd(CpuContext& cpu, const ConvShape& conv, const float* input,
-                        const PackedFilter& filter, float* out, const Epilogue<float>& epilogue) {
-  Convolution(cpu, conv, input, filter, out, epilogue).Run(cpu);
+                        const Panels<float>& weights, const float* gains, float* out,
+                        const Epilogue<float>& epilogue) {
+  Convolution(cpu, conv, input, weights, gains, out, epilogue).Run(cpu);
 }
 
 }  // namespace scull::cpu

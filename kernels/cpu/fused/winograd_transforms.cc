@@ -148,6 +148,64 @@ void PointsToOutput(Planes from, const OutputTile& given) {
   });
 }
 
+// The gradient is a polynomial's coefficients. Lagrange's denominators are left to the other end.
+template <typename Emit>
+HWY_INLINE void GradAlongAxis(const Floats (&y)[kOutputSide], const Emit& emit) {
+  emit(0, y[0]);
+  const auto pair = [&](int index, float point) SCULL_INLINED {
+    const Floats even = Plus(y[0], point * point, y[2]);
+    const Floats odd = Plus(y[1], point * point, y[3]);
+    emit(index, Plus(even, point, odd));
+    emit(index + 1, Plus(even, -point, odd));
+  };
+  pair(1, kA);
+  pair(3, kB);
+  emit(5, y[3]);
+}
+
+void GradToPoints(const OutputTile& tile, Planes to) {
+  for (int64_t at = 0; at < tile.channels; at += kLanes<float>) {
+    Floats half[kSide][kOutputSide];
+    for (int x = 0; x < kOutputSide; ++x) {
+      Floats column[kOutputSide];
+      SCULL_UNROLLED for (int y = 0; y < kOutputSide; ++y) column[y] =
+          y < tile.rows && x < tile.columns
+              ? hn::LoadU(Tag<float>(), tile.first + y * tile.row_stride + x * tile.pixel_stride + at)
+              : Splat(0.0F);
+      GradAlongAxis(column, [&](int y, Floats value) SCULL_INLINED { half[y][x] = value; });
+    }
+    for (int y = 0; y < kSide; ++y)
+      GradAlongAxis(half[y], [&](int x, Floats value)
+                                 SCULL_INLINED { hn::StoreU(value, Tag<float>(), to[y * kSide + x] + at); });
+  }
+}
+
+// As OutputAlongAxis, for three results.
+template <typename Emit>
+HWY_INLINE void WeightGradAlongAxis(const Floats (&m)[kSide], const Emit& emit) {
+  OutputAlongAxis(m, [&](int index, Floats value) SCULL_INLINED {
+    if (index < 3) emit(index, index == 2 ? hn::Add(value, m[5]) : value);
+  });
+}
+
+void PointsToWeightGrads(Planes from, int64_t count, Planes taps) {
+  for (int64_t at = 0; at < count; at += kLanes<float>) {
+    Floats half[3][kSide];
+    for (int x = 0; x < kSide; ++x) {
+      Floats column[kSide];
+      SCULL_UNROLLED for (int y = 0; y < kSide; ++y) column[y] =
+          hn::LoadU(Tag<float>(), from[y * kSide + x] + at);
+      WeightGradAlongAxis(column, [&](int y, Floats value) SCULL_INLINED { half[y][x] = value; });
+    }
+    for (int y = 0; y < 3; ++y) {
+      WeightGradAlongAxis(half[y], [&](int x, Floats value) SCULL_INLINED {
+        float* sums = taps[y * 3 + x] + at;
+        hn::StoreU(hn::Add(hn::LoadU(Tag<float>(), sums), value), Tag<float>(), sums);
+      });
+    }
+  }
+}
+
 }  // namespace
 }  // namespace scull::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -166,6 +224,14 @@ void winograd::TransformWeights(const float* first_tap, int64_t tap_stride, int6
 
 void winograd::TransformOutput(Planes from, const OutputTile& tile) {
   SCULL_BEST_VERSION(PointsToOutput)(from, tile);
+}
+
+void winograd::TransformOutputGrad(const OutputTile& tile, Planes to) {
+  SCULL_BEST_VERSION(GradToPoints)(tile, to);
+}
+
+void winograd::AddWeightGrads(Planes from, int64_t count, Planes taps) {
+  SCULL_BEST_VERSION(PointsToWeightGrads)(from, count, taps);
 }
 
 }  // namespace scull::cpu

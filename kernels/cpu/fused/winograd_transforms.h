@@ -19,4 +19,9 @@ void TransformWeights(const float* first_tap, int64_t tap_stride, int64_t count,
 
 void TransformOutput(Planes from, const OutputTile& tile);
 
+// For the gradient of the weights, the last two run backward. The first reads the tile. The second adds
+// `count` sums at each point to as many of each tap's weights. Both take whole vectors.
+void TransformOutputGrad(const OutputTile& tile, Planes to);
+void AddWeightGrads(Planes from, int64_t count, Planes taps);
+
 }  // namespace scull::cpu::winograd

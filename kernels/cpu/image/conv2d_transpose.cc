@@ -210,8 +210,10 @@ void ConvolveInAnyLayout(KernelContext& ctx, const TransposedFilter& filter) {
 template <std::same_as<float> T>
 void ConvTranspose(KernelContext& ctx) {
   const auto* filter = ctx.Prepared<TransposedFilter>();
-  if (filter == nullptr || ctx.Input("Input").size() == 0) return ReferenceConvTranspose<T>(ctx);
-  ConvolveInAnyLayout(ctx, *filter);
+  if (ctx.Input("Filter").size() == 0 || ctx.Input("Input").size() == 0)
+    return ReferenceConvTranspose<T>(ctx);
+  filter != nullptr ? ConvolveInAnyLayout(ctx, *filter)
+                    : ConvolveInAnyLayout(ctx, TransposedFilter(ctx.Input("Filter"), ctx.Int("groups")));
 }
 
 SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose, Device::kCpu, ReferenceConvTranspose, float, double);

@@ -15,6 +15,22 @@ inline std::pair<int64_t, int64_t> OutputsInside(const internal::Slide& slide, i
   return {first_reaching(0), first_reaching(slide.inputs)};
 }
 
+// The gradient of the input is a convolution of that of the output, with the taps reversed, and with zeros
+// where a stride has skipped.
+inline internal::ConvShape Reversed(internal::ConvShape shape) {
+  for (internal::Slide* slide : {&shape.down, &shape.across}) {
+    *slide = {.inputs = (slide->outputs - 1) * slide->stride + 1,
+              .taps = slide->taps,
+              .dilation = slide->dilation,
+              .padding = (slide->taps - 1) * slide->dilation - slide->padding,
+              .outputs = slide->inputs};
+  }
+  std::swap(shape.input, shape.output);
+  shape.input.height = shape.down.inputs;
+  shape.input.width = shape.across.inputs;
+  return shape;
+}
+
 struct Convolution {
   internal::ConvShape shape;
   const Tensor& input;

@@ -10,7 +10,6 @@ namespace {
 
 using internal::ConvShape;
 using internal::Images;
-using internal::Slide;
 
 ConvShape OfOneImage(ConvShape shape) {
   shape.input.count = shape.output.count = 1;
@@ -56,21 +55,6 @@ void ConvolveInto(CpuContext& cpu, const ConvShape& one, const float* pixels, co
       .Write(images.data<float>() + image * SizeOf(one.output), [&](float* out) {
         Depthwise{one, pixels, weights, out, {}}.ComputeLines(0, one.output.height);
       });
-}
-
-// The gradient of the input is a convolution of that of the output, with zeros where a stride has skipped.
-ConvShape Reversed(ConvShape shape) {
-  for (Slide* slide : {&shape.down, &shape.across}) {
-    *slide = {.inputs = (slide->outputs - 1) * slide->stride + 1,
-              .taps = slide->taps,
-              .dilation = slide->dilation,
-              .padding = (slide->taps - 1) * slide->dilation - slide->padding,
-              .outputs = slide->inputs};
-  }
-  shape.output = shape.input;
-  shape.input.height = shape.down.inputs;
-  shape.input.width = shape.across.inputs;
-  return shape;
 }
 
 const float* Spread(CpuContext& cpu, const ConvShape& one, const Images& spread, const float* pixels) {
@@ -125,7 +109,8 @@ void DepthwiseConvolver::Forward(CpuContext& cpu, const Convolution& conv, Tenso
 void DepthwiseConvolver::Backward(CpuContext& cpu, const Convolution& conv, const ConvGrads& grads) {
   const ConvShape one = OfOneImage(conv.shape);
   const ConvShape back = Reversed(one);
-  const float* weights = ArrangeWeights(cpu, conv, /*are_reversed=*/true);
+  const float* weights =
+      grads.of_input != nullptr ? ArrangeWeights(cpu, conv, /*are_reversed=*/true) : nullptr;
   const int64_t images = conv.shape.input.count;
   const int64_t size = conv.filter.size();
   auto* sums = cpu.Scratch<float>((images + 1) * size);  // For each image, and then for all.

@@ -139,9 +139,54 @@ void PoolGrad(KernelContext& ctx) {
   }
 }
 
+// Adds a window's shares to one of its pixels. With `x`, each goes only to the first pixel that holds the
+// maximum.
+void HandOut(const float* x, const float* maxima, int64_t channels, float* __restrict shares,
+             float* __restrict x_grad) {
+  if (x == nullptr) return void(std::transform(shares, shares + channels, x_grad, x_grad, std::plus()));
+  for (int64_t c = 0; c < channels; ++c) {
+    const float share = shares[c];
+    x_grad[c] += x[c] == maxima[c] ? share : 0;
+    shares[c] = x[c] == maxima[c] ? 0 : share;
+  }
+}
+
+// With the channels in the innermost loop. Windows may overlap, so each image belongs to one thread.
+template <std::same_as<float> T>
+void TunedPoolGrad(KernelContext& ctx) {
+  const internal::PoolShape pool(ctx);
+  if (!pool.input.channels_last) return PoolGrad<T>(ctx);
+  const std::span<const Side> all_rows = ListSides(ctx, pool.down, !ctx.Bool("exclusive"));
+  const std::span<const Side> all_columns = ListSides(ctx, pool.across, !ctx.Bool("exclusive"));
+  const bool is_max = ctx.String("pooling_type") == "max";
+  const int64_t channels = pool.input.channels;
+  const int64_t size = pool.input.pixels() * channels;
+  const T* x = ctx.Input("X").data<T>();
+  T* x_grad = ctx.Output("X@GRAD").data<T>();
+  ctx.cpu().ParallelFor(pool.input.count, GrainForBytes(4 * size), [&](const Part& part) {
+    T* shares = part.cpu.Scratch<T>(channels);
+    const T* out = ctx.Input("Out").data<T>() + pool.output.PlaneStart(part.begin, 0);
+    const T* out_grad = ctx.Input("Out@GRAD").data<T>() + pool.output.PlaneStart(part.begin, 0);
+    for (int64_t image = part.begin; image < part.end; ++image) {
+      std::fill_n(x_grad + image * size, size, T{0});
+      for (size_t i = 0; i < all_rows.size() * all_columns.size();
+           ++i, out += channels, out_grad += channels) {
+        const Window window{all_rows[i / all_columns.size()], all_columns[i % all_columns.size()],
+                            image * size, pool.input.width * channels, channels};
+        const auto divisor = static_cast<T>(is_max ? 1 : window.divisor());
+        std::transform(out_grad, out_grad + channels, shares, [=](T grad) { return grad / divisor; });
+        window.ForEachPixel([&](int64_t pixel) {
+          HandOut(is_max ? x + pixel : nullptr, out, channels, shares, x_grad + pixel);
+        });
+      }
+    }
+  });
+}
+
 SCULL_REGISTER_TYPED_KERNEL(pool2d, Device::kCpu, Pool, float, double);
 SCULL_REGISTER_TYPED_KERNEL(pool2d, Device::kCpu, TunedPool, float).Priority(kTuned);
 SCULL_REGISTER_TYPED_KERNEL(pool2d_grad, Device::kCpu, PoolGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(pool2d_grad, Device::kCpu, TunedPoolGrad, float).Priority(kTuned);
 
 }  // namespace
 }  // namespace scull::cpu

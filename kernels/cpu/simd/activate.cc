@@ -33,6 +33,41 @@ void ActivateBlock(const Activation& activation, const RowBlock<float> x, float*
   }
 }
 
+void TimesSlope(const Activation& activation, const float* x, const float* grads, int64_t count, float* out) {
+  const auto map = [=](const auto& slope) HWY_ATTR {
+    ForEachVector<float>(count, [&](auto at) SCULL_INLINED {
+      PrefetchAhead(grads + at.offset);
+      at.Store(hn::Mul(at.Load(grads), slope(at.Load(x))), out);
+    });
+  };
+  const Floats zero = Splat(0.0F);
+  const Floats one = Splat(1.0F);
+  const Floats a = Splat(activation.a);
+  const Floats b = Splat(activation.b);
+  const Floats c = Splat(activation.c);
+  switch (activation.kind) {
+    using enum Activation::Kind;
+    case kRelu: return map([=](Floats v) HWY_ATTR { return hn::IfThenElseZero(hn::Gt(v, zero), one); });
+    case kClamp:
+      return map([=](Floats v)
+                     HWY_ATTR { return hn::IfThenElseZero(hn::And(hn::Gt(v, a), hn::Lt(v, b)), one); });
+    case kHardSwish:
+      return map([=](Floats v) HWY_ATTR {
+        const Floats gate = hn::Add(v, b);
+        return hn::IfThenZeroElse(hn::Le(gate, zero),
+                                  hn::Mul(hn::IfThenElse(hn::Lt(gate, c), hn::Add(gate, v), c), a));
+      });
+    case kSwish:
+      return map([=](Floats v) HWY_ATTR {
+        const Floats scaled = hn::Mul(v, a);
+        const Floats gate = Sigmoid(scaled);
+        return hn::Mul(gate, hn::MulAdd(scaled, hn::Sub(one, gate), one));
+      });
+    case kGelu: return map([](Floats v) HWY_ATTR { return GeluSlope(v); });
+    default: return map([](Floats v) HWY_ATTR { return GeluTanhSlope(v); });
+  }
+}
+
 }  // namespace
 }  // namespace scull::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -42,6 +77,11 @@ namespace scull::cpu {
 
 void Activate(const Activation& activation, const RowBlock<float>& x, float* out) {
   SCULL_BEST_VERSION(ActivateBlock)(activation, x, out);
+}
+
+void MultiplyBySlope(const Activation& activation, const float* x, const float* grads, int64_t count,
+                     float* out) {
+  SCULL_BEST_VERSION(TimesSlope)(activation, x, grads, count, out);
 }
 
 }  // namespace scull::cpu

@@ -12,4 +12,8 @@ inline void Activate(const Activation& activation, const float* x, int64_t count
   Activate(activation, {x, 1, count, count}, out);
 }
 
+// out = grads times the activation's slope at x, for the kinds that `has_slope`. `out` may be `x` or `grads`.
+void MultiplyBySlope(const Activation& activation, const float* x, const float* grads, int64_t count,
+                     float* out);
+
 }  // namespace scull::cpu

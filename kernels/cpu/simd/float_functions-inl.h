@@ -81,9 +81,32 @@ HWY_INLINE Floats Gelu(Floats x) {
   return hn::NegMulAdd(size, tail, AtLeast(x, Splat(0.0F)));
 }
 
-HWY_INLINE Floats GeluTanh(Floats x) {
-  constexpr float kFactor = -2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-  return OverOnePlusExp(x, hn::Mul(x, Polynomial(hn::Mul(x, x), 0.044715F * kFactor, kFactor)));
+// t times the polynomial is that tail over the density.
+HWY_INLINE Floats GeluSlope(Floats x) {
+  const Floats size = AtMost(hn::Abs(x), Splat(13.0F));
+  const Floats density = hn::Mul(ExpInRange(hn::Mul(hn::Mul(size, size), Splat(-0.5F))),
+                                 Splat(std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>));
+  const Floats t = hn::Div(Splat(1.0F), hn::MulAdd(size, Splat(0.3F), Splat(1.0F)));
+  const Floats below =
+      hn::Mul(density, hn::MulSub(t,
+                                  Polynomial(t, 0.090857115F, -0.400132698F, 0.527940374F, -0.144614915F,
+                                             0.327697983F, 0.248754913F, 0.302963663F, 0.299847501F),
+                                  size));
+  return hn::IfThenElse(hn::Gt(x, Splat(0.0F)), hn::Sub(Splat(1.0F), below), below);
+}
+
+constexpr float kGeluFactor = -2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+
+HWY_INLINE Floats GeluExponent(Floats x) {
+  return hn::Mul(x, Polynomial(hn::Mul(x, x), 0.044715F * kGeluFactor, kGeluFactor));
+}
+
+HWY_INLINE Floats GeluTanh(Floats x) { return OverOnePlusExp(x, GeluExponent(x)); }
+
+HWY_INLINE Floats GeluTanhSlope(Floats x) {
+  const Floats gate = OverOnePlusExp(Splat(1.0F), GeluExponent(x));
+  const Floats spread = hn::Mul(hn::Mul(x, gate), hn::Sub(Splat(1.0F), gate));
+  return hn::NegMulAdd(spread, Polynomial(hn::Mul(x, x), 3 * 0.044715F * kGeluFactor, kGeluFactor), gate);
 }
 
 // Calls use(function), where function(vector) is a cheap activation. For any other kind it does nothing.
