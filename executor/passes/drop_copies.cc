@@ -1,5 +1,6 @@
 // What reads a plain copy reads the original. A dropout in test mode is a copy, or a scale.
 #include "executor/passes/pass.h"
+#include "framework/region_gradients.h"
 
 namespace scull::internal {
 namespace {
@@ -14,6 +15,16 @@ void DropCopy(Rewriter& op) {
   op.Set("Out", factor == 1 ? op["X"] : op["X"] * factor);
 }
 
+// Nested branches hand their results outward by such copies, also those of a branch that was not taken.
+void DropCopyOfNothing(Rewriter& op) {
+  if (op.Is("assign") && op["X"]->producer != nullptr && MayLackValue(op["X"])) op.Set("Out", op["X"]);
+}
+
+const PassRegistration kOfNothing = Pass{.name = "forward_branch_results",
+                                         .stage = Stage::kLower,
+                                         .targets = kForCpu | kForCuda | kForInference | kForTraining,
+                                         .is_optimization = false,
+                                         .rule = DropCopyOfNothing};
 const PassRegistration kPass = Pass{
     .name = "drop_copies", .stage = Stage::kSimplify, .targets = kForCpu | kForInference, .rule = DropCopy};
 

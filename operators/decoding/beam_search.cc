@@ -81,8 +81,7 @@ SCULL_REGISTER_OP(beam_search_decode)
     .InferShape([](ShapeContext& ctx) {
       ctx.SetOutput("SentenceIds", {DType::kInt64, {kUnknownSize}, Lod::Unknown(2)});
       ctx.SetOutput("SentenceScores", {ctx.Input("Scores").dtype(), {kUnknownSize}, Lod::Unknown(2)});
-    })
-    .InPir({.operands = {"Ids", "Scores"}});
+    });
 
 }  // namespace
 }  // namespace scull::operators

@@ -45,11 +45,14 @@ void MakeSolveGrad(GradContext& ctx) {
   const Value out = ctx.Result("Out");
   const Value x = ctx["X"];
   const Value y = ctx["Y"];
-  const bool are_vectors = out.rank() < x.rank();
-  const auto columns = [&](Value value) { return are_vectors ? Unsqueeze(value, {-1}) : value; };
+  // With one axis less than X, only the sizes of a run tell whether Y holds vectors.
+  const auto columns = [&](Value value) {
+    if (out.type().known()) return out.rank() < x.rank() ? Unsqueeze(value, {-1}) : value;
+    return Reshape(value, Concat({Slice(ShapeOf(out), 0, 0, x.rank() - 1), Sizes(ctx, {-1})}));
+  };
   const Value pulled = Product(Apply("inverse", x), columns(ctx.Grad("Out")), true);
   ctx.AddGrad("X", SumAs(-Product(pulled, columns(out), false, true), x));
-  ctx.AddGrad("Y", Reshape(SumAs(pulled, columns(y)), ShapeOf(y)));
+  ctx.AddGrad("Y", SumAs(Reshape(pulled, ShapeOf(out)), y));
 }
 
 void MakeTriangularGrad(GradContext& ctx) {

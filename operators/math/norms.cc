@@ -40,10 +40,16 @@ void MakeRenormGrad(GradContext& ctx) {
   const auto power = [](Value base, Value exponent) { return Apply("elementwise_pow", base, exponent); };
   const Value p = FullLike(sum(x), ctx.Float("p"));
   const Value most = FullLike(p, ctx.Float("max_norm"));
-  const Value norm =
-      Apply("elementwise_max", power(sum(power(Apply("abs", x), p)), Apply("reciprocal", p)), most);
+  const Value sizes = Apply("abs", x);
+  const Value own = others.empty() ? sizes
+                    : std::isinf(ctx.Float("p"))
+                        ? Apply("reduce_max", sizes, {{"dim", others}, {"keep_dim", true}})
+                        : power(sum(power(sizes, p)), Apply("reciprocal", p));
+  const Value norm = Apply("elementwise_max", own, most);
   const Value slope =
-      Apply("sign", x) * power(Apply("abs", x) / norm + (-Apply("abs", Apply("sign", x)) + 1), p + -1);
+      Apply("sign", x) * (std::isinf(ctx.Float("p"))
+                              ? Cast(Apply("equal", sizes, norm), x.dtype())
+                              : power(sizes / norm + (-Apply("abs", Apply("sign", x)) + 1), p + -1));
   const Value grad = ctx.Grad("Out");
   ctx.AddGrad("X", most / norm * (grad - Apply("sign", norm - most) * slope * sum(grad * x) / norm));
 }

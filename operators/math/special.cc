@@ -29,7 +29,10 @@ SCULL_REGISTER_OP(erfinv)
     .With(DeclareFunction)
     .GradMaker([](GradContext& ctx) {
       const Value growth = Apply("exp", Apply("square", ctx.Result("Out")));
-      ctx.AddGrad("X", ctx.Grad("Out") * growth * (0.5 / std::numbers::inv_sqrtpi));
+      // An attribute has only the digits of a float32, so the factor comes in two parts.
+      constexpr double kFactor = 0.5 / std::numbers::inv_sqrtpi;
+      constexpr double kRounded = static_cast<float>(kFactor);
+      ctx.AddGrad("X", ctx.Grad("Out") * (growth * kRounded + growth * (kFactor - kRounded)));
     });
 
 SCULL_REGISTER_OP(lgamma)

@@ -92,9 +92,11 @@ void MakeMedianGrad(GradContext& ctx, const char* input, const char* values, con
   const bool averages = ctx.String("mode") == "avg";
   const Value indices = Reshape(ctx.Result(places), Axes{-1, averages ? 2 : 1});
   const Value lanes = Reshape(turned, Concat({SizeOf(grads, 0), Sizes(ctx, {-1})}));
-  const Value is_found = Cast(Apply("greater_equal", indices, FullLike(indices, 0)), x.dtype());
-  const Value spread = AddAlongAxis(lanes, indices, is_found * grads * (averages ? 0.5 : 1), 1);
-  ctx.AddGrad(input, Transpose(Reshape(spread, ShapeOf(turned)), back));
+  // The index -1, of a lane without a median, lands in a further column.
+  const Value shares = Cast(FullLike(indices, 1), x.dtype()) * grads * (averages ? 0.5 : 1);
+  const Value spread =
+      AddAlongAxis(ctx.Call("concat", {{"X", {lanes, grads}}}, {{"axis", 1}}), indices, shares, 1);
+  ctx.AddGrad(input, Transpose(Reshape(Slice(spread, 1, 0, -1), ShapeOf(turned)), back));
 }
 
 SCULL_REGISTER_OP(nanmedian)

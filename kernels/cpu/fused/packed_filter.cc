@@ -58,7 +58,10 @@ PackedFilter::PackedFilter(const Tensor& filter, int64_t groups, const float* sc
     depthwise = PackDepthwise(weights, groups, taps, scale);
     return;
   }
-  if (allowed.tiles && groups == 1 && taps >= 9) gains = MeasureGains(weights, outputs, inputs, taps, scale);
+  if (allowed.tiles && groups == 1 && taps >= 9) {
+    CpuContext cpu(1);
+    std::copy_n(MeasureGains(cpu, weights, outputs, inputs, taps, scale), inputs, std::back_inserter(gains));
+  }
   int64_t joined = std::max<int64_t>(Microkernel<float>::Get().lanes / outputs, 1);
   while (groups % joined != 0) --joined;
   const int64_t row = inputs * taps;

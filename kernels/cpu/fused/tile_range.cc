@@ -36,17 +36,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace scull::cpu {
 
-std::vector<float> MeasureGains(const float* weights, int64_t outputs, int64_t inputs, int64_t taps,
-                                const float* scale) {
+const float* MeasureGains(CpuContext& cpu, const float* weights, int64_t outputs, int64_t inputs,
+                          int64_t taps, const float* scale) {
   const FlushedDenormals flushed;
-  std::vector<float> of_taps(inputs * taps);
+  auto* of_taps = cpu.Scratch<float>(inputs * taps);
+  std::fill_n(of_taps, inputs * taps, 0.0F);
   for (int64_t output = 0; output < outputs; ++output, weights += inputs * taps) {
     const float factor = scale == nullptr ? 1 : scale[output];
     for (int64_t i = 0; i < inputs * taps; ++i) of_taps[i] += (weights[i] * factor) * (weights[i] * factor);
   }
-  std::vector<float> gains(inputs);
+  auto* gains = cpu.Scratch<float>(inputs);
   for (int64_t input = 0; input < inputs; ++input)
-    gains[input] = std::reduce(of_taps.begin() + input * taps, of_taps.begin() + (input + 1) * taps);
+    gains[input] = std::reduce(of_taps + input * taps, of_taps + (input + 1) * taps);
   return gains;
 }
 

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <limits>
-#include <vector>
+
+#include "scull/cpu_context.h"
 
 // A fast convolution spreads the rounding error of a tile's largest input, or its NaN, over all of the tile's
 // outputs. So it serves only tiles whose windows are of a like size. Size is measured as energy: the sum of
@@ -16,9 +17,9 @@ struct InputTile {
 };
 
 // For each input channel of `weights` [outputs, inputs, taps], the sum of its squared weights. `scale` is
-// null, or a factor for each output.
-std::vector<float> MeasureGains(const float* weights, int64_t outputs, int64_t inputs, int64_t taps,
-                                const float* scale);
+// null, or a factor for each output. The result lies in scratch memory.
+const float* MeasureGains(CpuContext& cpu, const float* weights, int64_t outputs, int64_t inputs,
+                          int64_t taps, const float* scale);
 
 // The windows of a tile's first `rows` and `columns` of outputs.
 struct TileWindows {

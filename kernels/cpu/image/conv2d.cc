@@ -101,8 +101,9 @@ struct TunedConvolver {
     // With a stride, most pieces of a backward patch would be zeros.
     if (std::is_same_v<T, float> && grads.of_input != nullptr && shape.input.channels_last &&
         shape.down.stride * shape.across.stride > 1 && grads.of_output.size() > 0) {
+      const CpuContext::ScratchScope scope(cpu);
       ConvolveTransposed(cpu, internal::ConvTransposeShape(shape), grads.of_output.data<float>(),
-                         TransposedFilter(conv.filter, shape.groups),
+                         TransposedFilter::ForOneUse(cpu, conv.filter, shape.groups),
                          std::exchange(grads.of_input, nullptr)->data<float>());
     }
     for (int64_t group = 0; group < shape.groups; ++group) {
@@ -134,7 +135,7 @@ struct TiledConvolver {
       return TunedConvolver<T>::Forward(cpu, conv, output);
     const T* filter = conv.filter.data<T>();
     Convolve(cpu, shape, conv.input, FirstOfTaps(cpu, shape, filter, 0).Transposed(),
-             MeasureGains(filter, shape.output.channels, shape.input.channels, shape.taps(), nullptr),
+             MeasureGains(cpu, filter, shape.output.channels, shape.input.channels, shape.taps(), nullptr),
              output);
   }
 
@@ -149,9 +150,10 @@ struct TiledConvolver {
       const T* filter = conv.filter.data<T>();
       Matrices<T>::Get().copy(MatrixView<T>{filter, pairs, shape.taps()}.Transposed(),
                               by_tap + (shape.taps() - 1) * pairs, -pairs);
-      Convolve(cpu, Reversed(shape), grads.of_output, {by_tap, shape.output.channels, shape.input.channels},
-               MeasureGains(filter, 1, shape.output.channels, shape.input.channels * shape.taps(), nullptr),
-               *std::exchange(grads.of_input, nullptr));
+      Convolve(
+          cpu, Reversed(shape), grads.of_output, {by_tap, shape.output.channels, shape.input.channels},
+          MeasureGains(cpu, filter, 1, shape.output.channels, shape.input.channels * shape.taps(), nullptr),
+          *std::exchange(grads.of_input, nullptr));
     }
     if (grads.of_filter == nullptr) return;
     if (shape.output.channels % kFloatsInLine == 0) {
@@ -164,10 +166,10 @@ struct TiledConvolver {
   }
 
   static void Convolve(CpuContext& cpu, const ConvShape& shape, const Tensor& input,
-                       const MatrixView<T>& first_tap, const std::vector<float>& gains, Tensor& output) {
+                       const MatrixView<T>& first_tap, const float* gains, Tensor& output) {
     ConvolveByWinograd(cpu, shape, input.data<T>(),
-                       Panels<T>::ForOneUse(cpu, first_tap, shape.taps(), INT64_MAX), gains.data(),
-                       output.data<T>(), {});
+                       Panels<T>::ForOneUse(cpu, first_tap, shape.taps(), INT64_MAX), gains, output.data<T>(),
+                       {});
   }
 };
 

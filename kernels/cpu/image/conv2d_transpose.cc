@@ -47,7 +47,7 @@ class OutputRows {
 
   void Compute(CpuContext& cpu, const TransposedFilter& filter) {
     if (filter.matrices.empty()) {
-      for (int64_t y = sources_.begin; y < sources_.end; ++y) AddDepthwise(y, filter.depthwise.data());
+      for (int64_t y = sources_.begin; y < sources_.end; ++y) AddDepthwise(y, filter.depthwise);
     } else {
       MultiplyBands(cpu, filter);
     }
@@ -124,7 +124,7 @@ class OutputRows {
       const int64_t count = std::min(band, sources_.end - first);
       for (int64_t group = 0; group < conv_.groups; ++group) {
         Multiply<float>(cpu, {InputRow(first) + group * inputs, count * width, inputs, conv_.input.channels},
-                        {}, filter.matrices[group].get(), products, Write::kOverwrite);
+                        {}, &filter.matrices[group], products, Write::kOverwrite);
         for (int64_t i = 0; i < count; ++i) {
           if (IsTiled()) {
             PlaceProducts(first + i, products + i * row_products);
@@ -187,9 +187,8 @@ void TransposeEach(CpuContext& cpu, const MatrixView<float>& first, int64_t coun
 
 std::shared_ptr<const void> PackFilter(const PrepareContext& ctx) {
   const Tensor* filter = ctx.Constant("Filter");
-  return filter != nullptr && filter->size() > 0
-             ? std::make_shared<TransposedFilter>(*filter, ctx.Int("groups"))
-             : nullptr;
+  return filter != nullptr && filter->size() > 0 ? TransposedFilter::ForKeeping(*filter, ctx.Int("groups"))
+                                                 : nullptr;
 }
 
 void ConvolveInAnyLayout(KernelContext& ctx, const TransposedFilter& filter) {
@@ -213,7 +212,8 @@ void ConvTranspose(KernelContext& ctx) {
   if (ctx.Input("Filter").size() == 0 || ctx.Input("Input").size() == 0)
     return ReferenceConvTranspose<T>(ctx);
   filter != nullptr ? ConvolveInAnyLayout(ctx, *filter)
-                    : ConvolveInAnyLayout(ctx, TransposedFilter(ctx.Input("Filter"), ctx.Int("groups")));
+                    : ConvolveInAnyLayout(ctx, TransposedFilter::ForOneUse(ctx.cpu(), ctx.Input("Filter"),
+                                                                           ctx.Int("groups")));
 }
 
 SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose, Device::kCpu, ReferenceConvTranspose, float, double);
@@ -221,23 +221,43 @@ SCULL_REGISTER_TYPED_KERNEL(conv2d_transpose, Device::kCpu, ConvTranspose, float
     .Prepare(PackFilter)
     .Priority(kTuned);
 
-}  // namespace
-
-TransposedFilter::TransposedFilter(const Tensor& filter, int64_t groups) {
+// Returns the first group's matrix, which is empty for a depthwise filter.
+MatrixView<float> ArrangeByTap(CpuContext& cpu, const Tensor& filter, int64_t groups, float* by_tap) {
   const int64_t inputs = filter.shape()[0] / groups;
   const int64_t outputs = filter.shape()[1];
   const int64_t taps = filter.shape().Count(2, 4);
+  const bool is_depthwise = groups > 1 && inputs == 1 && outputs == 1;
+  TransposeEach(cpu, {filter.data<float>(), is_depthwise ? groups : outputs, taps},
+                is_depthwise ? 1 : groups * inputs, by_tap);
+  return {by_tap, is_depthwise ? 0 : inputs, taps * outputs};
+}
+
+}  // namespace
+
+TransposedFilter TransposedFilter::ForOneUse(CpuContext& cpu, const Tensor& filter, int64_t groups) {
+  const MatrixView<float> first = ArrangeByTap(cpu, filter, groups, cpu.Scratch<float>(filter.size()));
+  if (first.rows == 0) return {.depthwise = first.data};
+  auto* matrices = cpu.Scratch<Panels<float>>(groups);
+  for (int64_t group = 0; group < groups; ++group)
+    std::construct_at(matrices + group, Panels<float>::ForOneUse(cpu, first.Next(group), 1, INT64_MAX));
+  return {std::span(matrices, groups)};
+}
+
+std::shared_ptr<const TransposedFilter> TransposedFilter::ForKeeping(const Tensor& filter, int64_t groups) {
+  struct Kept : TransposedFilter {
+    std::vector<std::shared_ptr<const Panels<float>>> owners;
+    std::vector<Panels<float>> panels;
+    std::vector<float> weights;
+  };
+  const auto kept = std::make_shared<Kept>();
   std::vector<float> by_tap(filter.size());
   CpuContext cpu(1);
-  if (groups > 1 && inputs == 1 && outputs == 1) {
-    TransposeEach(cpu, {filter.data<float>(), groups, taps}, 1, by_tap.data());
-    depthwise = std::move(by_tap);
-    return;
-  }
-  TransposeEach(cpu, {filter.data<float>(), outputs, taps}, groups * inputs, by_tap.data());
-  const MatrixView<float> first{by_tap.data(), inputs, taps * outputs};
-  for (int64_t group = 0; group < groups; ++group)
-    matrices.push_back(Panels<float>::ForKeeping(first.Next(group), 1));
+  const MatrixView<float> first = ArrangeByTap(cpu, filter, groups, by_tap.data());
+  if (first.rows == 0) kept->depthwise = (kept->weights = std::move(by_tap)).data();
+  for (int64_t group = 0; group < groups && first.rows > 0; ++group)
+    kept->panels.push_back(*kept->owners.emplace_back(Panels<float>::ForKeeping(first.Next(group), 1)));
+  kept->matrices = kept->panels;
+  return kept;
 }
 
 void ConvolveTransposed(CpuContext& cpu, const ConvTransposeShape& conv, const float* input,

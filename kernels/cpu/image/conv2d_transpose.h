@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "kernels/cpu/product/panels.h"
 #include "operators/image/image_shapes.h"
@@ -10,11 +10,13 @@ namespace scull::cpu {
 
 // A float32 Filter of conv2d_transpose that is not empty, laid out for ConvolveTransposed.
 struct TransposedFilter {
-  TransposedFilter(const Tensor& filter, int64_t groups);
+  // In scratch memory.
+  static TransposedFilter ForOneUse(CpuContext& cpu, const Tensor& filter, int64_t groups);
+  static std::shared_ptr<const TransposedFilter> ForKeeping(const Tensor& filter, int64_t groups);
 
   // For each group, [inputs, taps * outputs]. None if each group has one input and one output.
-  std::vector<std::shared_ptr<const Panels<float>>> matrices;
-  std::vector<float> depthwise;  // In that case, [taps, channels].
+  std::span<const Panels<float>> matrices{};
+  const float* depthwise = nullptr;  // In that case, [taps, channels].
 };
 
 // Both images are NHWC, whatever `conv` says, and not empty.

@@ -15,9 +15,9 @@ AxisSplit SplitAtChannels(const KernelContext& ctx) {
 }
 
 // value(channel) for each, in an output or, if that is not wanted, in scratch memory.
-template <typename T>
-T* PerChannel(const KernelContext& ctx, Tensor* output, const std::function<double(int64_t)>& value) {
-  const int64_t count = SplitAtChannels(ctx).length;
+template <typename T, typename Value>
+T* PerChannel(const KernelContext& ctx, Tensor* output, const Value& value) {
+  const int64_t count = ctx.Input("X").shape()[internal::ChannelAxis(ctx)];
   T* values = output != nullptr ? output->data<T>() : ctx.cpu().Scratch<T>(count);
   for (int64_t c = 0; c < count; ++c) values[c] = static_cast<T>(value(c));
   return values;

@@ -124,7 +124,7 @@ void IndexAdd(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_KERNEL(index_put, Device::kCpu, IndexPut).MayOverwrite("x");
-SCULL_REGISTER_TYPED_KERNEL(index_put_grad, Device::kCpu, IndexPutGrad, float, double);
+SCULL_REGISTER_TYPED_KERNEL(index_put_grad, Device::kCpu, IndexPutGrad, float, double, int32_t, int64_t);
 SCULL_REGISTER_KERNEL(put_along_axis, Device::kCpu, PutAlongAxis).MayOverwrite("Input");
 SCULL_REGISTER_KERNEL(index_add, Device::kCpu, IndexAdd).MayOverwrite("X");
 
