@@ -29,7 +29,7 @@ def assert_all_are_known():
         # Where scull knows an attribute but ignores it, any value will do.
         attrs = dict.fromkeys([*names, "made_up"], ZEROS["int"])
         attrs |= {attr["name"]: ZEROS.get(attr["type"], "INTS") for attr in schema["attributes"]}
-        attrs |= {name: ZEROS["string"] for name in names if name == "fuse_activation"}
+        attrs |= {name: ZEROS["string"] for name in names if name in ("fuse_activation", "output_data_type")}
         attrs |= {name: "INTS" for name in names if name == "fused_reshape2_shape"}
         attrs |= {name: 'STRING s: "NCHW"' for name in names if name == "data_format"}
         fields = [f'attrs {{ name: "{name}" type: {value} }}' for name, value in attrs.items()]

@@ -23,6 +23,8 @@ def test_inspect_needs_no_weights_and_infers_the_fetches():
         "on_cpu": {},
         "problems": [],
         "ignored_attributes": [],
+        "trainable": True,
+        "training_problems": [],
         "parameters": {"tensors": 2, "elements": 52},
         "flops": 0,
         "ops_without_flops": 3,

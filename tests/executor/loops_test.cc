@@ -51,6 +51,7 @@ Model Loop(const std::vector<Op>& before, std::vector<Op> body, const Names& loc
   builder.Parameter("i", Tensor::From<float>({0}, {1}));
   builder.Append(Binary("less_than", "go", "i", "rounds"));
   Model model = builder.Build();
+  model.program.blocks[0].vars["note"] = {};
   std::vector<Op>& ops = model.program.blocks[0].ops;
   ops.insert(ops.end(), before.begin(), before.end());
   ops.push_back(
@@ -75,7 +76,7 @@ TEST(Loop, CarriesValuesWithoutCopyingThem) {
                            {"held"});
   const TensorMap feeds = Feeds(3);
   addresses.clear();
-  EXPECT_EQ(RunWithout({}, model, feeds, {"a"}, 1, 1)[0].ToVector<float>(), (Floats{10, 20}));
+  EXPECT_EQ(RunWithout({}, model, feeds, {"a", "note"}, 1, 1)[0].ToVector<float>(), (Floats{10, 20}));
   EXPECT_EQ(addresses, (std::vector{feeds.at("a").bytes(), feeds.at("b").bytes(), feeds.at("a").bytes()}));
 }
 
@@ -110,8 +111,8 @@ const Op kStart{"fill_constant",
                 {{"shape", std::vector<int64_t>{1, 1}}, {"dtype", static_cast<int>(DType::kInt64)}}};
 
 TEST(Loop, UpdatesACacheInPlaceButNotTheCallersTensors) {
-  Session session(
-      Plan(Loop({kStart}, {Unary("note_address", "note", "a"), AddAtStart("a", "a")}), {.fetches = {"a"}}));
+  Session session(Plan(Loop({kStart}, {Unary("note_address", "note", "a"), AddAtStart("a", "a")}),
+                       {.fetches = {"a", "note"}}));
   TensorMap feeds = Feeds(5);
   addresses.clear();
   const Tensor first = session.Run(feeds).at("a");

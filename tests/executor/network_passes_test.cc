@@ -126,7 +126,8 @@ TEST_F(NetworkPasses, FuseEpilogues) {
   const std::string out = net_.Unary("relu", net_.Binary("add", "x", normalized));
   EXPECT_EQ(Steps({out}), (Names{"transpose2", "private_conv2d", "transpose2"}));
   EXPECT_EQ(Steps({out}, {"fuse_epilogues"}).size(), 6);
-  EXPECT_EQ(Steps({out}, {"pack_weights"}), (Names{"transpose2", "conv2d", "private_affine", "transpose2"}));
+  EXPECT_EQ(Steps({out}, {"pack_weights"}),
+            (Names{"transpose2", "private_tiled_conv2d", "private_affine", "transpose2"}));
   EXPECT_EQ(Steps({out, normalized}),
             (Names{"transpose2", "private_conv2d", "transpose2", "elementwise_add", "relu", "transpose2"}));
 }

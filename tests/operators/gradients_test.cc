@@ -24,6 +24,15 @@ Tensor Moved(const Tensor& start, const Tensor& direction, double step) {
   return moved;
 }
 
+// Element by element, as some results are huge or NaN whatever the input is.
+Tensor Change(const Tensor& before, const Tensor& after) {
+  Tensor change = Tensor::Uninitialized(after.type());
+  std::transform(after.data<double>(), after.data<double>() + after.size(), before.data<double>(),
+                 change.data<double>(),
+                 [](double a, double b) { return std::isnan(a) && std::isnan(b) ? 0 : a - b; });
+  return change;
+}
+
 // For each input, compares the slope along a random direction. Returns the trial with its gradients.
 Trial ExpectGradientsMatchSlopes(const Trial& trial, const Names& of, Draw& draw) {
   constexpr double kStep = 1e-6;
@@ -33,20 +42,19 @@ Trial ExpectGradientsMatchSlopes(const Trial& trial, const Names& of, Draw& draw
   for (const std::string& name : trial.differentiable) {
     const Tensor& input = trial.feeds.at(name);
     const Tensor direction = draw.Values(input.type());
-    const auto loss_at = [&](double step) {
+    const auto results_at = [&](double step) {
       TensorMap feeds = trial.feeds;
       feeds[name] = Moved(input, direction, step);
-      double loss = 0;
-      // A new session draws the same random numbers again.
-      for (const auto& [output, value] : Session(forward).Run(feeds))
-        loss += Dot(value, extended.feeds.at(output + "@GRAD"));
-      return loss;
+      return Session(forward).Run(feeds);  // A new session draws the same random numbers again.
     };
     const Tensor& gradient = gradients.at(name + "@GRAD");
     EXPECT_TRUE(gradient.type() == input.type())
         << Format("{}: {} for {}", name, gradient.type(), input.type());
     if (gradient.size() != input.size()) continue;
-    const double slope = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
+    const TensorMap before = results_at(-kStep);
+    double slope = 0;
+    for (const auto& [output, after] : results_at(kStep))
+      slope += Dot(Change(before.at(output), after), extended.feeds.at(output + "@GRAD")) / (2 * kStep);
     EXPECT_NEAR(Dot(gradient, direction), slope, 1e-6 * (1 + std::abs(slope))) << name;
   }
   return extended;
@@ -96,6 +104,11 @@ Names DifferentiableOps() {
   Names types = OpsWithCases();
   std::erase_if(types,
                 [](const std::string& type) { return !FindSupport(internal::GetOp(type)).has_gradient; });
+  // Their gradients are no slopes, and tests/oracle compares them with Paddle's: that of a quantizer passes
+  // straight through its steps, and cholesky's is made symmetric.
+  std::erase_if(types, [](const std::string& type) {
+    return type == "cholesky" || internal::GetOp(type).place.find("/quantize/quantize") != std::string::npos;
+  });
   return types;
 }
 

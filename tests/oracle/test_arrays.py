@@ -9,7 +9,7 @@ from paddle.tensor.manipulation import tensor_array_to_tensor
 
 from graph import Graph, through_executor
 from harness import assert_mentions, assert_same, run, scull
-from test_control_flow import check, count, each_draw, refusal_to_run
+from test_control_flow import check, check_slopes, count, each_draw, refusal_to_run
 
 
 @pytest.fixture
@@ -180,3 +180,10 @@ def test_a_beam_search_is_decoded(graph):
         type="beam_search_decode", inputs={"Ids": ids, "Scores": scores}, outputs=results, attrs=attrs
     )
     check(graph, results.values())
+
+
+@each_draw
+def test_gradients_pass_through_arrays(graph, number):
+    array = multiples(graph, 2 + number)
+    array_write(array_read(array, count(1)) * array_read(array, count(0)), count(0), array)
+    check_slopes(graph, stacked(array) + tensor_array_to_tensor(array, 1)[0].mean())

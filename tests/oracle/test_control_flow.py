@@ -106,11 +106,36 @@ def test_a_value_that_no_branch_assigned_is_named():
     )
 
 
-def test_a_gradient_through_a_branch_is_refused():
-    graph, result = branching()
-    model = graph.save([result.name], Path("model.pdmodel"))
-    message = refusal("grad", model, "--of", result.name, "--wrt", "x0", "--out", "derived")
-    assert_mentions(message, "(select_input)", "not implemented")
+def check_slopes(graph, result):
+    """Compares scull's gradients with the slopes of Paddle's results."""
+    wrt = [x.name for x in graph.inputs if not x.stop_gradient]
+    model, start = graph.save([result.name], Path("model.pdmodel")), dict(graph.feeds)
+    scull("grad", model, "--of", result.name, "--wrt", ",".join(wrt), "--out", "derived")
+    value = graph.run([result.name])[result.name]
+    weights = graph.values(value.shape, value.dtype)
+    step, tolerance = (1e-6, 1e-6) if value.dtype == "float64" else (1e-2, 2e-3)
+    feeds = start | {f"{result.name}@GRAD": weights}
+    got = run("derived", feeds)
+    for flags in KERNELS.values():
+        assert_same(run("derived", feeds, *flags), got, 1e-5, 1e-5)
+    for name in wrt:
+        direction, ends = graph.values(start[name].shape, value.dtype), []
+        for sign in 1, -1:
+            graph.feeds = start | {name: start[name] + sign * step * direction}
+            ends.append((graph.run([result.name])[result.name] * weights).sum())
+        slope = (ends[0] - ends[1]) / (2 * step)
+        assert (got[f"{name}@GRAD"] * direction).sum() == pytest.approx(slope, tolerance, tolerance), name
+
+
+@each_draw
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_gradients_pass_through_loops_and_branches(depth, number):
+    graph = Graph([depth, number, 1])
+    shape = graph.shape(1, 2)
+    with paddle.static.program_guard(graph.program):
+        a, b = random_steps(graph, [graph.tensor(shape, "float64", levels=0) for _ in "ab"], depth)
+        result = a * b
+    check_slopes(graph, result)
 
 
 @each_draw
@@ -128,17 +153,28 @@ def test_loops_and_branches_off_the_path_are_no_obstacle(number):
     assert_same(got, {result.name: values[result.name], "x0@GRAD": slope}, 1e-5, 1e-5)
 
 
-def test_a_gradient_that_a_loop_carries_round_is_refused():
+@pytest.mark.parametrize("rounds", [0, 1, 2, 5])
+def test_a_loop_carries_a_gradient_round(rounds):
     graph = Graph(0)
-    x, y, z = (graph.tensor([3], "float32", levels=0) for _ in "xyz")
+    x, y, z, w = (graph.tensor([3], "float64", levels=0) for _ in "xyzw")
     with paddle.static.program_guard(graph.program):
-        start = [count(0), *map(paddle.assign, (z, y, x))]
+        limit, start = graph.setting(rounds, "int64"), [count(0), *map(paddle.assign, (z, y, x))]
         result = while_loop(
-            lambda i, *_: i < count(2), lambda i, a, b, c: (i + 1, b + 1, c + 1, a + 1), start
+            lambda i, *_: i < limit, lambda i, a, b, c: (i + 1, b * w, c.sin(), a + 1), start
         )[1]
-    model = graph.save([result.name], Path("model.pdmodel"))
-    message = refusal("grad", model, "--of", result.name, "--wrt", "x0", "--out", "derived")
-    assert_mentions(message, "(while)", "loops and branches have none")
+    check_slopes(graph, result)
+
+
+def test_the_gradient_of_a_loop_variable_that_grows():
+    graph = Graph(0)
+    with paddle.static.program_guard(graph.program):
+        row = graph.feed(graph.values([1, 3], "float64"), declared=[-1, 3])
+        _, rows = while_loop(
+            lambda i, _: i < count(3),
+            lambda i, rows: (i + 1, paddle.concat([rows.tanh(), row])),
+            (count(0), paddle.assign(row)),
+        )
+    check_slopes(graph, rows)
 
 
 @pytest.mark.parametrize(("block", "cause"), [(1, "by itself"), (0, "runs block 0"), (7, "runs block 7")])

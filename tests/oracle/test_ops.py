@@ -37,6 +37,8 @@ def test_every_op_is_drawn():
     drawn |= {"cos_sim", "cos_sim_grad"}  # Paddle 2.6 lacks them; see test_retired_ops.py.
     drawn.add("lstm_unit")  # The same.
     drawn |= set(GPU_FUSIONS)  # See test_optimized.py.
+    drawn |= {f"fused_{name}" for name in ("conv2d", "matmul", "softplus", "transpose")}  # Likewise.
+    drawn |= {f"fused_elementwise_{name}" for name in ("add", "sub", "mul", "div")}
     drawn.add("pad2d_grad")  # Paddle 2.6 has no kernel for it.
     # Paddle's crash or miss the slope, so tests/operators checks them against finite differences alone.
     drawn |= {"rnn_grad", "depthwise_conv2d_transpose_grad"}
@@ -44,7 +46,7 @@ def test_every_op_is_drawn():
     # What only Paddle 3 has is drawn in tests/pir.
     drawn |= set(report("ops", "--pir")) - set(OpProtoHolder.instance().op_proto_map)
     drawn |= {"write_to_array", "read_from_array", "lod_array_length"}  # See test_arrays.py.
-    drawn |= {"tensor_array_to_tensor", "beam_search_decode"}  # Likewise.
+    drawn |= {"tensor_array_to_tensor", "tensor_to_array", "array_erase", "beam_search_decode"}  # Likewise.
     drawn |= {"assert", "select_output", "top_p_sampling"}  # See test_control_flow.py and test_sampling.py.
     assert set(report("ops")) - drawn == {"feed", "fetch", "while", "conditional_block", "select_input"}
 

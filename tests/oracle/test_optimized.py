@@ -77,7 +77,7 @@ def text(x):
     return sequence_lod.sequence_pool(rows, "max")
 
 
-def save(network, feeds):
+def save(network, feeds, clip_extra=False):
     """Returns the results."""
     executor = paddle.static.Executor(paddle.CPUPlace())
     paddle.seed(1)
@@ -90,14 +90,16 @@ def save(network, feeds):
         with paddle.static.scope_guard(paddle.static.Scope()):
             executor.run(paddle.static.default_startup_program())
             program = paddle.static.default_main_program().clone(for_test=True)
-            paddle.static.save_inference_model("./net", [x], [y], executor, program=program, clip_extra=False)
+            paddle.static.save_inference_model(
+                "./net", [x], [y], executor, program=program, clip_extra=clip_extra
+            )
     return through_executor("net", feeds)
 
 
-def optimize():
+def optimize(with_onednn=False):
     config = inference.Config("./net.pdmodel", "./net.pdiparams")
     config.disable_glog_info()
-    config.disable_mkldnn()
+    config.enable_mkldnn() if with_onednn else config.disable_mkldnn()
     config.enable_save_optim_model(True)
     config.set_optim_cache_dir("./cache")
     inference.create_predictor(config)
@@ -120,6 +122,36 @@ def test_gives_the_results_of_the_original(network, feeds, fused):
     facts = report("inspect", model)
     assert fused <= set(facts["ops"])
     assert facts["problems"] == []
+    for flags in KERNELS.values():
+        assert_same(run(model, feeds, *flags), want, 1e-4, 1e-4)
+
+
+def residual(x):
+    y = functional.hardswish(nn.Conv2D(3, 3, 3, padding=1, bias_attr=False)(x))
+    y = functional.relu(nn.BatchNorm2D(3)(nn.Conv2D(3, 3, 1, bias_attr=False)(y)) + x)
+    y = functional.leaky_relu(y * x, 0.3) + functional.sigmoid(y - x) + paddle.tanh(y / (x * x + 1))
+    return paddle.tanh(functional.softplus(functional.relu(y + x))).transpose([0, 2, 3, 1]).unsqueeze([1])
+
+
+ONEDNN_RESIDUAL = {f"fused_{name}" for name in ("conv2d", "softplus")} | {
+    f"fused_elementwise_{name}" for name in ("add", "sub", "mul")
+}
+
+
+@pytest.mark.parametrize(
+    ("network", "feeds", "fused"),
+    [
+        (perceptron, floats(4, 5), {"fc"}),
+        (cnn, floats(2, 3, 6, 6), {"fc"}),
+        (residual, floats(2, 3, 6, 6), ONEDNN_RESIDUAL),
+        (transformer, TOKENS, {"fused_matmul"}),
+    ],
+    ids=["perceptron", "cnn", "residual", "transformer"],
+)
+def test_the_same_with_onednn(network, feeds, fused):
+    want = save(network, feeds, clip_extra=True)
+    model = optimize(with_onednn=True)
+    assert fused <= set(report("inspect", model)["ops"])
     for flags in KERNELS.values():
         assert_same(run(model, feeds, *flags), want, 1e-4, 1e-4)
 
@@ -166,6 +198,18 @@ def attention(x, w, bias, mask):
             {"X": (2, 3, 4)},
             {"trans_axis": [2, 0, 1], "flatten_axis": 2, "concat_axis": 1},
             lambda x: x.transpose(2, 0, 1).reshape(8, 3),
+        ),
+        (
+            "fused_elementwise_div",
+            {"X": (2, 3), "Y": (3,)},
+            {"fuse_activation": "clip", "fuse_alpha": -1.0, "fuse_beta": 2.0, "fused_output_scale": 3.0},
+            lambda x, y: 3 * np.clip(x / y, -1, 2),
+        ),
+        (
+            "fused_transpose",
+            {"X": (2, 1, 3)},
+            {"fused_squeeze2_axes": [1], "axis": [1, 0], "fused_unsqueeze2_axes": [0]},
+            lambda x: x[:, 0].T[None],
         ),
         (
             "fused_gemm_epilogue",

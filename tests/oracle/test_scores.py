@@ -128,7 +128,6 @@ LOGITS = {
     "capped": lambda x: last(10 * functional.sigmoid(x)),
 }
 NEITHER = {
-    "classes on another axis": (softmax, "softmax"),
     "sum of two": (lambda x: last(softmax(x) + softmax(-x)), "adds up to 2"),
     "transposed sigmoid": (lambda x: last(functional.sigmoid(x)), "sigmoid"),
 }
@@ -150,6 +149,12 @@ def test_cross_entropy_tells_probabilities_from_logits(name):
     want = -np.log(np.take_along_axis(output, label, -1)).mean()
     assert report(*words, "--batch=4")["loss"] == pytest.approx(want, 1e-3)
     assert report("train", *words[1:], "--batch=99", "--out=out")["loss"] == pytest.approx(want, 1e-3)
+
+
+def test_cross_entropy_finds_the_classes_on_the_axis_of_the_softmax():
+    output, label, words = prepare_labels(softmax)
+    want = -np.log(np.take_along_axis(np.moveaxis(output, 1, -1), label, -1)).mean()
+    assert report(*words)["loss"] == pytest.approx(want, 1e-3)
 
 
 def test_probabilities_that_underflow_can_be_trained():

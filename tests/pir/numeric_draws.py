@@ -131,3 +131,32 @@ def further_losses(g):
     for reduction in "none", "sum", "mean":
         yield functional.nll_loss(x, labels, g.pick(None, weights), g.pick(-100, 0), reduction)
     yield functional.label_smooth(q), functional.label_smooth(q, weights[None], 0.3)
+
+
+@draws
+def sequence_and_sigmoid_losses(g):
+    steps, count, classes = g.int(6, 9), g.int(1, 3), g.int(2, 5)
+    lengths = g.ints([count], 6, steps, "int64"), g.ints([count], 1, 3, "int64")
+    yield paddle._C_ops.warpctc(
+        g.floats([steps, count, classes]), g.ints([count, 3], 1, classes - 1, "int32"), *lengths, 0, False
+    )
+    shape = g.shape(2)
+    yield paddle._C_ops.sigmoid_cross_entropy_with_logits(
+        g.floats(shape), g.floats(shape, 0, 1), None, False, -100
+    )
+
+
+@draws
+def closed_ranges(g):
+    start, end, step = (
+        paddle.full([1], value, "float32") for value in (g.int(-3, 0), g.int(1, 6), g.pick(1, 2, 0.5))
+    )
+    yield paddle._C_ops.range_v2(start, end, step, paddle.float32, paddle.CPUPlace()) + g.floats(
+        [1], dtype="float32"
+    )
+
+
+@draws
+def complex_sums(g):
+    numbers = paddle.complex(*(g.floats([3, 4]) for _ in "ri"))
+    yield [paddle.as_real(total) for total in (numbers.sum(1), numbers.mean(0), numbers.sum(keepdim=True))]

@@ -44,6 +44,7 @@ def test_every_spelling_is_drawn():
     drawn.add("top_p_sampling")  # Paddle needs a GPU to write it; see test_generation.py.
     # See test_optimized_json.py.
     drawn |= {*GPU_FUSIONS, "fake_channel_wise_quantize_abs_max", "legacy_matmul", "lookup_table"}
+    drawn |= {"sgd", "momentum", "adagrad", "adadelta", "adam", "adamw"}  # See test_own_training.py.
     # See test_views.py.
     drawn |= {"as_strided", "index_select_strided", "view_dtype", "view_shape", "shape_broadcast"}
     # See test_renamed_ops.py.

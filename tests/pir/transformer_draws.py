@@ -38,7 +38,7 @@ def attention_helpers(g):
 
 # Paddle runs the rest only on a GPU or with AVX-512, so NumPy tells the results.
 def expect(g, *results):
-    g.run = lambda: [result.astype("float32") for result in results]
+    g.run = lambda: [result.astype("float32") if result.dtype.kind == "f" else result for result in results]
 
 
 def floats(g, *shapes):
@@ -119,3 +119,12 @@ def rms_norm(g):
         op["I"], op["O"] = op["I"][::3], op["O"][::2]
 
     respell(g, change)
+
+
+@draws
+def quantized_rms_norm(g):
+    shape = g.shape(3)
+    (x, weight), values = floats(g, shape, shape[2:])
+    bounds = {"quant_max_bound": 127.0, "quant_min_bound": -127.0}
+    yield functional.fused_rms_norm(*values, None, EPSILON, 2, quant_scale=0.25, **bounds)[0]
+    expect(g, np.rint(x * inverse_rms(x) * weight * 0.25 * 127).clip(-127, 127).astype("int8"))

@@ -170,7 +170,53 @@ OpCase LogarithmicLevels(CaseDraw& draw) {
   return {"", {{"X", {Levels(draw)}}, {"Dict", {draw.Input({128})}}}};
 }
 
+OpCase WithOneDnnEpilogue(OpCase op, CaseDraw& draw) {
+  op.attrs.insert({{"fuse_activation", draw.OneOf({"", "sigmoid", "tanh"})},
+                   {"fused_output_scale", draw.OneOf({1.0F, 0.5F})}});
+  return op;
+}
+
+OpCase FirstOrder(OpCase op) {
+  op.has_second_order = false;
+  return op;
+}
+
+OpCase OneDnnPair(CaseDraw& draw) {
+  const Shape shape = draw.ShapeOfRank(1, 3);
+  return WithOneDnnEpilogue(
+      {"", {{"X", {draw.Input(shape)}}, {"Y", {draw.PositiveInput(draw.Shrunk(shape))}}}}, draw);
+}
+
+OpCase OneDnnConv(CaseDraw& draw) {
+  const int outputs = Side(draw);
+  return WithOneDnnEpilogue({"",
+                             {{"Input", {draw.Input({2, 2, 3, Side(draw)})}},
+                              {"Filter", {draw.Input({outputs, 2, 2, 1})}},
+                              {"Bias", {draw.Input({outputs})}}}},
+                            draw);
+}
+
+OpCase OneDnnTranspose(CaseDraw& draw) {
+  return {"",
+          {{"X", {draw.Input({Side(draw), 1, 3})}}},
+          {{"fused_squeeze2_axes", std::vector{1}},
+           {"axis", std::vector{1, 0}},
+           {"fused_unsqueeze2_axes", std::vector{0}}},
+          {"Out"},
+          {},
+          /*has_second_order=*/true,
+          /*rank_is_foreseeable=*/false};
+}
+
 const CaseRegistration kCases{
+    {"fused_conv2d", OneDnnConv},
+    {"fused_elementwise_add", OneDnnPair},
+    {"fused_elementwise_div", [](CaseDraw& draw) { return FirstOrder(OneDnnPair(draw)); }},
+    {"fused_elementwise_mul", OneDnnPair},
+    {"fused_elementwise_sub", OneDnnPair},
+    {"fused_matmul", [](CaseDraw& draw) { return WithOneDnnEpilogue(Product(draw), draw); }},
+    {"fused_softplus", [](CaseDraw& draw) { return FirstOrder(WithOneDnnEpilogue(Unary(draw), draw)); }},
+    {"fused_transpose", OneDnnTranspose},
     {"dequantize_abs_max", LinearLevels},
     {"dequantize_log", LogarithmicLevels},
     {"fc", Fc},

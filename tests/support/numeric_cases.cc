@@ -44,7 +44,9 @@ OpCase Lerp(CaseDraw& draw) { return Broadcasting(draw, {"X", "Y", "Weight"}); }
 
 OpCase Atan2(CaseDraw& draw) {
   draw.Widen({kInt32, kInt64, kFloat32});
-  return Broadcasting(draw, {"X1", "X2"});
+  OpCase angle = Broadcasting(draw, {"X1", "X2"});
+  if (!IsFloat(draw.dtype())) angle.constant_inputs = {"X1", "X2"};
+  return angle;
 }
 
 OpCase Shift(CaseDraw& draw) {

@@ -113,8 +113,33 @@ OpCase ViterbiDecode(CaseDraw& draw) {
   return viterbi;
 }
 
+OpCase ChainLoss(CaseDraw& draw) {
+  OpCase crf = CrfDecoding(draw);
+  const Tensor& emission = crf.inputs["Emission"][0];
+  crf.inputs["Label"] = {
+      draw.Values({kInt64, emission.shape().Slice(0, emission.rank() - 1), emission.lod()}, 0, 1)};
+  crf.attrs.emplace("ignore_index", draw.OneOf({-100, 1}));
+  return crf;
+}
+
+OpCase Ctc(CaseDraw& draw) {
+  const int count = draw.Between(1, 3);
+  const int classes = draw.Between(2, 5);
+  const int steps = draw.Between(1, 7);
+  return {"",
+          {{"Logits", {draw.Input({steps, count, classes})}},
+           {"Label", {draw.Values({kInt32, {count, 3}}, 1, classes - 1)}},
+           {"LogitsLength", {draw.Values({kInt64, {count}}, 0, steps)}},
+           {"LabelLength", {draw.Values({kInt64, {count}}, 0, 3)}}}};
+}
+
 const CaseRegistration kCases{
-    {"crf_decoding", CrfDecoding},     {"gru", Gru}, {"lstm", Lstm}, {"rnn", Rnn},
+    {"linear_chain_crf", ChainLoss},
+    {"warpctc", Ctc},
+    {"crf_decoding", CrfDecoding},
+    {"gru", Gru},
+    {"lstm", Lstm},
+    {"rnn", Rnn},
     {"viterbi_decode", ViterbiDecode},
 };
 

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, refusals, with_ones
+from draws import DERIVED, FLOATS, NUMBERS, draws, refusals, with_ones
 
 
 def uniform(g, shape, dtype, low, high):
@@ -32,17 +32,20 @@ for names, slot, bounds in (
     ("i0 i0e i1 i1e", "x", [(-20, 20)]),
 ):
     for name in names.split():
-        draws(*FLOATS, name=name, gradient=False)(functools.partial(special, name, slot, bounds))
+        # Below zero, Paddle's gradient of digamma is wrong.
+        draws(*FLOATS, name=name, gradient=name != "digamma" and DERIVED)(
+            functools.partial(special, name, slot, bounds)
+        )
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def atan2(g, dtype):
     # Paddle 2.6 does not broadcast here.
     shape = g.shape(0, 3)
     g.op("atan2", {"X1": whole(g, shape, dtype), "X2": whole(g, shape, dtype)})
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def elementwise_heaviside(g, dtype):
     shape = g.shape(0, 3)
     y = g.tensor(with_ones(g, shape[g.integer(0, len(shape)) :]), dtype, levels=0)

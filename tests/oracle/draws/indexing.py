@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, dtype_code, refusals, with_ones
+from draws import DERIVED, FLOATS, NUMBERS, draws, dtype_code, refusals, with_ones
 from draws.rearranging import indices, plain
 
 
-@draws(*NUMBERS, "bool", gradient=False, by=("integers", "mask", "both"))
+# Where an index repeats, Paddle gives a gradient to the values that were overwritten too.
+@draws(*NUMBERS, "bool", gradient=False, by=("integers",))
+@draws(*NUMBERS, "bool", gradient=DERIVED, by=("mask", "both"))
 def index_put(g, dtype, by):
     shape = g.shape(2, 4)
     depth = g.integer(1 + (by == "both"), len(shape))
@@ -30,7 +32,9 @@ def index_put(g, dtype, by):
     )
 
 
-@draws(*NUMBERS, "uint8", gradient=False, reduce=("assign", "add", "mul", "multiply", "mean", "amax", "amin"))
+@draws(
+    *NUMBERS, "uint8", gradient=DERIVED, reduce=("assign", "add", "mul", "multiply", "mean", "amax", "amin")
+)
 def put_along_axis(g, dtype, reduce):
     shape = g.shape(1, 4)
     axis = g.integer(0, len(shape) - 1)
@@ -78,7 +82,7 @@ def repeat_each(g, dtype, by):
     g.op("repeat_interleave", inputs, dim=axis)
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def multiplex(g, dtype):
     shape, count = g.shape(2, 4), g.integer(2, 4)
     ids = g.feed(g.rng.integers(0, count, [shape[0], 1], "int32"))

@@ -2,7 +2,7 @@ import functools
 
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, refusals, with_ones
+from draws import DERIVED, FLOATS, NUMBERS, draws, refusals, with_ones
 
 
 def plain(g, shape, dtype):
@@ -53,7 +53,7 @@ def cross(g, dtype):
     g.op("cross", {"X": g.tensor(shape, dtype), "Y": plain(g, shape, dtype)}, dim=g.pick(axis, 9))
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def kron(g, dtype):
     g.op("kron", {slot: plain(g, g.shape(1, 3), dtype) for slot in "XY"})
 
@@ -66,15 +66,16 @@ def of_squares(op_type, g, dtype):
 
 
 for name in "inverse", "matrix_power", "determinant", "slogdeterminant":
-    draws(*FLOATS, name=name, gradient=False)(functools.partial(of_squares, name))
+    draws(*FLOATS, name=name, gradient=DERIVED)(functools.partial(of_squares, name))
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def cholesky(g, dtype):
     g.op("cholesky", {"X": g.feed(dominant(g, g.shape(0, 2), g.size(), dtype))}, upper=g.coin())
 
 
-@draws(*FLOATS, gradient=False, sides=("matrices", "vectors", "vector"))
+@draws(*FLOATS, gradient=False, sides=("vector",))  # Paddle's gradient fails on a batch.
+@draws(*FLOATS, gradient=DERIVED, sides=("matrices", "vectors"))
 def solve(g, dtype, sides):
     batch, size = g.shape(0, 2), g.size()
     shape = {"matrices": [*with_ones(g, batch), size, g.size()], "vectors": [*batch, size], "vector": [size]}
@@ -88,7 +89,7 @@ def triangles_and_sides(g, dtype):
     return g.feed(dominant(g, with_ones(g, batch), size, dtype)), sides
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def triangular_solve(g, dtype):
     x, y = triangles_and_sides(g, dtype)
     g.op("triangular_solve", {"X": x, "Y": y}, upper=g.coin(), transpose=g.coin(), unitriangular=g.coin())

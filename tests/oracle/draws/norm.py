@@ -92,7 +92,7 @@ def data_norm(g, dtype):
     g.program.global_block().ops[-1].desc.set_output("BatchSum", [sums["BatchSum"].name])  # As in real files.
 
 
-@draws("float32", gradient=False)
+@draws("float32", gradient=DERIVED)
 def lrn(g, dtype):
     layout = g.pick("NCHW", "NHWC", "AnyLayout")
     x = channel_images(g, dtype, layout.replace("AnyLayout", "NCHW"), g.integer(1, 9), g.shape(2, 2))

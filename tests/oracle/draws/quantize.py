@@ -2,7 +2,7 @@ import functools
 
 import numpy as np
 
-from draws import draws, refusals
+from draws import DERIVED, draws, refusals
 
 quantizer = functools.partial(draws, "float32", gradient=False)
 
@@ -54,7 +54,9 @@ for pattern, function in {
     "fake_{}_moving_average_abs_max": moving_average,
 }.items():
     for name in map(pattern.format, ("quantize", "quantize_dequantize")):
-        quantizer(name=name)(functools.partial(function, op_type=name))
+        quantizer(name=name, gradient="dequantize" in name and DERIVED)(
+            functools.partial(function, op_type=name)
+        )
 
 
 @quantizer()

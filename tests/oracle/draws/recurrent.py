@@ -157,3 +157,44 @@ def wrong_crf_decoding(g):
         "Transition": g.tensor([tags + extra_rows, tags], "float32", levels=0),
     }
     g.op("crf_decoding", inputs, ["ViterbiPath"])
+
+
+@draws(*FLOATS, gradient=DERIVED, layout=("lod", "padded"))
+def warpctc(g, dtype, layout):
+    count, classes = g.integer(1, 4), g.integer(2, 9)
+    blank, tokens = g.pick(0, classes - 1), g.rng.integers(1, 4, count)
+    steps = 2 * tokens + g.rng.integers(0, 4, count)
+
+    def labels(*shape):
+        return g.rng.integers(0, classes - 1, shape, "int32") + (blank == 0)
+
+    if layout == "lod":
+        inputs = {
+            "Logits": g.feed(g.values([steps.sum(), classes], dtype), [[0, *steps.cumsum().tolist()]]),
+            "Label": g.feed(labels(tokens.sum(), 1), [[0, *tokens.cumsum().tolist()]]),
+        }
+    else:
+        inputs = {
+            "Logits": g.tensor([steps.max(), count, classes], dtype, levels=0),
+            "Label": g.feed(labels(count, tokens.max())),
+        }
+        inputs |= {"LogitsLength": g.feed(steps), "LabelLength": g.feed(tokens)}
+    g.op("warpctc", inputs, ["Loss"], ["WarpCTCGrad"], blank=blank, norm_by_times=g.coin())
+
+
+@draws(*FLOATS, gradient=DERIVED, layout=("lod", "padded"))
+def linear_chain_crf(g, dtype, layout):
+    tags, lengths = g.integer(2, 9), g.rng.integers(1, 7, g.integer(1, 4))
+    steps, lod = (
+        ([lengths.sum()], [[0, *lengths.cumsum().tolist()]])
+        if layout == "lod"
+        else ([len(lengths), lengths.max()], [])
+    )
+    inputs = {
+        "Emission": g.feed(g.values([*steps, tags], dtype), lod),
+        "Transition": g.tensor([tags + 2, tags], dtype, levels=0),
+        "Label": g.feed(g.rng.integers(0, tags, [*steps, 1]), lod),
+    }
+    if layout == "padded":
+        inputs["Length"] = g.feed(lengths[:, None])
+    g.op("linear_chain_crf", inputs, ["LogLikelihood"], ["Alpha", "EmissionExps", "TransitionExps"])

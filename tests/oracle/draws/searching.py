@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, dtype_code, refusals
+from draws import DERIVED, FLOATS, NUMBERS, draws, dtype_code, refusals
 
 
 def with_repeats(g, shape, dtype):
@@ -56,9 +56,10 @@ def searchsorted(g, dtype):
     g.op("searchsorted", inputs, out_int32=g.coin(), right=g.coin())
 
 
-@draws(*NUMBERS, gradient=False)
-def kthvalue(g, dtype):
-    shape = g.shape(0, 3)
+@draws(*NUMBERS, gradient=False, ranks=((0, 0),))  # Paddle's gradient is 1 there, whatever arrives.
+@draws(*NUMBERS, gradient=DERIVED, ranks=((1, 3),))
+def kthvalue(g, dtype, ranks):
+    shape = g.shape(*ranks)
     axis = g.axis(len(shape))
     k = g.integer(1, shape[axis] if shape else 1)
     g.op(
@@ -71,7 +72,7 @@ def kthvalue(g, dtype):
     )
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def mode(g, dtype):
     shape = short_lanes(g)
     g.op(
@@ -83,7 +84,7 @@ def mode(g, dtype):
     )
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def nanmedian(g, dtype):
     shape = g.shape(1, 4)
     x = g.values(shape, dtype)

@@ -5,16 +5,16 @@ import math
 
 import numpy as np
 
-from draws import FLOATS, NUMBERS, draws, refusals, with_ones
+from draws import DERIVED, FLOATS, NUMBERS, draws, refusals, with_ones
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def cumprod(g, dtype):
     shape = [min(size, 8) for size in g.shape(0, 4)]
     g.op("cumprod", {"X": g.tensor(shape, dtype)}, dim=g.axis(len(shape)) if shape else 0)
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def logcumsumexp(g, dtype):
     shape, flatten = g.shape(1, 4), g.pick(False, False, True)
     x = g.feed(g.values(shape, dtype) * g.pick(1, 1000))
@@ -30,7 +30,7 @@ def records(op_type, g, dtype):
 
 
 for name in "cummax", "cummin":
-    draws(*NUMBERS, name=name, gradient=False)(functools.partial(records, name))
+    draws(*NUMBERS, name=name, gradient=DERIVED)(functools.partial(records, name))
 
 
 @draws(*FLOATS, gradient=False)
@@ -45,14 +45,14 @@ def l1_norm(g, dtype):
     g.op("l1_norm", {"X": g.tensor(g.shape(1, 3), dtype)})
 
 
-@draws(*FLOATS, gradient=False)
+@draws(*FLOATS, gradient=DERIVED)
 def renorm(g, dtype):
     shape = g.shape(1, 3)
     attrs = {"p": g.pick(0.5, 1.0, 2.0), "axis": g.integer(0, len(shape) - 1), "max_norm": g.pick(0.5, 3.0)}
     g.op("renorm", {"X": g.tensor(shape, dtype)}, **attrs)
 
 
-@draws(*NUMBERS, gradient=False)
+@draws(*NUMBERS, gradient=DERIVED)
 def trace(g, dtype):
     shape = g.shape(2, 4)
     # Paddle 2.6 takes the earlier axis for the rows, whichever is named first.

@@ -259,7 +259,7 @@ def part(g):
     return whole, offsets, [g.integer(1, size - offset) for size, offset in zip(whole, offsets, strict=True)]
 
 
-@draws(*FLOATS, "int32", "int64", gradient=False, source=SOURCES)
+@draws(*FLOATS, "int32", "int64", gradient=DERIVED, source=SOURCES)
 def crop_tensor(g, dtype, source):
     whole, offsets, shape = part(g)
     shape = [g.pick(size, size, -1) for size in shape]
@@ -291,7 +291,7 @@ def crop_tensor_outside(g):
     g.op("crop_tensor", {"X": plain(g, [3, 4], "float32")}, **attrs)
 
 
-@draws("float32", gradient=False)
+@draws("float32", gradient=DERIVED)
 def row_conv(g, dtype):
     width, lengths = g.size(), sizes(g, 3, 1, 6)
     if g.coin():
