@@ -71,6 +71,8 @@ void WriteOp(const Op& op, scull_proto::OpDesc& message) {
   Restore(op.uninterpreted, message);
   message.set_type(op.type);
   AttributeMap attrs = op.attrs;
+  // Paddle 3's predictor fills in no default for this one.
+  if (op.type.starts_with("elementwise_") && op.type != "elementwise_heaviside") attrs.emplace("axis", -1);
   for (const auto& slot : op.inputs) {
     if (op.type == "write_to_array" && slot.first == "Array") continue;  // It is Out.
     if (!slot.first.starts_with(kVarAttrPrefix)) {
