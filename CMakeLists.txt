@@ -50,7 +50,8 @@ set_source_files_properties(formats/from_proto.cc formats/parameter_file.cc form
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 # Nor do these kernels, whose loops are short or full of branches.
 file(GLOB branching_kernels kernels/cpu/control/*.cc kernels/cpu/decoding/*.cc kernels/cpu/detection/*.cc kernels/cpu/*/*_loss.cc)
-set_source_files_properties(${branching_kernels} kernels/cpu/image/regions.cc kernels/cpu/norm/batch_norm.cc kernels/cpu/math/linear_algebra.cc kernels/cpu/math/scans.cc
+set_source_files_properties(${branching_kernels} kernels/cpu/image/regions.cc kernels/cpu/norm/batch_norm.cc kernels/cpu/image/pools.cc
+                            kernels/cpu/math/matmul.cc kernels/cpu/optimizer/optimizers.cc kernels/views.cc kernels/cpu/math/linear_algebra.cc kernels/cpu/math/scans.cc
                             kernels/cpu/sort/order_statistics.cc kernels/cpu/sort/unique.cc kernels/cpu/tensor/distributions.cc
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 set_source_files_properties(framework/plugin.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON

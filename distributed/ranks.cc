@@ -8,6 +8,7 @@
 #include <exception>
 #include <numeric>
 
+#include "framework/device_stream.h"
 #include "scull/op_context.h"
 
 namespace scull::internal {
@@ -76,6 +77,7 @@ void Ranks::Join() {
   for (int other = 0; other < size(); ++other) {
     if (hosts[other] == hosts[rank()]) neighbours_.push_back(other);
   }
+  NotePlaceOnHost(static_cast<int>(std::ranges::find(neighbours_, rank()) - neighbours_.begin()));
 }
 
 bool Ranks::TakeLeave() {

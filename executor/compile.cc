@@ -37,7 +37,7 @@ std::vector<DType> ImportModel(Model model, const PlanOptions& options, const Tu
   return dtypes;
 }
 
-// The CPU's passes read the weights, which may lie on the GPU.
+// The passes read the weights, which may lie on the GPU.
 void BringConstantsToHost(Graph& graph) {
   for (size_t id = 0; id < graph.value_count(); ++id) {
     if (Tensor* constant = graph.value(id)->constant.get()) *constant = constant->To(Device::kCpu);
@@ -62,7 +62,7 @@ std::shared_ptr<const CompiledPlan> MakePlan(Model model, const PlanOptions& opt
   plan->written = WrittenOps(graph);
   InferTypes(graph);
   if (halves) halves->AddCasts(fetch_dtypes);
-  if (options.device == Device::kCpu) BringConstantsToHost(graph);
+  if (options.device == Device::kCpu || !tuning.Skips(kAllPasses)) BringConstantsToHost(graph);
   RunPasses(graph, options, tuning);
 
   const bool shares_memory = !options.reference_kernels && !tuning.Skips(kShareMemory);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "executor/compiled_plan.h"
+#include "executor/placement.h"
 #include "framework/messages.h"
 #include "framework/tensor_access.h"
 
@@ -39,6 +40,7 @@ class Flattener {
  public:
   Flattener(Graph& graph, const PlanOptions& options, CompiledPlan& plan)
       : graph_(graph), demand_(graph), options_(options), plan_(plan), places_(graph.value_count()) {
+    if (options.device != Device::kCpu) host_work_.emplace(graph);
     plan.values.reserve(graph.value_count());
     plan.steps.reserve(graph.root().nodes.size());
     NewValue(graph.nothing(), {}, Device::kCpu);
@@ -166,7 +168,8 @@ class Flattener {
     Operation<ValueId> op = Concerning(node.origin, [&] {
       const Value key = node.info->has_key_input() ? node.inputs.First(0) : Value();
       const ValueId key_id = key ? Find(key).first : kNoValue;
-      device = PlaceOp(node.type(), plan_.values[key_id].dtype(), options_.device);
+      if (host_work_ && !host_work_->Includes(node))
+        device = PlaceOp(node.type(), plan_.values[key_id].dtype(), options_.device);
       return node.Map(find_input, define_output);
     });
     AddStep({std::move(op), std::move(node.origin), runs_kernel ? Step::Work::kKernel : Step::Work::kTypes,
@@ -255,6 +258,7 @@ class Flattener {
 
   Graph& graph_;
   const Demand demand_;
+  std::optional<HostWork> host_work_;  // In a plan for the GPU.
   const PlanOptions& options_;
   CompiledPlan& plan_;
   std::vector<Place> places_;        // By the ids of the graph's values.

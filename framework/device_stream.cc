@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <mutex>
+#include <optional>
 
 #include "framework/linkage.h"
 
@@ -11,7 +13,36 @@ namespace {
 
 std::atomic<StreamFactory> stream_factory = nullptr;
 
+struct GpuChoice {
+  std::mutex mutex;
+  std::optional<int> gpu;
+  bool is_claimed = false;
+  int place_on_host = 0;
+};
+constinit GpuChoice choice;
+
 }  // namespace
+
+void NotePlaceOnHost(int place) {
+  const std::scoped_lock lock(choice.mutex);
+  choice.place_on_host = place;
+}
+
+int ClaimGpu(int count) {
+  const std::scoped_lock lock(choice.mutex);
+  const int gpu = choice.gpu.value_or(choice.place_on_host % count);
+  SCULL_CHECK(
+      gpu < count,
+      "cannot use GPU {}: this process sees {}, which count from 0. CUDA_VISIBLE_DEVICES may hide others",
+      gpu, count);
+  choice.is_claimed = true;
+  return *(choice.gpu = gpu);
+}
+
+int ChosenGpu() {
+  const std::scoped_lock lock(choice.mutex);
+  return choice.gpu.value_or(0);
+}
 
 void RegisterCudaBackend(StreamFactory factory) { stream_factory = factory; }
 
@@ -34,3 +65,12 @@ std::shared_ptr<DeviceStream> OpenDeviceStream(const StreamOptions& options) {
 }
 
 }  // namespace scull::internal
+
+void scull::UseGpu(int number) {
+  const std::scoped_lock lock(internal::choice.mutex);
+  SCULL_CHECK(number >= 0, "GPUs count from 0, so there is no GPU {}", number);
+  SCULL_CHECK(!internal::choice.is_claimed || internal::choice.gpu == number,
+              "cannot use GPU {}: a process uses one GPU, and this one already uses GPU {}", number,
+              internal::choice.gpu.value_or(0));
+  internal::choice.gpu = number;
+}

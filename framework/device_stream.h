@@ -48,7 +48,16 @@ struct StreamOptions {
   // The stream that CUDA keeps for each thread, which costs nothing to open. It is for unstaged copies, not
   // for kernels.
   bool is_per_thread = false;
+  CUstream_st* borrowed = nullptr;  // One of the caller's, to work in.
 };
+
+// Unless UseGpu says otherwise, the processes on one host take the GPUs in turn.
+void NotePlaceOnHost(int place);
+// The GPU that this process uses of so many, which can no longer change. Throws Error if there is no such
+// one.
+int ClaimGpu(int count);
+// That GPU, or the one that UseGpu has asked for.
+int ChosenGpu();
 
 // The backend calls this as it is loaded.
 using StreamFactory = std::shared_ptr<DeviceStream> (*)(const StreamOptions&);

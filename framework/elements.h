@@ -23,4 +23,14 @@ void StoreNumber(Number value, DType dtype, void* element);
 // Floats are rounded, but never from finite to infinite. Any other value that would change is an Error.
 Tensor ConvertTensor(const Tensor& tensor, DType dtype);
 
+namespace internal {
+
+// Whether the processors compute with it as it is.
+inline bool IsPlain(DType dtype) {
+  using enum DType;
+  return dtype == kFloat32 || dtype == kFloat64 || dtype == kBool || dtype == kUInt8 || dtype == kInt8 ||
+         dtype == kInt16 || dtype == kInt32 || dtype == kInt64;
+}
+
+}  // namespace internal
 }  // namespace scull

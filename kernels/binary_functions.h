@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/shared.h"
 #include "kernels/wrapping.h"
 
 // The members of the elementwise family. Of gives the result; GradX and GradY give each operand's share of
@@ -87,19 +88,19 @@ struct Min {
 template <bool kLargest>
 struct ExtremeNumber {
   template <typename T>
-  static bool TakesX(T x, T y) {
+  SCULL_SHARED static bool TakesX(T x, T y) {
     return (kLargest ? x >= y : x <= y) || std::isnan(y);
   }
   template <typename T>
-  static T Of(T x, T y) {
+  SCULL_SHARED static T Of(T x, T y) {
     return TakesX(x, y) ? x : y;
   }
   template <typename T>
-  static T GradX(T x, T y, T grad) {
+  SCULL_SHARED static T GradX(T x, T y, T grad) {
     return TakesX(x, y) ? grad : 0;
   }
   template <typename T>
-  static T GradY(T x, T y, T grad) {
+  SCULL_SHARED static T GradY(T x, T y, T grad) {
     return TakesX(x, y) ? 0 : grad;
   }
 };
@@ -110,7 +111,7 @@ using Fmin = ExtremeNumber<false>;
 // Has the sign of y. The caller refuses an integer divisor of 0, here and in FloorDiv.
 struct Mod {
   template <typename T>
-  static T Of(T x, T y) {
+  SCULL_SHARED static T Of(T x, T y) {
     T rest = 0;
     if constexpr (std::is_integral_v<T>) {
       if (y != -1) rest = x % y;
@@ -123,7 +124,7 @@ struct Mod {
 
 struct FloorDiv {
   template <typename T>
-  static T Of(T x, T y) {
+  SCULL_SHARED static T Of(T x, T y) {
     if constexpr (std::is_integral_v<T>) {
       return Div::Of(x, y) - ((x < 0) != (y < 0) && Mod::Of(x, y) != 0 ? 1 : 0);
     } else {
@@ -137,7 +138,7 @@ struct FloorDiv {
 
 struct Pow {
   template <typename T>
-  static T Of(T x, T y) {
+  SCULL_SHARED static T Of(T x, T y) {
     if constexpr (std::is_integral_v<T>) {
       if (y < 0 && x != 1 && x != -1) return 0;
       T power = 1;
@@ -150,27 +151,53 @@ struct Pow {
     }
   }
   template <typename T>
-  static T GradX(T x, T y, T grad) {
+  SCULL_SHARED static T GradX(T x, T y, T grad) {
     return grad * y * std::pow(x, y - 1);
   }
   template <typename T>
-  static T GradY(T x, T y, T grad) {
+  SCULL_SHARED static T GradY(T x, T y, T grad) {
     return grad * std::log(x) * std::pow(x, y);
   }
 };
 
 struct Prelu {
   template <typename T>
-  static T Of(T x, T y) {
+  SCULL_SHARED static T Of(T x, T y) {
     return x > 0 ? x : x * y;
   }
   template <typename T>
-  static T GradX(T x, T y, T grad) {
+  SCULL_SHARED static T GradX(T x, T y, T grad) {
     return x > 0 ? grad : grad * y;
   }
   template <typename T>
-  static T GradY(T x, T /*y*/, T grad) {
+  SCULL_SHARED static T GradY(T x, T /*y*/, T grad) {
     return x > 0 ? 0 : grad * x;
+  }
+};
+
+struct Equal {
+  template <typename T>
+  SCULL_SHARED static bool Of(T x, T y) {
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr double kTolerance = 1e-8;
+      if (std::abs(x - y) < kTolerance) return true;
+    }
+    return x == y;
+  }
+};
+
+struct NotEqual {
+  template <typename T>
+  SCULL_SHARED static bool Of(T x, T y) {
+    return !Equal::Of(x, y);
+  }
+};
+
+template <typename Order>
+struct Ordered {
+  template <typename T>
+  SCULL_SHARED static bool Of(T x, T y) {
+    return Order()(x, y);
   }
 };
 

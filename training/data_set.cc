@@ -126,7 +126,9 @@ DataSet::DataSet(const CompiledPlan& plan, size_t feed_count, const TensorMap& d
     size_ = CountExamples(tensor);
     lengths.push_back(DescribeExamples(name, tensor));
   }
-  SCULL_CHECK(are_equal, "the feeds have unequal lengths, so they cannot be cut into examples: {}",
+  SCULL_CHECK(are_equal,
+              "the feeds have unequal lengths, so they cannot be cut into examples: {}. If an example has "
+              "several rows, give their offsets as a LoD",
               Join(lengths));
   SCULL_CHECK(size_ > 0, "the data hold no examples{}",
               lengths.empty() ? ", as no feed with rows is needed" : "");

@@ -14,6 +14,7 @@ struct scull_options {
   PlanOptions plan{};
   int threads = 1;
   std::optional<size_t> max_memory{};
+  CUstream_st* cuda_stream = nullptr;
 };
 
 namespace {
@@ -21,10 +22,12 @@ namespace {
 scull_plan PlanFor(Model model, const scull_options* given) {
   const scull_options options = given == nullptr ? scull_options() : *given;
   std::vector<std::string> declared_feeds = model.program.feeds;
-  return {
-      internal::Compile(std::move(model), options.plan),
-      std::move(declared_feeds),
-      {.threads = options.threads, .on_warning = options.plan.on_warning, .max_memory = options.max_memory}};
+  return {internal::Compile(std::move(model), options.plan),
+          std::move(declared_feeds),
+          {.threads = options.threads,
+           .on_warning = options.plan.on_warning,
+           .max_memory = options.max_memory,
+           .cuda_stream = options.cuda_stream}};
 }
 
 std::string_view BytesOf(const void* first, size_t count, std::string_view name) {
@@ -52,6 +55,14 @@ scull_error* scull_options_set_threads(scull_options* options, int32_t threads) 
   return Guard([&] {
     NotNull(options, "options")->threads = BlamingArguments([&] { return CpuContext(threads).threads(); });
   });
+}
+
+scull_error* scull_options_set_cuda_stream(scull_options* options, void* stream) {
+  return Guard([&] { NotNull(options, "options")->cuda_stream = static_cast<CUstream_st*>(stream); });
+}
+
+scull_error* scull_use_gpu(int32_t number) {
+  return Guard([&] { UseGpu(number); });
 }
 
 scull_error* scull_options_set_max_memory(scull_options* options, size_t bytes) {

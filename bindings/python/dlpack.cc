@@ -49,8 +49,8 @@ DType FindDType(const Array& array) {
 Device FindDevice(const Array& array) {
   const int type = array.device_type();
   if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return Device::kCpu;
-  SCULL_CHECK(type == nb::device::cuda::value && array.device_id() == 0,
-              "a tensor must lie on the CPU or the first CUDA device, not on device {} of DLPack's type {}",
+  SCULL_CHECK(type == nb::device::cuda::value && array.device_id() == internal::ChosenGpu(),
+              "a tensor must lie on the CPU or scull's GPU, not on device {} of DLPack's type {}",
               array.device_id(), type);
   return Device::kCuda;
 }
@@ -102,7 +102,8 @@ nb::object Lend(Tensor& tensor, bool is_versioned, bool is_read_only, bool is_co
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
   const int device = tensor.device() == Device::kCpu ? nb::device::cpu::value : nb::device::cuda::value;
   nb::ndarray<nb::array_api> array(tensor.bytes(), shape.size(), shape.data(), nb::find(tensor), nullptr,
-                                   ToDLPack(tensor.dtype()), device);
+                                   ToDLPack(tensor.dtype()), device,
+                                   tensor.device() == Device::kCpu ? 0 : internal::ChosenGpu());
   const nb::tuple version = nb::make_tuple(is_versioned ? 1 : 0, 0);
   nb::object capsule = array.cast().attr("__dlpack__")(nb::arg("max_version") = version);
   if (VersionedHead* head = HeadOf(capsule))

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "framework/device_stream.h"
 #include "framework/tensor_copy.h"
 #include "module.h"
 #include "scull/eager.h"
@@ -89,6 +90,8 @@ void BindEager(nb::module_& module) {
 void BindOps(nb::module_& module) {
   BindBuilder(module);
   BindEager(module);
+  module.def("use_gpu", UseGpu);
+  module.def("chosen_gpu", internal::ChosenGpu);
   module.def("load_plugin",
              [](const std::filesystem::path& library) { RunWithoutGil([&] { LoadPlugin(library); }); });
 }

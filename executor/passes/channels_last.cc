@@ -275,7 +275,7 @@ void KeepChannelsLast(Graph& graph, const PlanOptions& /*options*/) {
 }
 
 const PassRegistration kPass =
-    Pass{.name = "channels_last", .stage = Stage::kLayout, .run = KeepChannelsLast};
+    Pass{.name = "channels_last", .stage = Stage::kLayout, .targets = kForAll, .run = KeepChannelsLast};
 
 }  // namespace
 }  // namespace scull::internal

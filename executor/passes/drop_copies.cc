@@ -22,11 +22,13 @@ void DropCopyOfNothing(Rewriter& op) {
 
 const PassRegistration kOfNothing = Pass{.name = "forward_branch_results",
                                          .stage = Stage::kLower,
-                                         .targets = kForCpu | kForCuda | kForInference | kForTraining,
+                                         .targets = kForAll,
                                          .is_optimization = false,
                                          .rule = DropCopyOfNothing};
-const PassRegistration kPass = Pass{
-    .name = "drop_copies", .stage = Stage::kSimplify, .targets = kForCpu | kForInference, .rule = DropCopy};
+const PassRegistration kPass = Pass{.name = "drop_copies",
+                                    .stage = Stage::kSimplify,
+                                    .targets = kForCpu | kForCuda | kForInference,
+                                    .rule = DropCopy};
 
 }  // namespace
 }  // namespace scull::internal

@@ -39,7 +39,8 @@ void FoldConstants(Graph& graph, const PlanOptions& /*options*/) {
   });
 }
 
-const PassRegistration kPass = Pass{.name = "fold_constants", .stage = Stage::kFold, .run = FoldConstants};
+const PassRegistration kPass =
+    Pass{.name = "fold_constants", .stage = Stage::kFold, .targets = kForAll, .run = FoldConstants};
 
 }  // namespace
 }  // namespace scull::internal

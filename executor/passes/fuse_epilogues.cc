@@ -131,7 +131,7 @@ void FuseEpilogues(Graph& graph, const PlanOptions& /*options*/) {
 }
 
 const PassRegistration kPass =
-    Pass{.name = "fuse_epilogues", .stage = Stage::kEpilogues, .run = FuseEpilogues};
+    Pass{.name = "fuse_epilogues", .stage = Stage::kEpilogues, .targets = kForAll, .run = FuseEpilogues};
 
 }  // namespace
 }  // namespace scull::internal

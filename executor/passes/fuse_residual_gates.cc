@@ -19,7 +19,7 @@ void FuseResidualGate(Rewriter& op) {
 
 const PassRegistration kPass = Pass{.name = "fuse_residual_gates",
                                     .stage = Stage::kFuse,
-                                    .targets = kForCpu | kForInference,
+                                    .targets = kForCpu | kForCuda | kForInference,
                                     .rule = FuseResidualGate};
 
 }  // namespace

@@ -22,8 +22,10 @@ void FuseSwish(Rewriter& op) {
   }
 }
 
-const PassRegistration kPass =
-    Pass{.name = "fuse_swish", .stage = Stage::kFuse, .targets = kForCpu | kForInference, .rule = FuseSwish};
+const PassRegistration kPass = Pass{.name = "fuse_swish",
+                                    .stage = Stage::kFuse,
+                                    .targets = kForCpu | kForCuda | kForInference,
+                                    .rule = FuseSwish};
 
 }  // namespace
 }  // namespace scull::internal

@@ -99,7 +99,7 @@ void HoistInvariants(Graph& graph, const PlanOptions& /*options*/) {
 
 const PassRegistration kPass = Pass{.name = "hoist_invariants",
                                     .stage = Stage::kSimplify,
-                                    .targets = kForCpu | kForInference,
+                                    .targets = kForCpu | kForCuda | kForInference,
                                     .run = HoistInvariants};
 
 }  // namespace

@@ -32,11 +32,8 @@ void Lower(Graph& graph, const PlanOptions& options) {
   ForEachNode(graph.root(), [&](Node& node) { LowerNode(node, options.device, 0); });
 }
 
-const PassRegistration kPass = Pass{.name = "lower",
-                                    .stage = Stage::kLower,
-                                    .targets = kForCpu | kForCuda | kForInference | kForTraining,
-                                    .is_optimization = false,
-                                    .run = Lower};
+const PassRegistration kPass =
+    Pass{.name = "lower", .stage = Stage::kLower, .targets = kForAll, .is_optimization = false, .run = Lower};
 
 }  // namespace
 }  // namespace scull::internal

@@ -47,7 +47,8 @@ void PackWeights(Rewriter& op) {
   if (op.Is("mul") || op.Is("matmul") || op.Is("matmul_v2")) PackProduct(op);
 }
 
-const PassRegistration kPass = Pass{.name = "pack_weights", .stage = Stage::kPack, .rule = PackWeights};
+const PassRegistration kPass =
+    Pass{.name = "pack_weights", .stage = Stage::kPack, .targets = kForAll, .rule = PackWeights};
 
 }  // namespace
 }  // namespace scull::internal

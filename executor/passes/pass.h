@@ -25,7 +25,7 @@ enum class Stage : uint8_t {
 };
 
 // The plans that a pass is for. Combine at least one of each pair with |.
-enum PassTargets : uint8_t { kForCpu = 1, kForCuda = 2, kForInference = 4, kForTraining = 8 };
+enum PassTargets : uint8_t { kForCpu = 1, kForCuda = 2, kForInference = 4, kForTraining = 8, kForAll = 15 };
 
 struct Pass {
   std::string_view name;

@@ -44,7 +44,7 @@ void KeepTableGradientsSparse(Graph& graph, const PlanOptions& options) {
 
 const PassRegistration kPass = Pass{.name = "sparse_table_gradients",
                                     .stage = Stage::kPlace,
-                                    .targets = kForCpu | kForCuda | kForInference | kForTraining,
+                                    .targets = kForAll,
                                     .is_optimization = false,
                                     .run = KeepTableGradientsSparse};
 

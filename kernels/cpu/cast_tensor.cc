@@ -1,4 +1,5 @@
 #include "kernels/cpu/cast_tensor.h"
+#include "kernels/narrowing.h"
 
 #include <limits>
 
@@ -16,19 +17,6 @@ bool VisitCommon(DType dtype, const Visitor& visit) {
     return ((dtype == DTypeOf<Types>() && (visit(zeros), true)) || ...);
   };
   return any_of(float{}, double{}, bool{}, uint8_t{}, int8_t{}, int16_t{}, int32_t{}, int64_t{});
-}
-
-template <typename To, typename Wide>
-To Narrow(Wide value) {
-  if constexpr (std::is_floating_point_v<Wide> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
-    // What does not fit becomes the lowest number, as x86 makes it for Paddle.
-    using Whole = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
-    constexpr Whole kLowest = std::numeric_limits<Whole>::min();
-    constexpr auto kLimit = -static_cast<Wide>(kLowest);
-    return static_cast<To>(value > -kLimit && value < kLimit ? static_cast<Whole>(value) : kLowest);
-  } else {
-    return static_cast<To>(value);
-  }
 }
 
 // Going through a type that holds every value takes a loop for each dtype, and not for each pair.

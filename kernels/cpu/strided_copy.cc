@@ -135,21 +135,6 @@ int64_t CountElements(const StridedView& view) {
 
 }  // namespace
 
-StridedView StridedView::Permuted(const Shape& order) const {
-  StridedView view = *this;
-  for (int axis = 0; axis < rank_; ++axis)
-    view.axes_[axis] = axes_[order[axis] + (order[axis] < 0 ? rank_ : 0)];
-  return view;
-}
-
-StridedView StridedView::Packed() const {
-  StridedView view = *this;
-  view.offset_ = 0;
-  int64_t stride = 1;
-  for (int axis = rank_ - 1; axis >= 0; stride *= axes_[axis--].size) view.axes_[axis].stride = stride;
-  return view;
-}
-
 void CopyStrided(CpuContext& cpu, const Tensor& from, const StridedView& source, Tensor& to,
                  const StridedView& target) {
   const auto size = static_cast<int64_t>(SizeOf(to.dtype()));

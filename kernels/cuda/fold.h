@@ -23,6 +23,20 @@ struct Max {
   static constexpr T Of(T a, T b) { return b > a ? b : a; }
 };
 
+// NaN wins.
+template <typename T, bool kLargest>
+struct Extreme {
+  using Limits = std::numeric_limits<T>;
+  static constexpr T Neutral() {
+    return Limits::has_infinity ? (kLargest ? T{0} - Limits::infinity() : Limits::infinity())
+           : kLargest           ? Limits::lowest()
+                                : Limits::max();
+  }
+  static constexpr T Of(T a, T b) {
+    return (kLargest ? a > b : a < b) || a != a ? a : b;
+  }  // NOLINT(misc-redundant-expression)
+};
+
 // Combines term(at) for at = begin, begin + step and so on, below `end`.
 template <typename Combine, typename Term>
 __device__ auto Fold(int64_t begin, int64_t end, int64_t step, const Term& term) {

@@ -20,7 +20,7 @@ template <typename Kernel, typename... Arguments>
 void Launch(Stream& stream, const Grid& grid, Kernel kernel, const Arguments&... arguments) {
   constexpr int64_t kMostBlocks = 1 << 20;
   if (grid.blocks <= 0) return;
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   cudaLaunchConfig_t launch{};
   launch.gridDim = dim3(static_cast<unsigned>(std::min(grid.blocks, kMostBlocks)));
   launch.blockDim = dim3(grid.threads);

@@ -31,7 +31,7 @@ void Multiply(Stream& stream, const Matrices<T>& left, const Matrices<T>& right,
   const Operand<T> second(left);
   const T one = 1;
   const T zero = 0;
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   const cublasStatus_t status =
       GemmFor(T{})(stream.blas(), first.operation, second.operation, right.columns, left.rows, left.columns,
                    &one, right.elements, first.leading, first.stride, left.elements, second.leading,

@@ -65,8 +65,21 @@ inline int64_t ThreadsForLane(const AxisSplit& split) {
   return neighbours_are_lanes ? 1 : DivideRoundingUp(split.length, kElementsPerThread);
 }
 
+// Reduces term(element) of the shape `from` to `to`, which has its rank, with 1 on the axes to reduce.
+template <typename Combine, typename T, typename Term>
+void ReduceToShape(Stream& stream, const Term& term, Shape from, const Shape& to, T* results) {
+  if (from.Count() == 0) return Reduce<Combine>(stream, {to.Count(), 0, 1}, term, results);
+  const auto reduce = [&](const auto& terms) {
+    const AxisSplit split = TakeLongestRun(from, to);
+    T* target = from == to ? results : stream.Scratch<T>(split.lanes());
+    Reduce<Combine>(stream, split, terms, target);
+    return Load<T>{target};
+  };
+  for (Load<T> partial = reduce(term); from != to;) partial = reduce(partial);
+}
+
 // The reverse of broadcasting. `to` has the rank of `from`, with 1 on the axes to sum over.
 template <typename T>
-void SumToShape(Stream& stream, const T* terms, Shape from, const Shape& to, T* sums);
+void SumToShape(Stream& stream, const T* terms, const Shape& from, const Shape& to, T* sums);
 
 }  // namespace scull::cuda

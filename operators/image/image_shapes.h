@@ -19,9 +19,9 @@ struct Images {
   Shape shape() const {
     return channels_last ? Shape{count, height, width, channels} : Shape{count, channels, height, width};
   }
-  int64_t pixels() const { return height * width; }
-  int64_t pixel_stride() const { return channels_last ? channels : 1; }
-  int64_t PlaneStart(int64_t image, int64_t channel) const {
+  constexpr int64_t pixels() const { return height * width; }
+  constexpr int64_t pixel_stride() const { return channels_last ? channels : 1; }
+  constexpr int64_t PlaneStart(int64_t image, int64_t channel) const {
     return channels_last ? image * pixels() * channels + channel : (image * channels + channel) * pixels();
   }
 };
@@ -36,7 +36,9 @@ struct Slide {
   int64_t outputs = 0;
 
   // Outside [0, inputs), it is padding.
-  int64_t InputOf(int64_t output, int64_t tap) const { return output * stride + tap * dilation - padding; }
+  constexpr int64_t InputOf(int64_t output, int64_t tap) const {
+    return output * stride + tap * dilation - padding;
+  }
 };
 
 struct WindowedImages {
@@ -62,9 +64,9 @@ struct ConvShape : WindowedImages {
     return stays(down) && stays(across);
   }
 
-  int64_t taps() const { return down.taps * across.taps; }
-  int64_t group_inputs() const { return input.channels / groups; }
-  int64_t group_outputs() const { return output.channels / groups; }
+  constexpr int64_t taps() const { return down.taps * across.taps; }
+  constexpr int64_t group_inputs() const { return input.channels / groups; }
+  constexpr int64_t group_outputs() const { return output.channels / groups; }
 
   int64_t groups;
 };
@@ -76,9 +78,9 @@ struct ConvTransposeShape : WindowedImages {
   explicit ConvTransposeShape(const ConvShape& conv)
       : WindowedImages{conv.output, conv.input, conv.down, conv.across}, groups(conv.groups) {}
 
-  int64_t taps() const { return down.taps * across.taps; }
-  int64_t group_inputs() const { return input.channels / groups; }
-  int64_t group_outputs() const { return output.channels / groups; }
+  constexpr int64_t taps() const { return down.taps * across.taps; }
+  constexpr int64_t group_inputs() const { return input.channels / groups; }
+  constexpr int64_t group_outputs() const { return output.channels / groups; }
 
   int64_t groups;
 };

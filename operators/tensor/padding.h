@@ -17,6 +17,14 @@ struct Padding {
   int last_axis = before.rank();
 };
 
+// The place in an axis that one beyond it repeats, in any mode but the constant one.
+constexpr int64_t FoldIntoAxis(int64_t index, int64_t size, PadMode mode) {
+  if (index >= 0 && index < size) return index;
+  if (mode == PadMode::kReflect) return index < 0 ? -index : 2 * (size - 1) - index;
+  if (mode == PadMode::kReplicate) return index < 0 ? 0 : size - 1;
+  return (index % size + size) % size;
+}
+
 inline Padding ReadPadding(const OpContext& ctx, int rank) {
   const std::span<const int64_t> amounts = ctx.Ints("paddings");
   SCULL_CHECK(std::ssize(amounts) == 2 * rank, "paddings must have 2 entries for each of {} axes, but has {}",

@@ -6,6 +6,7 @@
 #include "tests/cuda/loop_model.h"
 #include "tests/host_device/counters.h"
 #include "tests/support/op_cases.h"
+#include "tests/support/random_network.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
 
@@ -52,6 +53,37 @@ TEST(CudaTraffic, ATextModelWaitsOnceAndAllocatesNothing) {
   EXPECT_EQ(resident.downloaded, 0);
   EXPECT_EQ(resident.uploaded, copied.uploaded - words.byte_size());
   EXPECT_EQ(resident.downloaded, copied.downloaded - size_t{2} * 5 * (sizeof(float) + sizeof(int64_t)));
+}
+
+TEST(CudaTraffic, AnImageModelStaysOnTheDevice) {
+  Draw draw(0);
+  Network net(draw, {2, 3, 8, 8});
+  const std::string stem = net.Unary("relu", net.BatchNorm(net.Conv("x", 8, 3)));
+  const std::string block =
+      net.Unary("hard_swish", net.Binary("add", net.BatchNorm(net.Conv(stem, 8, 3, {{"groups", 8}})), stem));
+  const std::string pooled =
+      net.Unary("pool2d", net.Conv(block, 5, 1), {{"pooling_type", "avg"}, {"ksize", std::vector{8, 8}}});
+  Model model = net.Build();
+  // A reshape to sizes that only the run tells.
+  std::ranges::copy(
+      std::vector<Op>{{"shape", {{"Input", {pooled}}}, {{"Out", {"sizes"}}}},
+                      {"slice",
+                       {{"Input", {"sizes"}}},
+                       {{"Out", {"first"}}},
+                       {{"axes", std::vector{0}}, {"starts", std::vector{0}}, {"ends", std::vector{2}}}},
+                      {"reshape2", {{"X", {pooled}}, {"Shape", {"first"}}}, {{"Out", {"scores"}}}},
+                      {"softmax", {{"X", {"scores"}}}, {{"Out", {"out"}}}}},
+      std::back_inserter(model.program.blocks[0].ops));
+  model.program.fetches = {"out"};
+  const TensorMap feeds = net.DrawFeeds();
+  const Traffic traffic = Measure(model, feeds);
+  // A transpose; patches, a product and an epilogue; a depthwise layer and its epilogue; a product; two for
+  // the pool; the softmax.
+  EXPECT_LE(traffic.kernels, 10);
+  EXPECT_EQ(traffic.waits, 1);
+  EXPECT_EQ(traffic.allocations, 0);
+  EXPECT_EQ(traffic.uploaded, feeds.at("x").byte_size());
+  EXPECT_EQ(traffic.downloaded, size_t{2} * 5 * sizeof(float));
 }
 
 TEST(CudaTraffic, ConcatAndItsGradientAreOneLaunchEach) {

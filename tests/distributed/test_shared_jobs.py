@@ -196,3 +196,12 @@ def test_without_the_module_scull_says_so():
 def test_a_host_that_uses_mpi_itself():
     done = finish(start(*[[SCULL.with_name("mpi_host_test"), "--gtest_brief=1"]] * 3))
     assert done.stdout.count("[  PASSED  ]") == 3
+
+
+def test_each_rank_takes_a_gpu_of_its_own():
+    """On the stand-in, only the GPU that the variable names works."""
+    settings = [("env", "CUDA_VISIBLE_DEVICES=0,1", f"SCULL_HOST_DEVICE_WORKS={rank}") for rank in (0, 1)]
+    job = start(*([*setting, SCULL, *TRAIN, "--device=cuda"] for setting in settings))
+    _, errors = job.communicate(timeout=120)
+    assert job.returncode == 0, errors
+    assert Path("out/model.pdiparams").exists()

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 #include "tests/host_device/counters.h"
 
@@ -18,7 +19,10 @@ int& scull::testing::CurrentGpu() {
   return device;
 }
 
-bool host_device::IsCurrent() { return CurrentGpu() == 0; }
+bool host_device::IsCurrent() {
+  static const char* const working = std::getenv("SCULL_HOST_DEVICE_WORKS");
+  return CurrentGpu() == (working == nullptr ? 0 : *working - '0');
+}
 
 void scull::testing::UploadOnDefaultStream(void* to, const void* from, size_t bytes) {
   cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, nullptr);
@@ -34,7 +38,8 @@ const char* cudaGetErrorString(cudaError_t error) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  *count = visible != nullptr && *visible == '\0' ? 0 : 1;
+  const std::string_view listed = visible == nullptr ? "0" : visible;
+  *count = listed.empty() ? 0 : 1 + static_cast<int>(std::ranges::count(listed, ','));
   return *count == 0 ? cudaErrorNoDevice : cudaSuccess;
 }
 

@@ -101,7 +101,7 @@ def test_a_capsule_serves_once():
     [
         ({}, BufferError, "read-only"),
         ({"stream": 1}, ValueError, "no streams"),
-        ({"dl_device": (2, 1)}, BufferError, "first CUDA device"),
+        ({"dl_device": (2, 1)}, BufferError, "scull's GPU"),
         ({"dl_device": (2, 0), "copy": False}, BufferError, "without a copy"),
     ],
 )

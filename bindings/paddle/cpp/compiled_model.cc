@@ -17,10 +17,7 @@ using paddle_infer::Config;
 
 Device DeviceOf(const Config& config) {
   if (!config.use_gpu()) return Device::kCpu;
-  SCULL_CHECK(config.gpu_device_id() == 0,
-              "scull runs on GPU 0, not {}; choose which GPU that is with CUDA_VISIBLE_DEVICES",
-              config.gpu_device_id());
-  SCULL_CHECK(!config.external_stream_enabled(), "scull cannot run in the stream that SetExecStream gave");
+  UseGpu(config.gpu_device_id());
   return Device::kCuda;
 }
 

@@ -51,22 +51,23 @@ std::map<std::string, DataType> TypesOf(const Declarations& declarations) {
 }  // namespace
 
 struct Predictor::State {
-  explicit State(PaddleModel compiled) : model(std::move(compiled)) {}
+  State(PaddleModel compiled, void* stream)
+      : model(std::move(compiled)),
+        session(model.plan, {.threads = model.threads, .cuda_stream = static_cast<CUstream_st*>(stream)}) {}
 
   const PaddleModel model;
-  scull::Session session{model.plan, {.threads = model.threads}};
+  scull::Session session;
   const Variables inputs = MakeVariables(model.inputs, PaddleVariable::Role::kInput);
   const Variables outputs = MakeVariables(model.outputs, PaddleVariable::Role::kOutput);
 };
 
 Predictor::Predictor(const Config& config)
-    : Predictor(std::make_unique<State>(scull::CompileModel(config))) {}
+    : Predictor(std::make_unique<State>(scull::CompileModel(config), config.GetExecStream())) {}
 Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Predictor::~Predictor() = default;
 
 std::unique_ptr<Predictor> Predictor::Clone(void* stream) const {
-  SCULL_CHECK(stream == nullptr, "scull cannot run in the stream that Clone was given");
-  return std::unique_ptr<Predictor>(new Predictor(std::make_unique<State>(state_->model)));
+  return std::unique_ptr<Predictor>(new Predictor(std::make_unique<State>(state_->model, stream)));
 }
 
 std::vector<std::string> Predictor::GetInputNames() const { return NamesOf(state_->model.inputs); }

@@ -64,7 +64,7 @@ struct AnalysisConfig {
   void SetCpuMathLibraryNumThreads(int threads) { threads_ = threads; }
   int cpu_math_library_num_threads() const { return threads_; }
 
-  // The GPU. CreatePredictor throws if there is none, for any but number 0, and for a stream of the caller's.
+  // The GPU. CreatePredictor throws if there is no such one, or if the process already uses another.
 
   void EnableUseGpu(uint64_t pool_megabytes, int device = 0, Precision = Precision::kFloat32) {
     on_[kGpu] = true;

@@ -5,14 +5,17 @@ from typing import Any
 
 from scull import _core
 
-DEVICES = {_core.Device.cpu: (1, 0), _core.Device.cuda: (2, 0)}
+
+def devices() -> dict[_core.Device, tuple[int, int]]:
+    """As DLPack numbers them."""
+    return {_core.Device.cpu: (1, 0), _core.Device.cuda: (2, _core.chosen_gpu())}
 
 
 def ask_for_capsule(producer: Any) -> object:
     """Returns once the elements are complete."""
     if (
         not hasattr(producer, "__dlpack_device__")
-        or producer.__dlpack_device__() != DEVICES[_core.Device.cuda]
+        or producer.__dlpack_device__() != devices()[_core.Device.cuda]
     ):
         return _newest_capsule(producer)
     stream = _core.Stream()
@@ -50,7 +53,7 @@ def make_capsule(
 
 
 def _find_device(dl_device: tuple[int, int]) -> _core.Device:
-    for device, code in DEVICES.items():
+    for device, code in devices().items():
         if code == dl_device:
             return device
-    raise BufferError(f"DLPack's device {dl_device} is neither the CPU nor the first CUDA device")
+    raise BufferError(f"DLPack's device {dl_device} is neither the CPU nor scull's GPU")

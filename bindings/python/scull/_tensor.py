@@ -103,7 +103,7 @@ class Tensor:
         return _dlpack.make_capsule(self._native, self._read_only, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.DEVICES[self._native.device]
+        return _dlpack.devices()[self._native.device]
 
     def __bool__(self) -> bool:
         return bool(self.to("cpu").numpy())

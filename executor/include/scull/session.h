@@ -10,6 +10,8 @@
 
 #include "scull/plan.h"
 
+struct CUstream_st;
+
 namespace scull {
 
 namespace internal {
@@ -25,6 +27,8 @@ struct SessionOptions {
   // A run throws OutOfMemory, before it allocates, if the session's buffers and the results that you still
   // hold would take more bytes than this. The plan's weights do not count.
   std::optional<size_t> max_memory{};
+  // A cudaStream_t of your own to work in. It must outlive the session, and its results that lie on the GPU.
+  CUstream_st* cuda_stream = nullptr;
 };
 
 // Ways to end a run early, with Interrupted. They are looked at before each op, so the op in progress is

@@ -3,53 +3,11 @@
 #include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/optional_data.h"
+#include "kernels/grid_reader.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-// The two pixels that a place lies between, along one axis. One that is -1 is padding.
-struct Neighbours {
-  std::array<int64_t, 2> pixels{-1, -1};
-  std::array<double, 2> weights{};
-  double slope = 0;  // Of the second weight, as the coordinate grows.
-};
-
-class GridReader {
- public:
-  explicit GridReader(const KernelContext& ctx)
-      : margin_(ctx.Bool("align_corners") ? 0 : 0.5),
-        is_nearest_(ctx.String("mode") == "nearest"),
-        pads_with_zeros_(ctx.String("padding_mode") == "zeros"),
-        reflects_(ctx.String("padding_mode") == "reflection") {}
-
-  Neighbours Read(double coordinate, int64_t pixels) const {
-    const auto last = static_cast<double>(pixels - 1);
-    const double extent = last + 2 * margin_;
-    double from_edge = (coordinate + 1) / 2 * extent;
-    double slope = extent / 2;
-    if (reflects_ && extent > 0) {
-      from_edge = std::remainder(from_edge, 2 * extent);
-      slope = std::copysign(slope, from_edge);
-      from_edge = std::abs(from_edge);
-    }
-    const double place = pads_with_zeros_ ? from_edge - margin_ : std::clamp(from_edge - margin_, 0.0, last);
-    if (!(place >= -1 && place < last + 1)) return {};  // NOLINT(*-simplify-boolean-expr): also for NaN.
-    const auto inside = [=](int64_t pixel) { return pixel < pixels ? pixel : -1; };
-    if (is_nearest_) return {{inside(std::llround(place)), -1}, {1, 0}};
-    const int64_t before = place < 0 ? -1 : static_cast<int64_t>(place);
-    const double fraction = place - static_cast<double>(before);
-    return {{before, inside(before + 1)},
-            {1 - fraction, fraction},
-            pads_with_zeros_ || (place > 0 && place < last) ? slope : 0};
-  }
-
- private:
-  double margin_;
-  bool is_nearest_;
-  bool pads_with_zeros_;
-  bool reflects_;
-};
 
 // The corners of the cell around one place.
 template <typename T, int kAxes>

@@ -3,14 +3,9 @@
 #include <cstdint>
 #include <span>
 
-namespace scull::cpu {
+#include "kernels/pool_side.h"
 
-// One side of a window: the inputs [begin, end), and their factor in an average's divisor.
-struct Side {
-  int64_t begin;
-  int64_t end;
-  int64_t divisor;
-};
+namespace scull::cpu {
 
 // One row of the output of a pool over a channels-last image.
 struct PoolLine {

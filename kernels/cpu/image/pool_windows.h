@@ -11,13 +11,7 @@ inline std::span<const Side> ListSides(const KernelContext& ctx, const internal:
                                        bool counts_padding) {
   const bool is_adaptive = ctx.Bool("adaptive");
   Side* sides = ctx.cpu().Scratch<Side>(slide.outputs);
-  for (int64_t i = 0; i < slide.outputs; ++i) {
-    const int64_t begin = is_adaptive ? i * slide.inputs / slide.outputs : slide.InputOf(i, 0);
-    const int64_t end = is_adaptive ? DivideRoundingUp((i + 1) * slide.inputs, slide.outputs)
-                                    : std::min(begin + slide.taps, slide.inputs + slide.padding);
-    sides[i] = {std::max<int64_t>(begin, 0), std::min(end, slide.inputs), end - begin};
-    if (!counts_padding) sides[i].divisor = sides[i].end - sides[i].begin;
-  }
+  for (int64_t i = 0; i < slide.outputs; ++i) sides[i] = SideOf(slide, i, is_adaptive, counts_padding);
   return {sides, sides + slide.outputs};
 }
 

@@ -3,19 +3,11 @@
 #include <numeric>
 
 #include "kernels/cpu/map_elements.h"
+#include "kernels/narrowing.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-template <typename T>
-T Bound(double value) {
-  if constexpr (std::is_integral_v<T>) {
-    if (value <= static_cast<double>(std::numeric_limits<T>::min())) return std::numeric_limits<T>::min();
-    if (value >= static_cast<double>(std::numeric_limits<T>::max())) return std::numeric_limits<T>::max();
-  }
-  return static_cast<T>(value);
-}
 
 template <typename T>
 void Clip(KernelContext& ctx) {

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <functional>
 
+#include "kernels/binary_functions.h"
 #include "kernels/cpu/cast_tensor.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/map_pairs.h"
@@ -12,31 +13,7 @@
 namespace scull::cpu {
 namespace {
 
-struct Equal {
-  template <typename T>
-  static bool Of(T x, T y) {
-    if constexpr (std::is_floating_point_v<T>) {
-      constexpr double kTolerance = 1e-8;
-      if (std::abs(x - y) < kTolerance) return true;
-    }
-    return x == y;
-  }
-};
-
-struct NotEqual {
-  template <typename T>
-  static bool Of(T x, T y) {
-    return !Equal::Of(x, y);
-  }
-};
-
-template <typename Order>
-struct Ordered {
-  template <typename T>
-  static bool Of(T x, T y) {
-    return Order()(x, y);
-  }
-};
+using binary::Equal, binary::NotEqual, binary::Ordered;
 
 void CompareWith(KernelContext& ctx, Tensor (*cast)(CpuContext&, const Tensor&), PairLoop loop) {
   const Tensor x = cast(ctx.cpu(), ctx.Input("X"));

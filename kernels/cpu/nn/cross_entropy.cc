@@ -2,9 +2,9 @@
 
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/integers.h"
-#include "kernels/cpu/nn/unary_functions.h"
 #include "kernels/cpu/softmax_lanes.h"
 #include "kernels/label_layout.h"
+#include "kernels/unary_functions.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {

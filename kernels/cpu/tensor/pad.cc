@@ -22,13 +22,6 @@ struct Overlap {
   StridedView in_out;
 };
 
-int64_t FoldIntoAxis(int64_t index, int64_t size, PadMode mode) {
-  if (index >= 0 && index < size) return index;
-  if (mode == PadMode::kReflect) return index < 0 ? -index : 2 * (size - 1) - index;
-  if (mode == PadMode::kReplicate) return index < 0 ? 0 : size - 1;
-  return (index % size + size) % size;
-}
-
 // The pixel of X that each pixel of Out repeats.
 PickedRows PickPixels(CpuContext& cpu, const Padding& padding, const Shape& x, const Shape& out) {
   const int first = padding.first_axis;

@@ -1,13 +1,11 @@
 #pragma once
 
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/views.h"
 #include "scull/op_context.h"
 
 // The kernels of ops that put the elements of X into another order.
 namespace scull::cpu {
-
-// All elements of an X of this shape, in the order of Out.
-using Reordering = StridedView (*)(const OpContext& ctx, const Shape& x);
 
 template <Reordering kOrder>
 void ReferenceReorder(KernelContext& ctx) {

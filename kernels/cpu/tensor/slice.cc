@@ -1,22 +1,12 @@
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/cpu/tensor/picking.h"
+#include "kernels/views.h"
 #include "operators/tensor/slicing.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-using SlicingReader = Slicing (*)(const OpContext&);
-
-StridedView ViewOf(const Slicing& slicing, const Shape& x) {
-  StridedView view(x);
-  for (size_t entry = 0; entry < slicing.axes.size(); ++entry) {
-    const IndexRange range = slicing.RangeOf(entry, x);
-    view.Narrow(x.ResolveAxis(slicing.axes[entry]), range.start, range.count, range.step);
-  }
-  return view;
-}
 
 template <SlicingReader kRead>
 void ReferenceSlice(KernelContext& ctx) {
@@ -36,34 +26,19 @@ void SliceGrad(KernelContext& ctx) {
   CopyToView(ctx.cpu(), ctx.Input("Out@GRAD"), x_grad, ViewOf(kRead(ctx), x_grad.shape()));
 }
 
-// The part of a tensor that set_value writes, and the shape that the value is broadcast to.
-struct AssignedPart {
-  AssignedPart(const OpContext& ctx, const Shape& x) : view(ViewOf(Slicing::OfSetValue(ctx), x)) {
-    for (int axis = 0; axis < x.rank(); ++axis) shape.Append(view[axis].size);
-    shape = Slicing::OfSetValue(ctx).ResultShape(shape);
-  }
-
-  // `out` becomes x, with the value in this part.
-  void Assign(CpuContext& cpu, const Tensor& x, const Tensor& value, Tensor& out) const {
-    const StridedView own(AlignValue(value.shape(), shape.rank()));
-    StridedView source;
-    for (int axis = 0; axis < shape.rank(); ++axis)
-      source.Append({shape[axis], own[axis].size == 1 ? 0 : own[axis].stride});
-    CopyStrided(cpu, StartFrom(cpu, x, value, out), source, out, view);
-  }
-
-  StridedView view;
-  Shape shape;
-};
+// `out` becomes x, with the value in this part.
+void Assign(CpuContext& cpu, const AssignedPart& part, const Tensor& x, const Tensor& value, Tensor& out) {
+  CopyStrided(cpu, StartFrom(cpu, x, value, out), part.Broadcast(value.shape()), out, part.view);
+}
 
 void SetValue(KernelContext& ctx) {
   const Tensor& x = ctx.Input("Input");
   const AssignedPart part(ctx, x.shape());
   if (const Tensor* value = ctx.OptionalInput("ValueTensor"))
-    return part.Assign(ctx.cpu(), x, *value, ctx.Output("Out"));
+    return Assign(ctx.cpu(), part, x, *value, ctx.Output("Out"));
   Tensor listed = ScratchTensor(ctx.cpu(), x.dtype(), Shape(ctx.Ints("shape")));
   ReadAssignedValues(ctx).Store(x.dtype(), listed.bytes());
-  part.Assign(ctx.cpu(), x, listed, ctx.Output("Out"));
+  Assign(ctx.cpu(), part, x, listed, ctx.Output("Out"));
 }
 
 template <typename T>
@@ -72,7 +47,7 @@ void SetValueGrad(KernelContext& ctx) {
   const AssignedPart part(ctx, out_grad.shape());
   if (Tensor* x_grad = ctx.OptionalOutput("Input@GRAD")) {
     T zero = 0;
-    part.Assign(ctx.cpu(), out_grad, Tensor::Wrap({out_grad.dtype()}, &zero), *x_grad);
+    Assign(ctx.cpu(), part, out_grad, Tensor::Wrap({out_grad.dtype()}, &zero), *x_grad);
   }
   if (Tensor* value_grad = ctx.OptionalOutput("ValueTensor@GRAD")) {
     Tensor terms = ScratchTensor(ctx.cpu(), out_grad.dtype(), part.shape);

@@ -1,19 +1,12 @@
 #include "kernels/cpu/copy_tensor.h"
 #include "kernels/cpu/reduction.h"
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/views.h"
 #include "operators/broadcasting.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-StridedView Tiled(const Shape& x, const Shape& out) {
-  const StridedView own(AlignRight(x, out.rank()));
-  StridedView view;
-  for (int axis = 0; axis < out.rank(); ++axis)
-    view.Append({out[axis] / own[axis].size, 0}).Append(own[axis]);
-  return view;
-}
 
 void ReferenceTile(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
@@ -52,10 +45,8 @@ void TileGrad(KernelContext& ctx) {
 void Meshgrid(KernelContext& ctx) {
   const auto grids = ctx.Outputs("Out");
   for (int own = 0; own < std::ssize(grids); ++own) {
-    if (grids[own] == nullptr) continue;
-    StridedView view;
-    for (const int64_t size : grids[own]->shape()) view.Append({size, view.rank() == own ? 1 : 0});
-    CopyFromView(ctx.cpu(), *ctx.Inputs("X")[own], view, *grids[own]);
+    if (grids[own] != nullptr)
+      CopyFromView(ctx.cpu(), *ctx.Inputs("X")[own], AlongOneAxis(grids[own]->shape(), own), *grids[own]);
   }
 }
 

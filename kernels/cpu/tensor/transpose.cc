@@ -4,10 +4,6 @@
 namespace scull::cpu {
 namespace {
 
-StridedView Transposed(const OpContext& ctx, const Shape& x) {
-  return StridedView(x).Permuted(Shape(ctx.Ints("axis")));
-}
-
 SCULL_REGISTER_KERNEL(transpose2, Device::kCpu, ReferenceReorder<Transposed>);
 SCULL_REGISTER_KERNEL(transpose2, Device::kCpu, Reorder<Transposed>).Priority(kTuned);
 SCULL_REGISTER_KERNEL(transpose2_grad, Device::kCpu, ReorderBack<Transposed>);

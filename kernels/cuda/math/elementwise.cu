@@ -1,22 +1,59 @@
 #include "kernels/binary_functions.h"
-#include "kernels/cuda/broadcast.h"
+#include "kernels/cuda/pairs.h"
 #include "kernels/cuda/reduction.h"
-#include "kernels/operand_shapes.h"
+#include "operators/nn/prelu_shape.h"
 
 namespace scull::cuda {
 namespace {
 
-template <typename Function>
+using PairReader = Pairs (*)(const KernelContext&);
+
+Pairs ReadXAndAlpha(const KernelContext& ctx) {
+  return {ctx.Input("X"), ctx.Input("Alpha"), {ctx.Input("X").shape(), ReadSlopesShape(ctx)}};
+}
+
+template <typename Function, PairReader kRead = ReadXAndY>
 struct Member {
   template <typename T>
   static void Forward(KernelContext& ctx) {
-    const Shape& shape = ctx.Output("Out").shape();
-    const BroadcastIndex in_x(shape, OperandShapes(ctx)[0]);
-    const BroadcastIndex in_y(shape, OperandShapes(ctx)[1]);
-    const T* x = In<T>(ctx, "X");
-    const T* y = In<T>(ctx, "Y");
-    Tabulate(StreamOf(ctx), shape.Count(), Out<T>(ctx, "Out"),
-             [=] __device__(int64_t i) { return Function::Of(x[in_x(i)], y[in_y(i)]); });
+    MapPairs<T>(ctx, kRead(ctx), Out<T>(ctx, "Out"), [] __device__(T x, T y) { return Function::Of(x, y); });
+  }
+
+  template <typename T>
+  static void Divide(KernelContext& ctx) {
+    if (std::is_floating_point_v<T>) return Forward<T>(ctx);
+    const FaultSite fault =
+        StreamOf(ctx).ExpectFault("element {} of Y is 0, which no integer can be divided by");
+    const T* divisors = In<T>(ctx, "Y");
+    ForEach(StreamOf(ctx), ctx.Input("Y").size(), [=] __device__(int64_t i) {
+      if (divisors[i] == 0) fault.Report(i, 0);
+    });
+    MapPairs<T>(ctx, kRead(ctx), Out<T>(ctx, "Out"),
+                [] __device__(T x, T y) { return y == 0 ? y : Function::Of(x, y); });
+  }
+
+  template <typename T>
+  static void Grad(KernelContext& ctx) {
+    const Pairs pairs = kRead(ctx);
+    const Shape& shape = ctx.Input("Out@GRAD").shape();
+    const BroadcastIndex in_x(shape, pairs.shapes[0]);
+    const BroadcastIndex in_y(shape, pairs.shapes[1]);
+    const T* x = Elements<T>(pairs.x);
+    const T* y = Elements<T>(pairs.y);
+    const T* out_grad = In<T>(ctx, "Out@GRAD");
+    for (const bool is_first : {true, false}) {
+      T* grad = Out<T>(ctx, is_first             ? Name("X@GRAD")
+                            : kRead == ReadXAndY ? Name("Y@GRAD")
+                                                 : Name("Alpha@GRAD"));
+      if (grad == nullptr) continue;
+      const Shape& own = pairs.shapes[is_first ? 0 : 1];
+      T* shares = own == shape ? grad : StreamOf(ctx).Scratch<T>(shape.Count());
+      Tabulate(StreamOf(ctx), shape.Count(), shares, [=] __device__(int64_t i) {
+        return is_first ? Function::GradX(x[in_x(i)], y[in_y(i)], out_grad[i])
+                        : Function::GradY(x[in_x(i)], y[in_y(i)], out_grad[i]);
+      });
+      if (shares != grad) SumToShape(StreamOf(ctx), shares, shape, own, grad);
+    }
   }
 };
 
@@ -30,14 +67,35 @@ void AddGrad(KernelContext& ctx) {
   sum_back(Out<T>(ctx, "Y@GRAD"), OperandShapes(ctx)[1]);
 }
 
-SCULL_REGISTER_TYPED_KERNEL(elementwise_add, Device::kCuda, Member<binary::Add>::Forward, float, double,
-                            int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(elementwise_add_grad, Device::kCuda, AddGrad, float, double, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(elementwise_sub, Device::kCuda, Member<binary::Sub>::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(elementwise_mul, Device::kCuda, Member<binary::Mul>::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(elementwise_div, Device::kCuda, Member<binary::Div>::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(elementwise_max, Device::kCuda, Member<binary::Max>::Forward, float, double);
-SCULL_REGISTER_TYPED_KERNEL(elementwise_min, Device::kCuda, Member<binary::Min>::Forward, float, double);
+template <typename T>
+void SubGrad(KernelContext& ctx) {
+  AddGrad<T>(ctx);
+  if (T* grad = Out<T>(ctx, "Y@GRAD"))
+    ForEach(StreamOf(ctx), ctx.Input("Y").size(), [=] __device__(int64_t i) { grad[i] = -grad[i]; });
+}
+
+#define SCULL_REGISTER_MEMBER(op, forward) \
+  SCULL_REGISTER_TYPED_KERNEL(op, Device::kCuda, forward, float, double, int32_t, int64_t)
+#define SCULL_REGISTER_MEMBER_AND_GRAD(op, function, forward) \
+  SCULL_REGISTER_MEMBER(op, Member<function>::forward);       \
+  SCULL_REGISTER_TYPED_KERNEL(op##_grad, Device::kCuda, Member<function>::Grad, float, double)
+
+SCULL_REGISTER_MEMBER(elementwise_add, Member<binary::Add>::Forward);
+SCULL_REGISTER_MEMBER(elementwise_add_grad, AddGrad);
+SCULL_REGISTER_MEMBER(elementwise_sub, Member<binary::Sub>::Forward);
+SCULL_REGISTER_TYPED_KERNEL(elementwise_sub_grad, Device::kCuda, SubGrad, float, double);
+SCULL_REGISTER_MEMBER(elementwise_mod, Member<binary::Mod>::Divide);
+SCULL_REGISTER_MEMBER(elementwise_floordiv, Member<binary::FloorDiv>::Divide);
+SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_div, binary::Div, Divide);
+SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_mul, binary::Mul, Forward);
+SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_pow, binary::Pow, Forward);
+SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_max, binary::Max, Forward);
+SCULL_REGISTER_MEMBER_AND_GRAD(elementwise_min, binary::Min, Forward);
+
+using Prelu = Member<binary::Prelu, ReadXAndAlpha>;
+
+SCULL_REGISTER_TYPED_KERNEL(prelu, Device::kCuda, Prelu::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(prelu_grad, Device::kCuda, Prelu::Grad, float, double);
 
 }  // namespace
 }  // namespace scull::cuda

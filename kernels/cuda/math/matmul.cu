@@ -46,12 +46,21 @@ class Product {
   }
 };
 
+template <ProductReader kRead, typename T>
+void ApplyAlpha(const KernelContext& ctx, const Tensor* result) {
+  const auto alpha = static_cast<T>(kRead == ReadMatmul ? ctx.Float("alpha") : 1);
+  if (alpha == 1 || result == nullptr) return;
+  T* values = Elements<T>(*result);
+  ForEach(StreamOf(ctx), result->size(), [=] __device__(int64_t i) { values[i] *= alpha; });
+}
+
 template <ProductReader kRead>
 struct Kernels {
   template <typename T>
   static void Forward(KernelContext& ctx) {
     const Product<T> product(ctx, kRead);
     Multiply(product.stream, product.x, product.y, Out<T>(ctx, "Out"), product.shape.batch.Count());
+    ApplyAlpha<kRead, T>(ctx, ctx.OptionalOutput("Out"));
   }
 
   template <typename T>
@@ -63,14 +72,19 @@ struct Kernels {
       product.ComputeGrad(out_grad, product.y.Transposed(), shape.x_batch, shape.transpose_x, grad);
     if (T* grad = Out<T>(ctx, "Y@GRAD"))
       product.ComputeGrad(product.x.Transposed(), out_grad, shape.y_batch, shape.transpose_y, grad);
+    for (const Name slot : {Name("X@GRAD"), Name("Y@GRAD")})
+      ApplyAlpha<kRead, T>(ctx, ctx.OptionalOutput(slot));
   }
 };
 
 using Mul = Kernels<ReadMul>;
 using Matmul = Kernels<ReadMatmulV2>;
+using OldMatmul = Kernels<ReadMatmul>;
 
 SCULL_REGISTER_TYPED_KERNEL(mul, Device::kCuda, Mul::Forward, float, double);
 SCULL_REGISTER_TYPED_KERNEL(mul_grad, Device::kCuda, Mul::Backward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(matmul, Device::kCuda, OldMatmul::Forward, float, double);
+SCULL_REGISTER_TYPED_KERNEL(matmul_grad, Device::kCuda, OldMatmul::Backward, float, double);
 SCULL_REGISTER_TYPED_KERNEL(matmul_v2, Device::kCuda, Matmul::Forward, float, double);
 SCULL_REGISTER_TYPED_KERNEL(matmul_v2_grad, Device::kCuda, Matmul::Backward, float, double);
 

@@ -50,6 +50,24 @@ void SoftmaxGrad(KernelContext& ctx) {
   ForEachTeam(StreamOf(ctx), split.lanes(), ThreadsForLane(split), differentiate);
 }
 
+template <typename T>
+void LogSoftmax(KernelContext& ctx) {
+  const AxisSplit split = SplitAt(ctx.Input("X").shape(), ctx.Int("axis"));
+  const LaneIndex lanes(split);
+  const T* x = In<T>(ctx, "X");
+  T* out = Out<T>(ctx, "Out");
+  ForEachTeam(
+      StreamOf(ctx), split.lanes(), ThreadsForLane(split), [=] __device__(const Team& team, int64_t lane) {
+        const auto at = [&, start = lanes.Start(lane)](int64_t i) { return start + i * split.inner; };
+        const T largest = team.Reduce<Max<T>>(split.length, [&](int64_t i) { return x[at(i)]; });
+        const auto shifted = [&](int64_t i) { return std::max<T>(x[at(i)] - largest, -kSoftmaxRange); };
+        const T log_sum =
+            std::log(team.Reduce<Sum<T>>(split.length, [&](int64_t i) { return std::exp(shifted(i)); }));
+        team.LoadAndStore(split.length, shifted, [&](int64_t i, T value) { out[at(i)] = value - log_sum; });
+      });
+}
+
+SCULL_REGISTER_TYPED_KERNEL(log_softmax, Device::kCuda, LogSoftmax, float, double);
 SCULL_REGISTER_TYPED_KERNEL(softmax, Device::kCuda, Softmax, float, double);
 SCULL_REGISTER_TYPED_KERNEL(softmax_grad, Device::kCuda, SoftmaxGrad, float, double);
 

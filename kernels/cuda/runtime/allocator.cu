@@ -26,11 +26,13 @@ Allocator& Allocator::Shared() {
 
 Allocator::Allocator() {
   int has_pools = 0;
-  Check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, 0), "asking for memory pools");
+  Check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, OwnGpu()),
+        "asking for memory pools");
   if (has_pools == 0) return;
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = OwnGpu();
   Check(cudaMemPoolCreate(&pool_, &properties), "making a memory pool");
   // The threshold counts the memory in use too, so it cannot serve as the limit on what is idle.
   uint64_t threshold = UINT64_MAX;

@@ -9,7 +9,7 @@ namespace scull::cuda {
 
 // The device memory of all streams, in their order. It comes from a pool of scull's own, because the GPU's
 // default pool returns idle memory at each wait, and its settings are the host's. Any thread may use it, once
-// the first GPU is current there.
+// scull's GPU is current there.
 class Allocator {
  public:
   static Allocator& Shared();

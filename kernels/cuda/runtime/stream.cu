@@ -21,7 +21,7 @@ constexpr size_t kStagingBytes = size_t{4} << 20;
      }),
      true);
 
-void CheckForGpu() {
+int CountGpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   SCULL_CHECK(status != cudaErrorInsufficientDriver && status != cudaErrorStubLibrary,
@@ -30,16 +30,22 @@ void CheckForGpu() {
   SCULL_CHECK(status != cudaErrorNoDevice,
               "cannot use CUDA: there is no GPU, or CUDA_VISIBLE_DEVICES hides it");
   Check(status, "looking for a GPU");
+  return count;
 }
 
 void* Pin(size_t bytes) {
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   void* memory = nullptr;
   Check(cudaMallocHost(&memory, bytes), "pinning host memory");
   return memory;
 }
 
 }  // namespace
+
+int OwnGpu() {
+  static const int gpu = internal::ClaimGpu(CountGpus());
+  return gpu;
+}
 
 void Check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -50,16 +56,16 @@ void Check(cudaError_t status, const char* doing) {
 }
 
 Stream::Stream(const internal::StreamOptions& options) : options_(options) {
-  CheckForGpu();
-  if (options.is_per_thread) return;
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
+  if (options.borrowed != nullptr) stream_ = options.borrowed;
+  if (options.is_per_thread || options.borrowed != nullptr) return;
   // A blocking stream follows the legacy default stream, where a caller may still be filling a feed.
   Check(cudaStreamCreateWithFlags(&stream_, cudaStreamDefault), "making a stream");
 }
 
 Stream::~Stream() {
   if (options_.is_per_thread) return;
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   ReleaseScratch();
   Release(fault_claim_);
   // A static Session may outlive CUDA itself, and cuBLAS would then crash.
@@ -67,18 +73,18 @@ Stream::~Stream() {
   if (blas_ != nullptr) cublasDestroy(blas_);
   if (staging_ != nullptr) cudaFreeHost(staging_);
   if (fault_ != nullptr) cudaFreeHost(fault_);
-  cudaStreamDestroy(stream_);
+  if (options_.borrowed == nullptr) cudaStreamDestroy(stream_);
   cudaGetLastError();
 }
 
 void* Stream::Allocate(size_t bytes) {
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   return Allocator::Shared().Allocate(bytes, stream_);
 }
 
 void Stream::Release(void* memory) noexcept {
   if (memory == nullptr) return;
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   Allocator::Shared().Release(memory, stream_);
 }
 
@@ -113,24 +119,24 @@ void Stream::BeginStep(size_t step) {
 void Stream::Trim() {
   ReleaseScratch();
   Synchronize();
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   Allocator::Shared().Trim();
 }
 
 std::string Stream::DeviceName() const {
   cudaDeviceProp properties{};
-  Check(cudaGetDeviceProperties(&properties, 0), "asking for the GPU's name");
+  Check(cudaGetDeviceProperties(&properties, OwnGpu()), "asking for the GPU's name");
   return properties.name;
 }
 
 void Stream::Zero(void* memory, size_t bytes) {
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   if (bytes > 0) Check(cudaMemsetAsync(memory, 0, bytes, stream_), "clearing memory");
 }
 
 cublasContext* Stream::blas() {
   if (blas_ != nullptr) return blas_;
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   cublasHandle_t made = nullptr;
   CheckBlas(cublasCreate(&made), "starting");
   std::unique_ptr<cublasContext, decltype(&cublasDestroy)> handle(made, cublasDestroy);
@@ -173,7 +179,7 @@ void Stream::CopyToDevice(void* to, const void* from, size_t bytes) {
 }
 
 void Stream::QueueCopy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   Check(cudaMemcpyAsync(to, from, bytes, kind, stream_), "copying");
 }
 
@@ -184,7 +190,7 @@ std::byte* Stream::TakeStaging(size_t bytes) {
 }
 
 void Stream::Wait() {
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   const cudaError_t status = cudaStreamSynchronize(stream_);
   for (const Download& download : downloads_) std::memcpy(download.to, download.staged, download.bytes);
   downloads_.clear();

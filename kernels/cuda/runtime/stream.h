@@ -7,7 +7,7 @@
 
 #include "framework/device_stream.h"
 #include "kernels/cuda/runtime/fault.h"
-#include "kernels/cuda/runtime/first_gpu.h"
+#include "kernels/cuda/runtime/own_gpu.h"
 #include "scull/op_context.h"
 
 struct cublasContext;

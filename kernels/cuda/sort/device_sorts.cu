@@ -11,7 +11,7 @@ template <typename Key>
 void SortSegments(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_t rows, int64_t length) {
   int* offsets = stream.Scratch<int>(rows + 1);
   ForEach(stream, rows + 1, [=] __device__(int64_t row) { offsets[row] = static_cast<int>(row * length); });
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   size_t bytes = 0;
   const auto sort = [&](void* workspace) {
     Check(cub::DeviceSegmentedRadixSort::SortPairs(workspace, bytes, from.keys, to.keys, from.positions,
@@ -26,7 +26,7 @@ void SortSegments(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_
 
 template <typename Key>
 void SortOneByOne(Stream& stream, KeyedRows<Key> from, KeyedRows<Key> to, int64_t rows, int64_t length) {
-  const OnFirstGpu gpu;
+  const OnOwnGpu gpu;
   size_t bytes = 0;
   const auto sort = [&](void* workspace, KeyedRows<Key> row, KeyedRows<Key> sorted) {
     Check(cub::DeviceRadixSort::SortPairs(workspace, bytes, row.keys, sorted.keys, row.positions,

@@ -78,13 +78,8 @@ TEST_F(Paddle, TakesAnEmptyBatch) { EXPECT_THAT(Doubled(*CreatePredictor(config_
 TEST_F(Paddle, RefusesWhatItCannotDo) {
   EXPECT_THAT([] { CreatePredictor(Config()); }, Fails("names no model"));
   EXPECT_THAT([&] { config_.EnableCustomDevice("npu"); }, Fails("not on 'npu'"));
-  config_.EnableUseGpu(100, 1);
-  EXPECT_THAT([&] { CreatePredictor(config_); }, Fails("CUDA_VISIBLE_DEVICES"));
-  config_.EnableUseGpu(100, 0);
-  config_.SetExecStream(this);
-  EXPECT_THAT([&] { CreatePredictor(config_); }, Fails("SetExecStream"));
-  config_.DisableGpu();
-  EXPECT_THAT([&] { CreatePredictor(config_)->Clone(this); }, Fails("stream"));
+  config_.EnableUseGpu(100, -1);
+  EXPECT_THAT([&] { CreatePredictor(config_); }, Fails("no GPU -1"));
 }
 
 TEST_F(Paddle, RunsOnTheGpu) {

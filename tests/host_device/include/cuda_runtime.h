@@ -91,7 +91,8 @@ namespace host_device {
 // Work is only done when the host waits for its stream.
 void Enqueue(cudaStream_t stream, std::function<void()> work);
 void EnqueueKernel(const cudaLaunchConfig_t& launch, std::function<void()> thread);
-// Only the first GPU works, so a call that goes by the thread's current one fails on any other.
+// Only one GPU works, the first or $SCULL_HOST_DEVICE_WORKS, so a call that goes by the thread's current one
+// fails on any other.
 bool IsCurrent();
 // Whether these bytes lie within one allocation of the device.
 bool IsOnDevice(const void* memory, size_t bytes);

@@ -103,6 +103,10 @@ const int64_t* scull_type_lod(const scull_type* type, size_t level, size_t* coun
 scull_error* scull_options_new(scull_options** options);
 // "cpu", the default, or "cuda".
 scull_error* scull_options_set_device(scull_options* options, const char* device);
+// A cudaStream_t of your own, for the plan's sessions to work in. It must outlive them and their results.
+scull_error* scull_options_set_cuda_stream(scull_options* options, void* stream);
+// Which GPU "cuda" means in this process. It fails if another is already in use.
+scull_error* scull_use_gpu(int32_t number);
 // For each session. The default is 1.
 scull_error* scull_options_set_threads(scull_options* options, int32_t threads);
 // A run fails if a session's buffers, and its results that are not yet freed, would take more bytes.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import scull
+from scull import _core
 from scull.as_paddle._config import Config, load_model
 from scull.as_paddle._errors import Error, catchable_as_paddles
 from scull.as_paddle._handle import Tensor
@@ -21,12 +22,9 @@ class Predictor:
                 f"a predictor needs scull's paddle.inference.Config, not {type(config)}; "
                 "import scull.as_paddle before anything that imports paddle"
             )
-        if config.use_gpu() and config.gpu_device_id() != 0:
-            raise Error(
-                f"scull cannot use GPU {config.gpu_device_id()}, but only the first; "
-                "choose which that is with CUDA_VISIBLE_DEVICES"
-            )
         with catchable_as_paddles():
+            if config.use_gpu():
+                _core.use_gpu(config.gpu_device_id())
             model = load_model(config).in_test_mode()
             self._plan = make_plan(model, config.use_gpu())
         declared = {name: feed.dtype for name, feed in model.feeds.items()}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/binary_functions.h"
+#include "kernels/unary_functions.h"
+#include "scull/kernel.h"
+
+// What the table of the functions of one element is written with.
+namespace scull {
+
+// The attributes that a formula calls a, b and c.
+struct Parameters {
+  template <typename T>
+  std::array<T, 3> Read(const OpContext& ctx) const {
+    std::array<T, 3> values{};
+    for (size_t i = 0; const Name name : {a, b, c}) {
+      if (*name.text() != 0)
+        values[i++] =
+            static_cast<T>(ctx.Floats(name).empty() ? static_cast<double>(ctx.Int(name)) : ctx.Float(name));
+    }
+    return values;
+  }
+
+  Name a = "", b = "", c = "";
+};
+
+enum Domain : uint8_t { kFloats, kNumbers, kNumbersAsFloats };
+
+}  // namespace scull
+
+// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names.
+#define SCULL_FORMULA(op, variable, formula, register_as, option, ...)                                       \
+  struct Formula_##op {                                                                                      \
+    static constexpr Parameters kParameters{__VA_ARGS__};                                                    \
+    template <typename T>                                                                                    \
+    SCULL_SHARED static T Of(T variable, [[maybe_unused]] T a, [[maybe_unused]] T b, [[maybe_unused]] T c) { \
+      return formula;                                                                                        \
+    }                                                                                                        \
+  };                                                                                                         \
+  const KernelRegistration kKernel_##op =                                                                    \
+      register_as<Formula_##op, option>({#op, kDevice, __FILE__, __LINE__})
+// NOLINTEND(bugprone-macro-parentheses)
+#define SCULL_FUNCTION(op, domain, formula, ...) SCULL_FORMULA(op, x, formula, Forward, domain, __VA_ARGS__)
+// Paddle's grad op gets either X or the result, y.
+#define SCULL_SLOPE_BY_X(op, slope, ...) SCULL_FORMULA(op##_grad, x, slope, Backward, false, __VA_ARGS__)
+#define SCULL_SLOPE_BY_OUT(op, slope, ...) SCULL_FORMULA(op##_grad, y, slope, Backward, true, __VA_ARGS__)

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "kernels/strided_view.h"
+#include "operators/tensor/slicing.h"
+
+// The elements that the ops which only move them read or write, on any device.
+namespace scull {
+
+// All elements of an X of this shape, in the order of Out.
+using Reordering = StridedView (*)(const OpContext& ctx, const Shape& x);
+
+StridedView Transposed(const OpContext& ctx, const Shape& x);
+StridedView Flipped(const OpContext& ctx, const Shape& x);
+StridedView Upscaled(const OpContext& ctx, const Shape& x);
+StridedView Downscaled(const OpContext& ctx, const Shape& x);
+StridedView Shuffled(const OpContext& ctx, const Shape& x);
+
+StridedView Tiled(const Shape& x, const Shape& out);
+
+// A vector, repeated along the other axes.
+StridedView AlongOneAxis(const Shape& shape, int axis);
+
+using SlicingReader = Slicing (*)(const OpContext&);
+StridedView ViewOf(const Slicing& slicing, const Shape& x);
+
+// The part of a tensor that set_value writes, and the shape that the value is broadcast to.
+struct AssignedPart {
+  AssignedPart(const OpContext& ctx, const Shape& x);
+
+  StridedView Broadcast(const Shape& value) const;
+
+  StridedView view;
+  Shape shape;
+};
+
+// Of roll, which turns the other way if `direction` is -1. Without axes, it sees a flat tensor.
+struct Rotation {
+  Rotation(const OpContext& ctx, const Shape& x, int direction);
+
+  // Calls copy(source, target) for each part. An axis that is shifted falls into two, which swap places.
+  template <typename Copy>
+  void ForEachPart(const Copy& copy, const StridedView& source, const StridedView& target, int axis) const {
+    while (axis < shifts.rank() && shifts[axis] == 0) ++axis;
+    if (axis == shifts.rank()) return copy(source, target);
+    const auto move = [&](int64_t start, int64_t destination, int64_t count) {
+      ForEachPart(copy, StridedView(source).Narrow(axis, start, count),
+                  StridedView(target).Narrow(axis, destination, count), axis + 1);
+    };
+    const int64_t rest = source[axis].size - shifts[axis];
+    move(0, shifts[axis], rest);
+    move(rest, 0, shifts[axis]);
+  }
+
+  Shape shape;
+  Shape shifts;
+};
+
+template <typename Copy>
+void ForEachRotatedPart(const OpContext& ctx, const Shape& x, int direction, const Copy& copy) {
+  const Rotation rotation(ctx, x, direction);
+  rotation.ForEachPart(copy, StridedView(rotation.shape), StridedView(rotation.shape), 0);
+}
+
+}  // namespace scull
