@@ -77,9 +77,8 @@ TEST(CudaTraffic, AnImageModelStaysOnTheDevice) {
   model.program.fetches = {"out"};
   const TensorMap feeds = net.DrawFeeds();
   const Traffic traffic = Measure(model, feeds);
-  // A transpose; patches, a product and an epilogue; a depthwise layer and its epilogue; a product; two for
-  // the pool; the softmax.
-  EXPECT_LE(traffic.kernels, 10);
+  // The layers take three, two and one, the pool two, the softmax one, and a transpose stands at each end.
+  EXPECT_LE(traffic.kernels, 11);
   EXPECT_EQ(traffic.waits, 1);
   EXPECT_EQ(traffic.allocations, 0);
   EXPECT_EQ(traffic.uploaded, feeds.at("x").byte_size());
