@@ -119,6 +119,7 @@ void Gradients::NoteMissing(const Node& node) {
 
 void Gradients::CheckNoneIsMissing() const {
   std::vector<std::string> complaints;
+  complaints.reserve(missing_.size());
   for (const auto& [type, origin] : missing_)
     complaints.push_back(Format("{}: the gradient of {} is not implemented", origin, type));
   SCULL_CHECK(complaints.empty(), "{}", Join(complaints, "\n"));

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "framework/compose.h"
 #include "operators/shape_rules.h"
 

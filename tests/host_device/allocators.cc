@@ -68,7 +68,8 @@ cudaError_t cudaFree(void* memory) {
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   if (!host_device::HasPools()) return cudaErrorNotSupported;
   if (properties->allocType != cudaMemAllocationTypePinned ||
-      properties->location.type != cudaMemLocationTypeDevice || properties->location.id != scull::testing::CurrentGpu() || !host_device::IsCurrent())
+      properties->location.type != cudaMemLocationTypeDevice ||
+      properties->location.id != scull::testing::CurrentGpu() || !host_device::IsCurrent())
     return cudaErrorInvalidValue;
   *pool = &the_pool;
   return cudaSuccess;

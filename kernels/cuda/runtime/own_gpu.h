@@ -4,7 +4,7 @@
 
 namespace scull::cuda {
 
-// The number of the GPU that this process uses. From the first call on, it stays.
+// The number of the GPU that this process uses. The first stream has settled it.
 int OwnGpu();
 
 // Streams, launches and cuBLAS go by the calling thread's current GPU, which the host may have set to

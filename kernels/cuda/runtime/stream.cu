@@ -43,7 +43,7 @@ void* Pin(size_t bytes) {
 }  // namespace
 
 int OwnGpu() {
-  static const int gpu = internal::ClaimGpu(CountGpus());
+  static const int gpu = internal::ChosenGpu();
   return gpu;
 }
 
@@ -56,6 +56,7 @@ void Check(cudaError_t status, const char* doing) {
 }
 
 Stream::Stream(const internal::StreamOptions& options) : options_(options) {
+  internal::ClaimGpu(CountGpus());
   const OnOwnGpu gpu;
   if (options.borrowed != nullptr) stream_ = options.borrowed;
   if (options.is_per_thread || options.borrowed != nullptr) return;

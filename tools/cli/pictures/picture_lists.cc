@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "formats/extensions.h"

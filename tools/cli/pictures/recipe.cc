@@ -36,9 +36,9 @@ std::array<float, 3> Blend(const Picture& picture, const Taps& down, const Taps&
         sums[colour] += down.weights[i] * across.weights[j] * static_cast<float>(pixel[colour]);
     }
   }
-  for (float& sum : sums)
-    sum = static_cast<float>(static_cast<int>(std::clamp(sum, 0.0F, 255.0F) +
-                                              0.5F));  // NOLINT(*-incorrect-roundings): it is not negative.
+  // NOLINTNEXTLINE(*-incorrect-roundings): it is not negative.
+  const auto round = [](float value) { return static_cast<float>(static_cast<int>(value + 0.5F)); };
+  for (float& sum : sums) sum = round(std::clamp(sum, 0.0F, 255.0F));
   return sums;
 }
 
