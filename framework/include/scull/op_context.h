@@ -97,8 +97,8 @@ class KernelContext : public OpContext {
   Tensor* OptionalOutput(Name slot) const;            // Null if not wanted.
   std::span<Tensor* const> Outputs(Name slot) const;  // Entries that are not wanted are null.
 
-  // Gives a kSizedByKernel output its sizes, its LoD and host memory; the shape rule tells only its dtype,
-  // its rank and its LoD's levels. Null if the output is not wanted. Such a kernel is called in every run.
+  // Gives a kSizedByKernel output its sizes, its LoD and memory on the kernel's device. The shape rule tells
+  // only dtype, rank and LoD levels. Null if the output is not wanted. Such a kernel is called in every run.
   Tensor* SizeOutput(Name slot, TensorType type, size_t entry = 0) const;
 
   CpuContext& cpu() const { return cpu_; }
