@@ -65,8 +65,8 @@ Tensor GatherExamples(const Tensor& all, std::span<const int64_t> examples) {
 
 Tensor SelectExamples(const Tensor& all, std::span<const int64_t> examples, const std::string& fingerprint) {
   if (all.rank() == 0) return all;
-  auto [chosen, type] = FindRows(all, examples);
-  const auto read = [all, chosen = std::move(chosen)](std::span<const int64_t> rows, std::byte* to) {
+  auto [found, type] = FindRows(all, examples);
+  const auto read = [all, chosen = std::move(found)](std::span<const int64_t> rows, std::byte* to) {
     std::vector<int64_t> in_all(rows.size());
     std::ranges::transform(rows, in_all.begin(), [&](int64_t row) { return chosen[row]; });
     ReadRows(all, in_all, to);
