@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "executor/passes/linear_form.h"
 #include "framework/dataflow.h"
 #include "framework/graph/import.h"
 #include "framework/graph/infer_types.h"
@@ -50,7 +51,7 @@ std::optional<Product> ReadConvolution(const Node& node, const Shape& filter, La
 }
 
 std::optional<Product> ReadMatrixProduct(const Node& node, const Shape& matrix, Layer layer) {
-  if (matrix.rank() != 2) return std::nullopt;
+  if (matrix.rank() != 2 || !internal::ReadLinearForm(node)) return std::nullopt;
   const bool is_transposed = !node.Is("mul") && node.Bool(node.Is("matmul") ? "transpose_Y" : "trans_y");
   layer.weights_axis = is_transposed ? 0 : 1;
   layer.outputs = {-1, matrix[layer.weights_axis]};
@@ -58,11 +59,8 @@ std::optional<Product> ReadMatrixProduct(const Node& node, const Shape& matrix, 
   if (node.Is("mul")) {
     const Value x = node.Input("X");
     const auto first = static_cast<int>(node.Int("x_num_col_dims"));
-    if (first < 1 || first >= x.rank()) return std::nullopt;
+    if (first >= x.rank()) return std::nullopt;
     if (first < x.rank() - 1) inputs = {first - x.rank(), x.shape()[first], first};
-  } else if (node.Is("matmul") ? node.Bool("transpose_X") || node.Float("alpha") != 1
-                               : node.Bool("trans_x")) {
-    return std::nullopt;
   }
   return inputs.count > 0 ? std::optional(Product{layer, inputs}) : std::nullopt;
 }

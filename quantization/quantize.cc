@@ -177,14 +177,14 @@ class Search {
   std::vector<QuantizedLayer> layers_;
 };
 
-Quantization QuantizeModel(const Model& model, const Examples& examples, const QuantizeOptions& options,
+Quantization QuantizeModel(const Model& tested, const Examples& examples, const QuantizeOptions& options,
                            const RunOptions& limits) {
   SCULL_CHECK(options.tolerance > 0, "the tolerance must be above 0, but is {}", options.tolerance);
   SCULL_CHECK(examples.count > 0 && examples.read, "there are no examples to calibrate on");
   const auto warn = [&](const std::string& message) {
     if (options.on_warning) options.on_warning(message);
   };
-  const Network network(ForInference(model));
+  const Network network(tested);
   const Trials trials(examples, options, limits);
   constexpr int64_t kFewestTelling = 16;
   if (trials.size() == 1) {
@@ -209,15 +209,17 @@ std::string ToString(QuantizedLayer::Verdict verdict) {
 
 Quantization Quantize(const Model& model, const Examples& examples, const QuantizeOptions& options,
                       const RunOptions& limits) {
-  return ReportingLackOfMemory([&] { return quantization::QuantizeModel(model, examples, options, limits); });
+  return ReportingLackOfMemory([&] {
+    return quantization::QuantizeModel(quantization::ForInference(model), examples, options, limits);
+  });
 }
 
 Quantization Quantize(const Model& model, const TensorMap& data, const QuantizeOptions& options,
                       const RunOptions& limits) {
   return ReportingLackOfMemory([&] {
     const Model tested = quantization::ForInference(model);
-    return Quantize(tested, quantization::SplitIntoExamples(tested, data, options.on_warning), options,
-                    limits);
+    return quantization::QuantizeModel(
+        tested, quantization::SplitIntoExamples(tested, data, options.on_warning), options, limits);
   });
 }
 

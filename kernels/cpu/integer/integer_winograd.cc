@@ -11,7 +11,6 @@
 namespace scull::cpu {
 namespace {
 
-constexpr int64_t kOnlyTap = 0;
 constexpr int64_t kCacheLine = 64;
 
 std::array<int, 4> SpreadTaps(int first, int second, int third) {
@@ -89,7 +88,7 @@ class Blocks {
       const WordPanels::Panel& next = weights_[(point + 1) % kIntegerPoints].panels()[next_index];
       weights.dots().multiply({.left = rows_ + point * most_tiles_,
                                .rows = tiles,
-                               .taps = {&kOnlyTap, 1},
+                               .taps = kOneTap,
                                .words = weights.words(),
                                .right = panel.words,
                                .vectors = panel.vectors,

@@ -9,12 +9,10 @@
 namespace scull::cpu {
 namespace {
 
-constexpr int64_t kOnlyTap = 0;
-
 class RoundedRows final : public WordRows {
  public:
   RoundedRows(const GatheredMatrix<float>& left, const float* gains)
-      : WordRows(left.rows(), {&kOnlyTap, 1}), left_(left), gains_(gains) {}
+      : WordRows(left.rows(), kOneTap), left_(left), gains_(gains) {}
 
   Block Locate(CpuContext& cpu, int64_t first, int64_t count) const override {
     const float** pieces = cpu.Scratch<const float*>(left_.taps() * count);

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/product/caching.h"
 #include "kernels/cpu/work_sharing.h"
 
 namespace scull::cpu {
@@ -14,7 +15,6 @@ namespace {
 constexpr int64_t kMostBlockRows = 9 * kRowUnit;
 // Sums that wait for their requantization, in the first-level cache: kRowUnit rows of the widest panel.
 constexpr int64_t kStripSums = kRowUnit * 64;
-constexpr size_t kMostCachedBytes = 288 << 10;
 
 // One thread's work on a product, in pieces that are each a block of rows times a panel.
 class Worker {

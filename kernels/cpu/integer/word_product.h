@@ -1,10 +1,15 @@
 #pragma once
 
+#include <array>
+
 #include "kernels/cpu/integer/requantize.h"
 #include "kernels/cpu/integer/word_panels.h"
 #include "scull/cpu_context.h"
 
 namespace scull::cpu {
+
+// The taps of rows that are in one piece.
+inline constexpr std::array<int64_t, 1> kOneTap{0};
 
 // The left operand of an integer product. Each row is pieces of words, at the same offsets from its pointer.
 class WordRows {

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/flushed_denormals.h"
 #include "kernels/cpu/grain.h"
+#include "kernels/cpu/product/caching.h"
 #include "kernels/cpu/product/column_product.h"
 #include "kernels/cpu/work_sharing.h"
 
@@ -15,7 +16,6 @@ namespace {
 constexpr int64_t kBlockRows = 8 * kRowUnit;
 // The length of that piece. At its widest it takes 96 KB, which any second-level cache holds.
 constexpr int64_t kBlockDepth = 384;
-constexpr int64_t kMostCachedBytes = 288 << 10;
 // In the transposed product the left operand's rows are the depth. Each step reads another cache line of
 // them, so blocks are short enough for the first-level cache: the wider the panel, the shorter.
 template <typename T>
