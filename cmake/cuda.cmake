@@ -2,10 +2,17 @@
 file(GLOB_RECURSE SCULL_CUDA_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
 scull_set_run_path(scull $ORIGIN)
 
+# The portable kernels are compiled a second time, each through a CUDA file that includes it.
+file(GLOB_RECURSE portable CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels/portable/*.cc)
+foreach(source IN LISTS portable)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${source}.cu CONTENT "#define SCULL_FOR_CUDA\n#include \"${source}\"\n")
+  list(APPEND SCULL_CUDA_SOURCES ${PROJECT_BINARY_DIR}/${source}.cu)
+endforeach()
+
 function(scull_add_backend library)
   add_library(${library} SHARED ${ARGN})
   scull_use_headers(${library} framework operators kernels)
-  target_link_libraries(${library} PRIVATE scull)
+  target_link_libraries(${library} PRIVATE scull Eigen3::Eigen)
   scull_export_only_own_symbols(${library})
 endfunction()
 
@@ -27,6 +34,10 @@ scull_set_run_path(scull_cuda $ORIGIN ${CUDAToolkit_LIBRARY_DIR})
 target_compile_options(scull_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr
                        -Xcompiler=-Wall $<$<BOOL:${SCULL_WERROR}>:--Werror=all-warnings>)
 # These floor or round what they compute, so they must round as the CPU does.
-set_source_files_properties(kernels/cuda/image/regions.cu kernels/cuda/quantize/quantize.cu
+set_source_files_properties(kernels/cuda/image/regions.cu ${PROJECT_BINARY_DIR}/kernels/portable/quantize/quantize.cc.cu
                             PROPERTIES COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+# nvcc objects to the way that Eigen marks its defaulted functions.
+set_source_files_properties(${PROJECT_BINARY_DIR}/kernels/portable/math/special.cc.cu
+                            ${PROJECT_BINARY_DIR}/kernels/portable/tensor/random.cc.cu
+                            PROPERTIES COMPILE_OPTIONS --diag-suppress=20012)
 set_target_properties(scull PROPERTIES SCULL_HAS_CUDA ON EXPORT_PROPERTIES SCULL_HAS_CUDA)

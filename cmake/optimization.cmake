@@ -11,7 +11,7 @@ function(scull_optimize_files options)
   file(GLOB files ${ARGN})
   set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${options}>")
   if(NOT options STREQUAL -Os)
-    list(FILTER files EXCLUDE REGEX "/kernels/(cpu/.*|[^/]*)$")
+    list(FILTER files EXCLUDE REGEX "/kernels/(cpu/.*|portable/.*|[^/]*)$")
   endif()
   set_source_files_properties(${files} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
@@ -22,14 +22,19 @@ target_compile_options(scull_kernels PRIVATE -fno-math-errno -fno-trapping-math)
 target_compile_options(scull_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0 -fno-reorder-blocks-and-partition>)
 # These kernels' loops are short, full of branches, or in other files.
 scull_optimize_files(-O2
-  kernels/views.cc kernels/array_kernels.cc kernels/op_sweeps.cc kernels/cpu/decoding/*.cc kernels/cpu/detection/*.cc kernels/cpu/*/*_loss.cc
+  kernels/views.cc kernels/broadcast_index.cc kernels/fractional_sides.cc kernels/array_kernels.cc kernels/op_sweeps.cc kernels/cpu/decoding/*.cc kernels/cpu/detection/*.cc kernels/cpu/*/*_loss.cc
   kernels/cpu/image/regions.cc kernels/cpu/image/pools.cc kernels/cpu/integer/integer_winograd.cc kernels/cpu/integer/layers.cc kernels/cpu/integer/pointwise.cc
   kernels/cpu/math/matmul.cc kernels/cpu/math/linear_algebra.cc kernels/cpu/math/scans.cc kernels/cpu/norm/batch_norm.cc
   kernels/cpu/optimizer/optimizers.cc kernels/cpu/sort/order_statistics.cc
-  kernels/cpu/sort/unique.cc kernels/cpu/tensor/distributions.cc)
+  kernels/cpu/sort/unique.cc kernels/portable/decoding/*.cc kernels/portable/nn/*.cc kernels/portable/tensor/*.cc
+  kernels/portable/math/norms.cc kernels/portable/math/special.cc kernels/portable/math/tensor_products.cc
+  kernels/portable/sequence/im2sequence.cc kernels/portable/sequence/sequence_enumerate.cc)
 scull_optimize_files("-O2;-ftree-vectorize" kernels/cpu/nn/activation.cc)
-# Eigen's FFT is recursive, and no faster for being inlined into itself.
-scull_optimize_files("-O2;$<$<CXX_COMPILER_ID:GNU>:--param=max-inline-recursive-depth=0>" kernels/cpu/signal/fourier.cc)
+# Eigen's FFT is recursive, and no faster for being inlined into itself. Its complex products need no second try
+# for infinities, which spoil a spectrum anyway.
+scull_optimize_files("-O2;$<$<CXX_COMPILER_ID:GNU>:--param=max-inline-recursive-depth=0;-fcx-limited-range>"
+                     kernels/cpu/signal/fourier.cc)
+set_source_files_properties(kernels/cpu/signal/fourier.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # What every model passes through as it is loaded, planned and run.
 scull_optimize_layers(-O2 framework executor)
@@ -47,7 +52,7 @@ scull_optimize_files(-Os
   executor/passes/hoist_invariants.cc executor/passes/hoist_quantizers.cc
   executor/passes/integer_layers.cc executor/passes/keep_levels.cc
   executor/passes/quantizers.cc distributed/insert_collectives.cc distributed/ranks.cc
-  executor/passes/guard_updates.cc executor/passes/fuse_activated_norms.cc executor/passes/sparse_table_gradients.cc
+  executor/passes/nhwc_gradients.cc executor/passes/guard_updates.cc executor/passes/fuse_activated_norms.cc executor/passes/sparse_table_gradients.cc
   framework/attribute.cc kernels/cpu/control/debugging.cc kernels/whole_array_kernels.cc
   executor/late_placement.cc executor/left_to_cpu.cc executor/placement.cc)
 

@@ -6,6 +6,7 @@
 #include "framework/elements.h"
 #include "framework/host_slots.h"
 #include "framework/registry.h"
+#include "operators/complex_dtypes.h"
 
 namespace scull::internal {
 namespace {
@@ -21,6 +22,13 @@ bool IsFew(const TensorType& type) {
 bool ReadsEntries(const Node& node) {
   return std::ranges::any_of(
       node.info->inputs, [](const SlotInfo& slot) { return slot.Has(kArray) && !slot.Has(kNoNeedBuffer); });
+}
+
+// Such a CUDA kernel writes complex numbers if its op does. One for any dtype may not.
+bool HasTypedKernel(const Node& node, DType dtype) {
+  return dtype != DType::kUnknown &&
+         std::ranges::any_of(FindKernels(node.type(), Device::kCuda),
+                             [=](const KernelInfo* kernel) { return kernel->functions.contains(dtype); });
 }
 
 // Where the sizes are unknown, a result is taken to be small if it tells sizes, or if nothing that the run
@@ -64,15 +72,16 @@ bool ComesToHost(Value value) {
 
 Placement Placer::Place(const Node& node) const {
   if (ComputesBookkeeping(node)) return Placement::kBookkeeping;
+  const Value key = node.info->has_key_input() ? node.inputs.First(0) : Value();
+  const DType dtype = key ? key.dtype() : DType::kUnknown;
   // Kernels are chosen by their first input, so nothing else tells of such a result.
-  const auto is_rare = [](Value output) {
-    return output && output.type().known() && !IsPlain(output.dtype());
+  const auto is_rare = [&](Value output) {
+    return output && output.type().known() && !IsPlain(output.dtype()) &&
+           !(IsComplex(output.dtype()) && HasTypedKernel(node, dtype));
   };
   if (!node.info->Is(kMovesOnly) && !ReadsEntries(node) && std::ranges::any_of(node.outputs.all(), is_rare) &&
       HasKernel(node.type(), Device::kCpu, DType::kUnknown))
     return Placement::kCpu;
-  const Value key = node.info->has_key_input() ? node.inputs.First(0) : Value();
-  const DType dtype = key ? key.dtype() : DType::kUnknown;
   if (PlaceOp(node.type(), dtype, Device::kCuda) == Device::kCuda) return Placement::kGpu;
   return dtype == DType::kUnknown && CanBePlacedLate(*node.info) ? Placement::kLate : Placement::kCpu;
 }

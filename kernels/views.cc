@@ -95,6 +95,13 @@ StridedView ViewDiagonals(const OpContext& ctx, const Shape& whole, int64_t firs
   return view.Append({diagonal.shape.back(), down + across});
 }
 
+FilledDiagonal::FilledDiagonal(const OpContext& ctx, const Shape& shape)
+    : columns(shape.back()), offset(std::clamp(ctx.Int("offset"), -columns, columns)) {
+  for (int axis = 0; axis < shape.rank(); ++axis) step += shape.Count(axis + 1, shape.rank());
+  const int64_t rows = ctx.Bool("wrap") ? shape[0] : std::min(shape[0], columns);
+  count = (rows * shape.Count(1, shape.rank()) + step - 1) / step;
+}
+
 StridedView ViewOf(const Slicing& slicing, const Shape& x) {
   StridedView view(x);
   for (size_t entry = 0; entry < slicing.axes.size(); ++entry) {

@@ -40,6 +40,22 @@ StridedView Cropped(const OpContext& ctx, const Shape& part);
 StridedView ViewDiagonals(const OpContext& ctx, const Shape& whole, int64_t first_axis = 0,
                           int64_t second_axis = 1);
 
+// The elements that fill_diagonal sets, in a tensor that is not empty.
+struct FilledDiagonal {
+  FilledDiagonal(const OpContext& ctx, const Shape& shape);
+
+  // It is -1 where the offset leaves the row.
+  constexpr int64_t operator[](int64_t index) const {
+    const int64_t column = index * step % columns + offset;
+    return column >= 0 && column < columns ? index * step + offset : -1;
+  }
+
+  int64_t columns;
+  int64_t offset;
+  int64_t step = 0;
+  int64_t count;
+};
+
 using SlicingReader = Slicing (*)(const OpContext&);
 StridedView ViewOf(const Slicing& slicing, const Shape& x);
 

@@ -59,7 +59,8 @@ add_subdirectory(release)
 # cuda_test loads whichever backend it finds, so it serves on a real GPU too.
 add_subdirectory(host_device)
 scull_add_test_program(cuda_test cuda/kernels_test.cc cuda/session_test.cc cuda/stream_test.cc
-                       cuda/trainer_test.cc cuda/networks_test.cc cuda/fusions_test.cc cuda/placement_test.cc)
+                       cuda/trainer_test.cc cuda/networks_test.cc cuda/fusions_test.cc cuda/placement_test.cc
+                       cuda/numerics_test.cc)
 add_dependencies(cuda_test scull_host_device)
 set_tests_properties(cuda_test PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:scull_host_device>)
 add_test(NAME cuda_test_without_pools COMMAND cuda_test --gtest_brief=1 --gtest_filter=-*Kernels*:CudaArgsort*)

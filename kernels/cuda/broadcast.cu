@@ -22,22 +22,6 @@ void RepeatElements(Stream& stream, const std::byte* source, const Shape& from, 
 
 }  // namespace
 
-BroadcastIndex::BroadcastIndex(const Shape& result, const Shape& operand) {
-  int64_t stride = 1;
-  for (int axis = result.rank() - 1; axis >= 0; --axis) {
-    if (result[axis] == 1) continue;
-    const bool repeats = operand[axis] == 1;
-    if (rank_ > 0 && repeats == (strides_[rank_ - 1] == 0)) {
-      sizes_[rank_ - 1] = Divisor(sizes_[rank_ - 1].value() * result[axis]);
-    } else {
-      sizes_[rank_] = Divisor(result[axis]);
-      strides_[rank_++] = repeats ? 0 : stride;
-    }
-    stride *= operand[axis];
-  }
-  rank_ = std::max(rank_, 1);
-}
-
 void Expand(Stream& stream, const std::byte* source, const Shape& from, int64_t element_size, const Shape& to,
             std::byte* result) {
   // The last axes make rows, which either repeat one element or copy a row of the source.

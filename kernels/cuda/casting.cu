@@ -1,6 +1,7 @@
 #include "kernels/cuda/casting.h"
 
 #include "framework/elements.h"
+#include "kernels/complex_kernels.h"
 #include "kernels/narrowing.h"
 
 namespace scull::cuda {
@@ -12,6 +13,8 @@ __device__ Wide Widen(const void* elements, DType dtype, int64_t i) {
   switch (dtype) {
     case DType::kFloat32: return static_cast<Wide>(static_cast<const float*>(elements)[i]);
     case DType::kFloat64: return static_cast<Wide>(static_cast<const double*>(elements)[i]);
+    case DType::kComplex64: return static_cast<Wide>(static_cast<const float*>(elements)[2 * i]);
+    case DType::kComplex128: return static_cast<Wide>(static_cast<const double*>(elements)[2 * i]);
     case DType::kBool: return static_cast<const uint8_t*>(elements)[i] != 0 ? 1 : 0;
     case DType::kUInt8: return static_cast<const uint8_t*>(elements)[i];
     case DType::kInt8:
@@ -27,6 +30,12 @@ __device__ void Put(void* elements, int64_t i, Wide value) {
   static_cast<To*>(elements)[i] = Narrow<To>(value);
 }
 
+template <typename Part, typename Wide>
+__device__ void PutComplex(void* elements, int64_t i, Wide real) {
+  Put<Part>(elements, 2 * i, real);
+  Put<Part>(elements, 2 * i + 1, 0);
+}
+
 template <typename Wide>
 void CastThrough(Stream& stream, const Tensor& from, DType dtype, void* to) {
   const void* source = Elements<std::byte>(from);
@@ -35,6 +44,8 @@ void CastThrough(Stream& stream, const Tensor& from, DType dtype, void* to) {
     switch (dtype) {
       case DType::kFloat32: return Put<float>(to, i, value);
       case DType::kFloat64: return Put<double>(to, i, value);
+      case DType::kComplex64: return PutComplex<float>(to, i, value);
+      case DType::kComplex128: return PutComplex<double>(to, i, value);
       case DType::kBool: return Put<bool>(to, i, value);
       case DType::kUInt8: return Put<uint8_t>(to, i, value);
       case DType::kInt8: return Put<int8_t>(to, i, value);
@@ -46,6 +57,11 @@ void CastThrough(Stream& stream, const Tensor& from, DType dtype, void* to) {
   LoadAndStore(stream, from.size(), [=] __device__(int64_t i) { return Widen<Wide>(source, own, i); }, store);
 }
 
+void CastComplexToBool(Stream& stream, const Tensor& from, bool* to) {
+  const bool* parts = ElementsAs<bool>(stream, PartsOf(from));
+  Tabulate(stream, from.size(), to, [=] __device__(int64_t i) { return parts[2 * i] || parts[2 * i + 1]; });
+}
+
 template <typename T>
 void CastKernel(KernelContext& ctx) {
   Cast(StreamOf(ctx), ctx.Input("X"), ctx.Output("Out").dtype(), Out<std::byte>(ctx, "Out"));
@@ -53,14 +69,18 @@ void CastKernel(KernelContext& ctx) {
 
 SCULL_REGISTER_TYPED_KERNEL(cast, Device::kCuda, CastKernel, float, double, bool, uint8_t, int8_t, int16_t,
                             int32_t, int64_t);
+SCULL_REGISTER_COMPLEX_KERNEL(cast, Device::kCuda, CastKernel);
 
 }  // namespace
 
 void Cast(Stream& stream, const Tensor& from, DType dtype, void* to) {
-  SCULL_CHECK(internal::IsPlain(from.dtype()) && internal::IsPlain(dtype), "CUDA cannot cast {} to {}",
-              from.dtype(), dtype);
-  IsFloat(from.dtype()) ? CastThrough<double>(stream, from, dtype, to)
-                        : CastThrough<int64_t>(stream, from, dtype, to);
+  const bool is_complex = IsComplex(from.dtype());
+  if (is_complex && IsComplex(dtype)) return Cast(stream, PartsOf(from), PartOf(dtype), to);
+  if (is_complex && dtype == DType::kBool) return CastComplexToBool(stream, from, static_cast<bool*>(to));
+  SCULL_CHECK(internal::IsPlain(PartOf(from.dtype())) && internal::IsPlain(PartOf(dtype)),
+              "CUDA cannot cast {} to {}", from.dtype(), dtype);
+  IsFloat(PartOf(from.dtype())) ? CastThrough<double>(stream, from, dtype, to)
+                                : CastThrough<int64_t>(stream, from, dtype, to);
 }
 
 }  // namespace scull::cuda

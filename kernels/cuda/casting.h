@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernels/cuda/launch.h"
+#include "kernels/cuda/tensors.h"
 
 namespace scull::cuda {
 
-// Both dtypes are float32, float64, bool or an integer's. Throws Error otherwise.
+// Both dtypes are float32, float64, bool, an integer's or complex. Throws Error otherwise.
 void Cast(Stream& stream, const Tensor& from, DType dtype, void* to);
 
 // The tensor's own elements, or a copy in scratch memory.
@@ -14,6 +14,12 @@ const T* ElementsAs(Stream& stream, const Tensor& tensor) {
   T* copy = stream.Scratch<T>(tensor.size());
   Cast(stream, tensor, DTypeOf<T>(), copy);
   return copy;
+}
+
+// The reverse: a result that was computed in another dtype goes into its tensor.
+template <typename T>
+void CastInto(Stream& stream, const T* elements, const Tensor& to) {
+  Cast(stream, OnDevice(DTypeOf<T>(), to.shape(), elements), to.dtype(), Elements<std::byte>(to));
 }
 
 }  // namespace scull::cuda

@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
-#include "kernels/cuda/divisor.h"
 #include "kernels/cuda/runtime/stream.h"
+#include "kernels/divisor.h"
 #include "scull/kernel.h"
 
 // What every CUDA kernel is written with: its tensors, and a function that runs once for each index.
 namespace scull::cuda {
+
+constexpr int64_t DivideRoundingUp(int64_t dividend, int64_t divisor) {
+  return (dividend + divisor - 1) / divisor;
+}
+
+// Unlike std::isnan, it takes integers on the device too.
+template <typename T>
+constexpr bool IsNan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
 
 struct Grid {
   int64_t blocks;

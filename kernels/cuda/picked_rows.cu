@@ -189,8 +189,7 @@ void PutRows(Stream& stream, const Tensor& from, const PickedRows& picks, const 
   WithCombinedType(to.dtype(), [&]<typename T>(T) {
     T* totals = const_cast<T*>(ElementsAs<T>(stream, to));
     CombineRuns(stream, ElementsAs<T>(stream, from), picks, totals, combination, includes_own);
-    if (to.dtype() != DTypeOf<T>())
-      Cast(stream, OnDevice(DTypeOf<T>(), to.shape(), totals), to.dtype(), Elements<std::byte>(to));
+    if (to.dtype() != DTypeOf<T>()) CastInto(stream, totals, to);
   });
 }
 

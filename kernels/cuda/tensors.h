@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/launch.h"
+#include "operators/complex_dtypes.h"
 
 // Optional, scratch and cleared tensors.
 namespace scull::cuda {
@@ -13,6 +14,11 @@ const T* OptionalIn(const KernelContext& ctx, Name slot) {
 
 inline Tensor OnDevice(DType dtype, const Shape& shape, const void* elements) {
   return Tensor::Wrap({dtype, shape}, const_cast<void*>(elements), nullptr, Device::kCuda);
+}
+
+// The same memory as real numbers, which lie along a further axis.
+inline Tensor PartsOf(const Tensor& complex) {
+  return OnDevice(PartOf(complex.dtype()), {complex.size(), 2}, Elements<std::byte>(complex));
 }
 
 inline Tensor ScratchTensor(Stream& stream, DType dtype, const Shape& shape) {

@@ -1,4 +1,5 @@
 #include "framework/compose.h"
+#include "framework/host_slots.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -7,8 +8,8 @@ namespace {
 void DeclareTolerant(OpSchema& schema) {
   schema.Input("Input", kNoGradient)
       .Input("Other", kNoGradient)
-      .Input("Rtol", kOptional | kNoGradient)
-      .Input("Atol", kOptional | kNoGradient)
+      .Input("Rtol", kOptional | kNoGradient | internal::kOnHost)
+      .Input("Atol", kOptional | kNoGradient | internal::kOnHost)
       .Output("Out", kNoGradient)
       .Attr("rtol", "1e-5")
       .Attr("atol", "1e-8")

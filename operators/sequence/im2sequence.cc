@@ -1,3 +1,4 @@
+#include "framework/host_slots.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -33,7 +34,7 @@ SCULL_REGISTER_OP(im2sequence)
         "bottom and right. If there are several images, Y may give each one's own height and width, which "
         "over out_stride, rounded up, decide how many places there are.")
     .Input("X")
-    .Input("Y", kOptional)
+    .Input("Y", kOptional | internal::kOnHost)
     .Output("Out", kSizedByKernel)
     .RequiredAttr("kernels", AttrType::kInts)
     .Attr("strides", std::vector{1, 1})

@@ -17,4 +17,16 @@ inline std::bitset<Shape::kMaxRank> ReadMedianAxes(const auto& ctx, const Shape&
   return listed.none() ? listed.set() : listed;
 }
 
+// The order of x's axes in which the elements of each median are adjacent.
+inline Shape MedianAxesLast(const OpContext& ctx, const Shape& x) {
+  const auto reduced = ReadMedianAxes(ctx, x);
+  Shape order;
+  for (const bool is_reduced : {false, true}) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (reduced[axis] == is_reduced) order.Append(axis);
+    }
+  }
+  return order;
+}
+
 }  // namespace scull

@@ -2,6 +2,7 @@
 
 #include "framework/compose.h"
 #include "framework/elements.h"
+#include "framework/host_slots.h"
 #include "operators/shape_rules.h"
 
 namespace scull::operators {
@@ -81,8 +82,8 @@ void InferLinspace(ShapeContext& ctx) {
 
 SCULL_REGISTER_OP(linspace)
     .Doc("Num evenly spaced numbers from Start to Stop. `dtype` is a dtype's code, or -1 for that of Start.")
-    .Input("Start", kNoGradient)
-    .Input("Stop", kNoGradient)
+    .Input("Start", kNoGradient | internal::kOnHost)
+    .Input("Stop", kNoGradient | internal::kOnHost)
     .Input("Num", kScalarInput)
     .Output("Out", kNoGradient)
     .Attr("dtype", -1)

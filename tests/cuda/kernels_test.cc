@@ -5,30 +5,13 @@
 #include "framework/device_stream.h"
 #include "framework/op_support.h"
 #include "framework/registry.h"
-#include "kernels/cuda/divisor.h"
-#include "tests/support/op_cases.h"
-#include "tests/support/tensors.h"
+#include "kernels/divisor.h"
+#include "tests/cuda/comparison.h"
 
 namespace scull::testing {
 namespace {
 
 using enum DType;
-
-void ExpectCudaMatchesCpu(const OpCase& op_case, Draw& draw) {
-  SCOPED_TRACE(ToString(op_case));
-  Trial trial = MakeTrial(
-      op_case, draw.Flip() ? std::vector<std::string>{"Filter", "Y", "W"} : std::vector<std::string>{});
-  if (!trial.differentiable.empty()) trial = WithGradients(trial, trial.differentiated, draw);
-  const TensorMap want = RunOnce(trial.model, trial.feeds, {.reference_kernels = true});
-  const Plan plan(trial.model, {.device = Device::kCuda});
-  const TensorMap got = Session(plan).Run(trial.feeds);
-  const TensorMap again = Session(plan).Run(trial.feeds);
-  for (const auto& [name, tensor] : want) {
-    const double tolerance = tensor.dtype() == kFloat32 ? 2e-4 : tensor.dtype() == kFloat64 ? 1e-11 : 0;
-    EXPECT_TRUE(Matches(got.at(name), tensor, tolerance)) << name;
-    EXPECT_TRUE(Matches(again.at(name), got.at(name))) << name << " does not repeat";
-  }
-}
 
 class CudaKernels : public ::testing::TestWithParam<std::string> {};
 
@@ -71,25 +54,11 @@ TEST(CudaDivisor, IsExactForAnySize) {
       const int64_t last_multiple = INT64_MAX / by * by;
       for (const int64_t dividend :
            {int64_t{0}, by - 1, by, last_multiple - 1, last_multiple, INT64_MAX, up_to(INT64_MAX)}) {
-        ASSERT_EQ(dividend / cuda::Divisor(by), dividend / by) << dividend << " / " << by;
-        ASSERT_EQ(dividend % cuda::Divisor(by), dividend % by) << dividend << " % " << by;
+        ASSERT_EQ(dividend / Divisor(by), dividend / by) << dividend << " / " << by;
+        ASSERT_EQ(dividend % Divisor(by), dividend % by) << dividend << " % " << by;
       }
     }
   }
-}
-
-// A third of the elements are among a few extremes, so there are many ties.
-Tensor WithExtremes(Draw& draw, DType dtype, const Shape& shape) {
-  const Floats special{NAN, -NAN, INFINITY, -INFINITY, 0.0F, -0.0F, 1e-40F, 1, 1, -1};
-  Tensor x = draw.Values({dtype, shape});
-  for (int64_t i = 0; i < x.size(); i += 3) {
-    const float value = special[draw.Between(0, std::ssize(special) - 1)];
-    if (dtype == kFloat32) x.data<float>()[i] = value;
-    if (dtype == kFloat64) x.data<double>()[i] = value;
-    if (dtype == kInt32) x.data<int32_t>()[i] = draw.OneOf({INT32_MIN, INT32_MAX});
-    if (dtype == kInt64) x.data<int64_t>()[i] = draw.OneOf({INT64_MIN, INT64_MAX});
-  }
-  return x;
 }
 
 // On both sides of each length at which another sort takes over, or a row takes more threads.
@@ -268,6 +237,9 @@ TEST(CudaKernelsOnBadElements, SayWhatTheCpuSays) {
   const auto integers = [](const std::vector<int64_t>& elements, const Shape& shape) {
     return std::vector{Tensor::From<int64_t>(elements, shape)};
   };
+  const auto floats = [](const Floats& elements, const Shape& shape) {
+    return std::vector{Tensor::From<float>(elements, shape)};
+  };
   for (const OpCase& op_case : std::vector<OpCase>{
            {"scatter", {{"X", values({3, 2})}, {"Ids", integers({0, 3}, {2})}, {"Updates", values({2, 2})}}},
            {"index_put",
@@ -289,6 +261,24 @@ TEST(CudaKernelsOnBadElements, SayWhatTheCpuSays) {
             {{"Emission", values({1, 2, 3})},
              {"Transition", values({5, 3})},
              {"Length", integers({3}, {1})}}},
+           {"multiplex", {{"X", {values({2, 3})[0], values({2, 3})[0]}}, {"Ids", integers({1, 2}, {2, 1})}}},
+           {"shard_index",
+            {{"X", integers({1, 9}, {2, 1})}},
+            {{"index_num", 8}, {"nshards", 2}, {"shard_id", 0}}},
+           {"edit_distance",
+            {{"Hyps", integers({1, 2}, {1, 2})},
+             {"Refs", integers({1, 2}, {1, 2})},
+             {"HypsLength", integers({3}, {1})},
+             {"RefsLength", integers({1}, {1})}}},
+           {"bernoulli", {{"X", floats({0.5F, 1.1F}, {2})}}},
+           {"poisson", {{"X", floats({2, INFINITY}, {2})}}},
+           {"multinomial", {{"X", floats({1, -0.25F}, {2})}}},
+           {"multinomial", {{"X", floats({1, 2, 0, 1}, {2, 2})}}, {{"num_samples", 2}}},
+           {"top_p_sampling", {{"x", floats({1, NAN}, {1, 2})}, {"ps", floats({1}, {1})}}},
+           {"histogram", {{"X", floats({1, INFINITY}, {2})}}},
+           {"inverse", {{"Input", floats({1, 0, 0, 1, 1, 2, 2, 4}, {2, 2, 2})}}},
+           {"solve", {{"X", floats({1, 2, 2, 4}, {2, 2})}, {"Y", values({3, 2, 5})}}},
+           {"cholesky", {{"X", floats({1, 2, 2, 1}, {2, 2})}}},
        }) {
     const Trial trial = MakeTrial(op_case);
     const std::string want = ErrorOf([&] { RunOnce(trial.model, trial.feeds); });

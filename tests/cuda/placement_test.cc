@@ -1,6 +1,10 @@
 // Which ops a plan for the GPU leaves to the CPU.
+#include <set>
+
 #include "executor/left_to_cpu.h"
 #include "framework/device_stream.h"
+#include "framework/op_support.h"
+#include "framework/registry.h"
 #include "scull/program_builder.h"
 #include "tests/support/draw.h"
 #include "tests/support/tensors.h"
@@ -25,12 +29,41 @@ TEST(CudaPlacement, CountsNeitherShapesNorWhatIsFoldedOrUnused) {
       builder.Call("matmul_v2", {{"X", {x}}, {"Y", {builder.Call("inverse", {{"Input", {square}}})}}});
   const std::string reshaped =
       builder.Call("reshape2", {{"X", {product}}, {"Shape", {builder.Call("shape", {{"Input", {x}}})}}});
-  builder.Call("lgamma", {{"X", {x}}});
+  builder.Call("where_index", {{"Condition", {x}}});
   builder.Fetch(reshaped);
   EXPECT_EQ(LeftToCpu(builder), Counts());
 
-  builder.Fetch(builder.Call("lgamma", {{"X", {builder.Call("lgamma", {{"X", {reshaped}}})}}}));
-  EXPECT_EQ(LeftToCpu(builder), (Counts{{"lgamma", 2}}));
+  for (const std::string& condition : {product, reshaped})
+    builder.Fetch(builder.Call("where_index", {{"Condition", {condition}}}));
+  EXPECT_EQ(LeftToCpu(builder), (Counts{{"where_index", 2}}));
+}
+
+TEST(CudaPlacement, OnlyOpsWhoseSizesDependOnTheDataLackAKernel) {
+  internal::LoadCudaBackend();
+  // Three read only sizes, one stops the run, one reads a result whose size depends on the data, and the last
+  // is the tests' own.
+  const std::set<std::string> of_the_host{"lod_array_length",   "shape",   "size", "assert",
+                                          "masked_select_grad", "cpu_only"};
+  for (const internal::OpInfo* op : internal::ListOps()) {
+    const bool is_public = !op->type.starts_with("private_");
+    if (!is_public || op->kernel_sizes_outputs() || of_the_host.contains(op->type)) continue;
+    const std::vector<Device> devices = FindSupport(*op).devices;
+    const bool has_kernel = internal::HasKernel(op->type, Device::kCpu, kUnknown);
+    EXPECT_TRUE(!has_kernel || std::ranges::count(devices, Device::kCuda) > 0) << op->type;
+  }
+}
+
+TEST(CudaPlacement, ASpectrumStaysOnTheDevice) {
+  ProgramBuilder builder;
+  const std::string spectrum = builder.Call("fft_r2c", {{"X", {builder.Feed("x", kFloat32, {-1, 400})}}},
+                                            {{"axes", std::vector<int64_t>{1}},
+                                             {"forward", true},
+                                             {"normalization", "backward"},
+                                             {"onesided", true}});
+  const std::string power = builder.Call(
+      "elementwise_mul", {{"X", {spectrum}}, {"Y", {builder.Call("conj", {{"X", {spectrum}}})}}});
+  builder.Fetch(builder.Call("real", {{"X", {power}}}));
+  EXPECT_EQ(LeftToCpu(builder), Counts());
 }
 
 // Only the run tells whether the squeeze drops an axis, so the plan knows no dtype behind it.

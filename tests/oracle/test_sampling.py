@@ -130,6 +130,37 @@ def test_floats_are_even_under_their_distribution_functions():
     assert_even(shares[:, 0] ** 3)
 
 
+def normal_share(scores):
+    return (1 + np.vectorize(math.erf)(scores / math.sqrt(2))) / 2
+
+
+def assert_counts(drawn, log_chance, counts):
+    """The first and the last of `counts` take in those beyond them."""
+    chances = np.exp([log_chance(k) for k in range(counts[-1])])
+    shares = [chances[: counts[0] + 1].sum(), *chances[counts[0] + 1 :], 1 - chances.sum()]
+    assert_drawn_from(drawn.clip(counts[0], counts[-1]) - counts[0], shares)
+
+
+def test_counts_too_large_to_draw_one_by_one():
+    drawn = sample("poisson", {"X": rows_of([30])})
+    assert_counts(drawn, lambda k: k * math.log(30) - 30 - math.lgamma(k + 1), range(20, 42))
+    drawn = sample("binomial", {"Count": rows_of([200]), "Prob": rows_of([0.1])})
+    assert_counts(drawn, lambda k: math.log(math.comb(200, k) * 0.1**k * 0.9 ** (200 - k)), range(12, 30))
+    assert_even(normal_share((sample("poisson", {"X": rows_of([1e14], "float64")}) - 1e14) / 1e7))
+    drawn = sample("binomial", {"Count": rows_of([1e14], "float64"), "Prob": rows_of([0.2], "float64")})
+    assert_even(normal_share((drawn - 2e13) / 4e6))
+    certain = sample("binomial", {"Count": rows_of([1000, 1000]), "Prob": rows_of([0, 1])})
+    np.testing.assert_array_equal(certain, rows_of([0, 1000]))
+
+
+def test_normal_numbers():
+    drawn = sample("gaussian_random", {}, shape=[ROWS + 1], mean=1.0, std=2.0)
+    quarters = (normal_share((drawn - 1) / 2) * 4).astype(int).clip(0, 3)
+    assert_drawn_from(quarters[:-1:2] * 4 + quarters[1::2], [1 / 16] * 16)
+    drawn = sample("truncated_gaussian_random", {}, shape=[ROWS])
+    assert_even((normal_share(drawn) - normal_share(-2)) / (1 - 2 * normal_share(-2)))
+
+
 def test_gumbel_softmax():
     hard = sample("gumbel_softmax", {"X": np.log(rows_of([1, 3, 6])).T}, axis=0, hard=True)
     np.testing.assert_array_equal(np.sort(hard, 0).T, rows_of([0, 0, 1]))

@@ -4,6 +4,7 @@
 
 #include "framework/elements.h"
 #include "kernels/cpu/simd/instruction_sets.h"
+#include "operators/complex_dtypes.h"
 
 namespace scull::testing {
 
@@ -13,6 +14,13 @@ namespace scull::testing {
   }
   if (std::equal(got.bytes(), got.bytes() + got.byte_size(), want.bytes()))
     return ::testing::AssertionSuccess();
+  if (IsComplex(want.dtype())) {
+    const auto parts = [](const Tensor& complex) {
+      return Tensor::Wrap({PartOf(complex.dtype()), {complex.size(), 2}},
+                          const_cast<std::byte*>(complex.bytes()));
+    };
+    return Matches(parts(got), parts(want), tolerance);
+  }
   Number largest = 0;
   for (int64_t i = 0; i < want.size(); ++i) {
     if (const Number value = ReadElement(want, i); std::isfinite(value))

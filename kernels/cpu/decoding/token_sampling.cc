@@ -1,17 +1,12 @@
 #include <cmath>
 
-#include "framework/split_mix.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/integers.h"
+#include "kernels/nucleus.h"
 #include "scull/kernel.h"
 
 namespace scull::cpu {
 namespace {
-
-// In (0, 1). Each number follows from its index, so results do not depend on the threads.
-double FractionAt(uint64_t seed, uint64_t index) {
-  return (static_cast<double>(SplitMix(seed, index) >> 12) + 0.5) * 0x1p-52;
-}
 
 struct Token {
   double weight;
@@ -29,9 +24,7 @@ std::span<Token> ReadTokens(CpuContext& cpu, const Tensor& weights, int64_t row)
   const T* values = weights.data<T>() + row * count;
   const std::span tokens(cpu.Scratch<Token>(count), count);
   for (int64_t id = 0; id < count; ++id) {
-    SCULL_CHECK(values[id] >= 0 && std::isfinite(values[id]),
-                "a probability must be finite and not negative, but number {} of row {} is {}", id, row,
-                values[id]);
+    SCULL_CHECK(values[id] >= 0 && std::isfinite(values[id]), kBadProbability, id, row, values[id]);
     tokens[id] = {values[id], id};
   }
   return tokens;
@@ -49,14 +42,7 @@ class Ranking {
     for (; sorted_ <= rank; ++sorted_) std::pop_heap(tokens_.rbegin(), tokens_.rend() - sorted_);
     return tokens_[rank];
   }
-
-  // The rank at which the weights have added up to `mass`, or else the last that has any.
-  int64_t Reach(double mass) {
-    int64_t rank = 0;
-    for (double sum = (*this)[0].weight; sum < mass && rank + 1 < size() && (*this)[rank + 1].weight > 0;)
-      sum += (*this)[++rank].weight;
-    return rank;
-  }
+  double WeightAt(int64_t rank) { return (*this)[rank].weight; }
 
  private:
   std::span<Token> tokens_;
@@ -82,10 +68,8 @@ void DrawWithReplacement(std::span<Token> tokens, uint64_t seed, std::span<int64
     out[i] = std::ranges::lower_bound(tokens, FractionAt(seed, i) * total, {}, &Token::weight)->id;
 }
 
-// Each token waits for an exponential time, whose rate is its weight, and they are taken as they arrive.
 void DrawWithoutReplacement(std::span<Token> tokens, uint64_t seed, std::span<int64_t> out) {
-  for (Token& token : tokens)
-    token.weight = std::log(token.weight) - std::log(-std::log(FractionAt(seed, token.id)));
+  for (Token& token : tokens) token.weight = Earliness(token.weight, FractionAt(seed, token.id));
   Ranking ranking(tokens);
   for (int64_t i = 0; i < std::ssize(out); ++i) out[i] = ranking[i].id;
 }
@@ -99,32 +83,15 @@ void Multinomial(KernelContext& ctx) {
     const std::span<Token> tokens = ReadTokens<T>(cpu, ctx.Input("X"), row);
     const int64_t possible =
         std::ranges::count_if(tokens, [](const Token& token) { return token.weight > 0; });
-    SCULL_CHECK(possible >= (replaces ? 1 : samples),
-                "row {} of X has {} positive weights, which is too few for {} samples", row, possible,
-                samples);
+    SCULL_CHECK(possible >= (replaces ? 1 : samples), kTooFewWeights, row, possible, samples);
     (replaces ? DrawWithReplacement : DrawWithoutReplacement)(
         tokens, SplitMix(seed, row), std::span(ctx.Output("Out").data<int64_t>() + row * samples, samples));
   });
 }
 
-// These return a rank.
-int64_t DrawTruncated(Ranking& ranking, double p, double threshold, double fraction) {
-  int64_t rank = ranking.Reach(fraction * p);
-  while (rank > 0 && ranking[rank].weight < threshold) --rank;
-  return rank;
-}
-
-int64_t DrawFromWholeNucleus(Ranking& ranking, double p, double threshold, double fraction) {
-  const int64_t last = ranking.Reach(p);
-  double mass = 0;
-  for (int64_t rank = 0; rank <= last && ranking[rank].weight >= threshold; ++rank)
-    mass += ranking[rank].weight;
-  return ranking.Reach(fraction * mass);
-}
-
 template <typename T>
 void TopP(KernelContext& ctx) {
-  const auto draw = ctx.String("mode") == "truncated" ? DrawTruncated : DrawFromWholeNucleus;
+  const bool is_truncated = ctx.String("mode") == "truncated";
   const Tensor* thresholds = ctx.OptionalInput("threshold");
   const Tensor* seeds = ctx.OptionalInput("topp_seed");
   const bool is_fixed = seeds != nullptr || ctx.Int("seed") != -1;
@@ -138,7 +105,8 @@ void TopP(KernelContext& ctx) {
     Ranking ranking(ReadTokens<T>(cpu, ctx.Input("x"), row));
     const double fraction = FractionAt(seeds != nullptr ? Integers(*seeds)[row] : seed, is_fixed ? 0 : row);
     const double threshold = thresholds != nullptr ? thresholds->data<T>()[row] : 0;
-    store("out", "ids", row, ranking[draw(ranking, ctx.Input("ps").data<T>()[row], threshold, fraction)]);
+    const Nucleus nucleus{ctx.Input("ps").data<T>()[row], threshold, is_truncated};
+    store("out", "ids", row, ranking[nucleus.DrawRank(ranking, fraction)]);
     for (int64_t rank = 0; rank < k; ++rank) store("topk_scores", "topk_ids", row * k + rank, ranking[rank]);
   });
 }

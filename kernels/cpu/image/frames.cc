@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "kernels/correlated_patches.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/shifted_channels.h"
 #include "operators/image/image_shapes.h"
@@ -62,30 +63,21 @@ template <typename T>
 void Correlation(KernelContext& ctx) {
   const Shape& images = ctx.Input("Input1").shape();
   const Shape& shape = ctx.Output("Output").shape();
-  const int64_t stride = ctx.Int("stride1");
-  const int64_t step = ctx.Int("stride2");
-  const int64_t steps = ctx.Int("max_displacement") / step;
-  const int64_t side = ctx.Int("kernel_size");
-  const int64_t radius = (side - 1) / 2;
-  const int64_t first_centre = ctx.Int("max_displacement") - ctx.Int("pad_size");
-  const auto patch = [=](int64_t output, int64_t pixels) {
-    const int64_t centre = first_centre + output * stride;
-    return std::pair(std::max<int64_t>(centre - radius, 0), std::min(centre + radius + 1, pixels));
-  };
-  const T terms = static_cast<T>(side * side) * static_cast<T>(images[1]);
+  const CorrelatedPatches patches(ctx);
+  const T terms = patches.CountTerms<T>(images[1]);
   const int64_t image_size = images.Count(1, 4);
   ctx.cpu().ParallelFor(shape.Count(0, 2), GrainForMultiplies(image_size), [&](const Part& part) {
     T* products = part.cpu.Scratch<T>(images.Count(2, 4));
     T* out = ctx.Output("Output").data<T>() + part.begin * shape.Count(2, 4);
     for (int64_t plane = part.begin; plane < part.end; ++plane) {
       const int64_t start = plane / shape[1] * image_size;
-      const auto [down, right] = std::div(plane % shape[1], 2 * steps + 1);
+      const auto [down, right] = patches.ShiftOf(plane % shape[1]);
       MultiplyShifted(images, ctx.Input("Input1").data<T>() + start, ctx.Input("Input2").data<T>() + start,
-                      (down - steps) * step, (right - steps) * step, products);
+                      down, right, products);
       for (int64_t row = 0; row < shape[2]; ++row) {
-        const auto [top, bottom] = patch(row, images[2]);
+        const auto [top, bottom] = patches.Along(row, images[2]);
         for (int64_t column = 0; column < shape[3]; ++column) {
-          const auto [left, end] = patch(column, images[3]);
+          const auto [left, end] = patches.Along(column, images[3]);
           T sum = 0;
           for (int64_t y = top; y < bottom; ++y) {
             for (int64_t x = left; x < end; ++x) sum += products[y * images[3] + x];

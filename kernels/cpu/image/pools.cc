@@ -5,6 +5,7 @@
 #include "kernels/cpu/fill_tensor.h"
 #include "kernels/cpu/image/pool_windows.h"
 #include "kernels/cpu/optional_data.h"
+#include "kernels/fractional_sides.h"
 #include "operators/image/volumes.h"
 #include "scull/kernel.h"
 
@@ -27,33 +28,9 @@ Windows SlidingWindows(const KernelContext& ctx, int axes, bool counts_padding =
   return windows;
 }
 
-// In float32, as in Paddle: the last bit decides where a window starts.
-std::span<const Side> ListFractionalSides(CpuContext& cpu, const Slide& slide, float shift) {
-  const int64_t steps = slide.taps > 0 ? std::max<int64_t>(slide.outputs - 1, 1) : slide.outputs;
-  const float step = static_cast<float>(slide.inputs - slide.taps) / static_cast<float>(steps);
-  if (slide.taps == 0) {
-    // No window may get more than two pixels beyond the shortest, and the last no fewer than that.
-    const int64_t shortest = slide.inputs / slide.outputs;
-    shift *= std::min(
-        static_cast<float>(shortest + 2) / step - 1,
-        static_cast<float>(slide.inputs + 1 - shortest) / step - static_cast<float>(slide.outputs - 1));
-  }
-  const auto start = [=](int64_t i) {
-    return static_cast<int64_t>((static_cast<float>(i) + shift) * step) - static_cast<int64_t>(shift * step);
-  };
-  Side* sides = cpu.Scratch<Side>(slide.outputs);
-  for (int64_t i = 0; i < slide.outputs; ++i)
-    sides[i] = {start(i), std::min(slide.taps > 0 ? start(i) + slide.taps : start(i + 1), slide.inputs), 1};
-  return {sides, sides + slide.outputs};
-}
-
 Windows FractionalWindows(KernelContext& ctx, int axes) {
-  auto shift = static_cast<float>(ctx.Float("random_u"));
-  if (shift == 0) shift = static_cast<float>(ctx.NextSeed() >> 40) * 0x1p-24F;
-  Windows windows{ctx.Input("x"), internal::FractionalVolumes(ctx, axes)};
-  for (int axis = 0; axis < 3; ++axis)
-    windows.sides[axis] = ListFractionalSides(ctx.cpu(), windows.volumes.slides[axis], shift);
-  return windows;
+  const Volumes volumes = internal::FractionalVolumes(ctx, axes);
+  return {ctx.Input("x"), volumes, ListFractionalSides(ctx, volumes)};
 }
 
 // Calls visit(the offset in Out, the divisor of an average, for_each) for each window, where for_each(take)

@@ -1,6 +1,5 @@
 #include "kernels/cpu/cast_tensor.h"
 #include "kernels/cpu/map_pairs.h"
-#include "kernels/cpu/math/special_functions.h"
 #include "kernels/pair_functions.h"
 #include "operators/broadcasting.h"
 #include "scull/kernel.h"
@@ -40,16 +39,6 @@ void Nextafter(KernelContext& ctx) {
 }
 
 template <typename T>
-T GammaTail(T a, T x) {
-  return static_cast<T>(UpperGammaRatio(a, x));
-}
-
-template <typename T>
-void Gammaincc(KernelContext& ctx) {
-  MapXAndY<T, GammaTail<T>>(ctx);
-}
-
-template <typename T>
 void ShiftLeft(KernelContext& ctx) {
   MapXAndY<T, pairs::Shifts<T>::Left>(ctx);
 }
@@ -65,7 +54,6 @@ SCULL_REGISTER_TYPED_KERNEL(elementwise_heaviside, Device::kCpu, Heaviside, floa
 SCULL_REGISTER_TYPED_KERNEL(copysign, Device::kCpu, Copysign, float, double, uint8_t, int8_t, int16_t,
                             int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(nextafter, Device::kCpu, Nextafter, float, double);
-SCULL_REGISTER_TYPED_KERNEL(gammaincc, Device::kCpu, Gammaincc, float, double);
 SCULL_REGISTER_TYPED_KERNEL(bitwise_left_shift, Device::kCpu, ShiftLeft, uint8_t, int8_t, int16_t, int32_t,
                             int64_t);
 SCULL_REGISTER_TYPED_KERNEL(bitwise_right_shift, Device::kCpu, ShiftRight, uint8_t, int8_t, int16_t, int32_t,

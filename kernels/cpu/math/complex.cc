@@ -86,17 +86,17 @@ SCULL_REGISTER_KERNEL(as_complex, Device::kCpu, CopyBytes);
 SCULL_REGISTER_KERNEL(as_real, Device::kCpu, CopyBytes);
 SCULL_REGISTER_KERNEL(real, Device::kCpu, Real);
 SCULL_REGISTER_KERNEL(imag, Device::kCpu, Imaginary);
-SCULL_REGISTER_COMPLEX_KERNEL(conj, Conjugate);
+SCULL_REGISTER_COMPLEX_KERNEL(conj, Device::kCpu, Conjugate);
 SCULL_REGISTER_TYPED_KERNEL(conj, Device::kCpu, CopyReal, float, double, int32_t, int64_t);
-SCULL_REGISTER_COMPLEX_KERNEL(angle, Angle);
+SCULL_REGISTER_COMPLEX_KERNEL(angle, Device::kCpu, Angle);
 SCULL_REGISTER_TYPED_KERNEL(angle, Device::kCpu, AngleOfReal, float, double);
-SCULL_REGISTER_COMPLEX_KERNEL(abs, Magnitude);
-SCULL_REGISTER_COMPLEX_KERNEL(exp, Exponential);
-SCULL_REGISTER_COMPLEX_KERNEL(scale, Scale);
-SCULL_REGISTER_COMPLEX_KERNEL(elementwise_add, Arithmetic<std::plus{}>::Run);
-SCULL_REGISTER_COMPLEX_KERNEL(elementwise_sub, Arithmetic<std::minus{}>::Run);
-SCULL_REGISTER_COMPLEX_KERNEL(elementwise_mul, Arithmetic<std::multiplies{}>::Run);
-SCULL_REGISTER_COMPLEX_KERNEL(elementwise_div, Arithmetic<std::divides{}>::Run);
+SCULL_REGISTER_COMPLEX_KERNEL(abs, Device::kCpu, Magnitude);
+SCULL_REGISTER_COMPLEX_KERNEL(exp, Device::kCpu, Exponential);
+SCULL_REGISTER_COMPLEX_KERNEL(scale, Device::kCpu, Scale);
+SCULL_REGISTER_COMPLEX_KERNEL(elementwise_add, Device::kCpu, Arithmetic<std::plus{}>::Run);
+SCULL_REGISTER_COMPLEX_KERNEL(elementwise_sub, Device::kCpu, Arithmetic<std::minus{}>::Run);
+SCULL_REGISTER_COMPLEX_KERNEL(elementwise_mul, Device::kCpu, Arithmetic<std::multiplies{}>::Run);
+SCULL_REGISTER_COMPLEX_KERNEL(elementwise_div, Device::kCpu, Arithmetic<std::divides{}>::Run);
 
 }  // namespace
 }  // namespace scull::cpu

@@ -3,8 +3,8 @@
 #include <complex>
 
 #include "framework/elements.h"
+#include "kernels/complex_kernels.h"
 #include "operators/complex_dtypes.h"
-#include "scull/kernel.h"
 
 namespace scull::cpu {
 
@@ -27,11 +27,3 @@ void FillRealOrComplex(CpuContext& cpu, Number value, Tensor& out);
 void CastRealOrComplex(CpuContext& cpu, const Tensor& from, Tensor& to);
 
 }  // namespace scull::cpu
-
-// Registers a function template for complex64 and complex128. Its parameter is the type of the parts.
-// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot stand in parentheses.
-#define SCULL_REGISTER_COMPLEX_KERNEL(op, function)     \
-  SCULL_INTERNAL_KERNEL(op, ::scull::Device::kCpu)      \
-      .For(::scull::DType::kComplex64, function<float>) \
-      .For(::scull::DType::kComplex128, function<double>)
-// NOLINTEND(bugprone-macro-parentheses)

@@ -46,7 +46,7 @@ void Matmul(KernelContext& ctx) {
       });
 }
 
-SCULL_REGISTER_COMPLEX_KERNEL(matmul_v2, Matmul);
+SCULL_REGISTER_COMPLEX_KERNEL(matmul_v2, Device::kCpu, Matmul);
 
 }  // namespace
 }  // namespace scull::cpu

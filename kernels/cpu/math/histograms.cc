@@ -1,7 +1,7 @@
 #include <cmath>
-#include <limits>
 #include <numeric>
 
+#include "kernels/bins.h"
 #include "kernels/cpu/cast_tensor.h"
 #include "scull/kernel.h"
 
@@ -39,35 +39,23 @@ template <typename T>
 using Coordinate = std::conditional_t<std::is_integral_v<T>, long double, T>;
 
 template <typename T>
-std::array<Coordinate<T>, 2> ReadRange(const OpContext& ctx, std::span<const T> values) {
-  using Real = Coordinate<T>;
-  const auto read = [&](Name bound) {
-    return static_cast<Real>(std::is_integral_v<T> ? std::trunc(ctx.Float(bound)) : ctx.Float(bound));
-  };
-  if (read("min") != read("max")) return {read("min"), read("max")};
-  Real low = INFINITY;
-  Real high = -INFINITY;
-  for (const T value : values) low = std::min<Real>(low, value), high = std::max<Real>(high, value);
-  if (low < high) return {low, high};
-  const Real centre = low == high ? low : 0;
-  const Real margin = std::max<Real>(1, std::abs(centre) * std::numeric_limits<Real>::epsilon());
-  return {centre - margin, centre + margin};
-}
-
-template <typename T>
 void Histogram(KernelContext& ctx) {
+  using Real = Coordinate<T>;
   const std::span values(ctx.Input("X").data<T>(), ctx.Input("X").size());
-  const auto [low, high] = ReadRange<T>(ctx, values);
-  const int64_t bins = ctx.Int("bins");
-  const auto scale = static_cast<Coordinate<T>>(bins);
-  SCULL_CHECK(std::isfinite((high - low) * scale), "the range from {} to {} is too wide to cut into {} bins",
-              static_cast<double>(low), static_cast<double>(high), bins);
-  Tally tally(ctx.cpu(), bins, ctx.OptionalInput("Weight"));
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    if (values[i] >= low && values[i] <= high)
-      tally.Count(i, std::min(static_cast<int64_t>((values[i] - low) * scale / (high - low)), bins - 1));
+  Bins<Real> bins(ctx, std::is_integral_v<T>);
+  if (bins.follows_data()) {
+    Real least = INFINITY;
+    Real most = -INFINITY;
+    for (const T value : values) least = std::min<Real>(least, value), most = std::max<Real>(most, value);
+    bins.Cover(least, most);
   }
-  if (ctx.Bool("density")) tally.ScaleToDensity(static_cast<double>((high - low) / scale));
+  SCULL_CHECK(bins.can_be_cut(), kRangeTooWide, static_cast<double>(bins.low), static_cast<double>(bins.high),
+              bins.count);
+  Tally tally(ctx.cpu(), bins.count, ctx.OptionalInput("Weight"));
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    if (const int64_t bin = bins.Of(values[i]); bin >= 0) tally.Count(i, bin);
+  }
+  if (ctx.Bool("density")) tally.ScaleToDensity(bins.width());
   tally.Store(ctx.Output("Out"));
 }
 

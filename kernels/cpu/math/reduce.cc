@@ -85,7 +85,7 @@ void MeanGrad(KernelContext& ctx) {
 SCULL_REGISTER_KERNEL(reduce_sum, Device::kCpu, Sum);
 SCULL_REGISTER_TYPED_KERNEL(reduce_sum_grad, Device::kCpu, SumGrad, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_mean, Device::kCpu, Mean, float, double);
-SCULL_REGISTER_COMPLEX_KERNEL(reduce_mean, MeanOfComplex);
+SCULL_REGISTER_COMPLEX_KERNEL(reduce_mean, Device::kCpu, MeanOfComplex);
 SCULL_REGISTER_TYPED_KERNEL(reduce_mean_grad, Device::kCpu, MeanGrad, float, double);
 
 }  // namespace

@@ -31,19 +31,6 @@ void SequenceErase(KernelContext& ctx) {
 }
 
 template <typename T>
-void SequenceEnumerate(KernelContext& ctx) {
-  const Lod::Offsets& offsets = ctx.Input("X").lod()[0];
-  const T* tokens = ctx.Input("X").data<T>();
-  const int64_t window = ctx.Int("win_size");
-  const auto padding = static_cast<T>(ctx.Int("pad_value"));
-  T* out = ctx.Output("Out").data<T>();
-  for (size_t i = 1; i < offsets.size(); ++i) {
-    for (int64_t row = offsets[i - 1]; row < offsets[i]; ++row, out += window)
-      std::fill(std::copy_n(tokens + row, std::min(window, offsets[i] - row), out), out + window, padding);
-  }
-}
-
-template <typename T>
 void CtcAlign(KernelContext& ctx) {
   const auto align = [blank = ctx.Int("blank"), merges = ctx.Bool("merge_repeated")](const T* begin,
                                                                                      const T* end, T* to) {
@@ -73,7 +60,6 @@ void CtcAlign(KernelContext& ctx) {
 }
 
 SCULL_REGISTER_TYPED_KERNEL(sequence_erase, Device::kCpu, SequenceErase, int32_t, int64_t);
-SCULL_REGISTER_TYPED_KERNEL(sequence_enumerate, Device::kCpu, SequenceEnumerate, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(ctc_align, Device::kCpu, CtcAlign, int32_t, int64_t);
 
 }  // namespace

@@ -4,17 +4,12 @@
 #include "kernels/cpu/math/complex_elements.h"
 #include "kernels/cpu/signal/fourier.h"
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/fourier_factor.h"
 
 namespace scull::cpu {
 namespace {
 
 using Complex = FourierTransform::Complex;
-
-double ReadFactor(const OpContext& ctx, int64_t length) {
-  const std::string& normalization = ctx.String("normalization");
-  if (normalization == "ortho") return 1 / std::sqrt(length);
-  return (normalization == "forward") == ctx.Bool("forward") ? 1 / static_cast<double>(length) : 1;
-}
 
 // Of From and To, one may be real, and the other then holds a spectrum or its first half. The two tensors may
 // be the same.
@@ -27,7 +22,7 @@ void TransformAxis(const KernelContext& ctx, const Tensor& from, int64_t axis, T
   const AxisSplit target = SplitAt(to.shape(), axis);
   const int64_t length = kToReal ? target.length : source.length;
   const int64_t given = kToReal ? std::min(source.length, length / 2 + 1) : length;
-  const double factor = ReadFactor(ctx, length);
+  const double factor = ReadFourierFactor(ctx, length);
   const bool is_forward = ctx.Bool("forward");
   ctx.cpu().ParallelFor(target.lanes(), GrainForMultiplies(16 * length), [&](const Part& part) {
     auto* signal = part.cpu.Scratch<Sample>(length);
@@ -89,9 +84,9 @@ void ComplexToReal(KernelContext& ctx) {
   TransformAxis<std::complex<T>, T>(ctx, half, axes.back(), ctx.Output("Out"));
 }
 
-SCULL_REGISTER_COMPLEX_KERNEL(fft_c2c, ComplexToComplex);
+SCULL_REGISTER_COMPLEX_KERNEL(fft_c2c, Device::kCpu, ComplexToComplex);
 SCULL_REGISTER_TYPED_KERNEL(fft_r2c, Device::kCpu, RealToComplex, float, double);
-SCULL_REGISTER_COMPLEX_KERNEL(fft_c2r, ComplexToReal);
+SCULL_REGISTER_COMPLEX_KERNEL(fft_c2r, Device::kCpu, ComplexToReal);
 
 }  // namespace
 }  // namespace scull::cpu

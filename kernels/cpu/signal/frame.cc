@@ -56,7 +56,7 @@ void OverlapAddGrad(KernelContext& ctx) {
 SCULL_REGISTER_KERNEL(frame, Device::kCpu, Frame);
 SCULL_REGISTER_TYPED_KERNEL(frame_grad, Device::kCpu, FrameGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(overlap_add, Device::kCpu, OverlapAdd, float, double, int32_t, int64_t);
-SCULL_REGISTER_COMPLEX_KERNEL(overlap_add, OverlapAddParts);
+SCULL_REGISTER_COMPLEX_KERNEL(overlap_add, Device::kCpu, OverlapAddParts);
 SCULL_REGISTER_KERNEL(overlap_add_grad, Device::kCpu, OverlapAddGrad);
 
 }  // namespace

@@ -58,15 +58,9 @@ void Mode(KernelContext& ctx) {
 
 // A copy of x in which the elements of each median are adjacent.
 Tensor WithReducedAxesLast(KernelContext& ctx, const Tensor& x) {
-  const auto reduced = ReadMedianAxes(ctx, x.shape());
-  Shape order;
-  for (const bool is_reduced : {false, true}) {
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if (reduced[axis] == is_reduced) order.Append(axis);
-    }
-  }
   Tensor rows = ScratchTensor(ctx.cpu(), x.dtype(), {x.size()});
-  if (x.size() > 0) CopyFromView(ctx.cpu(), x, StridedView(x.shape()).Permuted(order), rows);
+  if (x.size() > 0)
+    CopyFromView(ctx.cpu(), x, StridedView(x.shape()).Permuted(MedianAxesLast(ctx, x.shape())), rows);
   return rows;
 }
 

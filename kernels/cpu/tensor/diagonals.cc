@@ -41,16 +41,11 @@ void DiagGrad(KernelContext& ctx) { CopyDiagonal(ctx, ctx.Input("Out@GRAD"), 0, 
 void FillDiagonal(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
   CopyTensor(ctx.cpu(), ctx.Input("X"), out);
-  const StridedView all(out.shape());
-  int64_t step = 0;
-  for (int axis = 0; axis < out.rank(); ++axis) step += all[axis].stride;
-  const int64_t columns = out.shape().back();
-  const int64_t rows = ctx.Bool("wrap") ? out.shape()[0] : std::min(out.shape()[0], columns);
-  const int64_t offset = std::clamp(ctx.Int("offset"), -columns, columns);
+  const FilledDiagonal diagonal(ctx, out.shape());
   const double value = ctx.Float("value");
-  for (int64_t at = 0; at < rows * all[0].stride; at += step) {
-    if (const int64_t column = at % columns + offset; column >= 0 && column < columns)
-      StoreNumber(value, out.dtype(), out.bytes() + (at + offset) * SizeOf(out.dtype()));
+  for (int64_t i = 0; i < diagonal.count; ++i) {
+    if (const int64_t at = diagonal[i]; at >= 0)
+      StoreNumber(value, out.dtype(), out.bytes() + at * SizeOf(out.dtype()));
   }
 }
 

@@ -5,8 +5,8 @@
 
 #include "kernels/binary_functions.h"
 #include "kernels/cuda/broadcast.h"
-#include "kernels/cuda/lane_index.h"
 #include "kernels/cuda/nn/softmax.h"
+#include "kernels/lane_index.h"
 #include "kernels/unary_functions.h"
 
 namespace scull::cuda {

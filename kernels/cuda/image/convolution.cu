@@ -37,15 +37,9 @@ struct Windows {
 
   // The element of the output's channel whose tap reads this input, or -1.
   constexpr int64_t OutputOf(const Place& place, int64_t tap, int64_t channel) const {
-    const int64_t y = Reader(conv.down, strides[0], place.y, tap / across);
-    const int64_t x = Reader(conv.across, strides[1], place.x, tap % across);
+    const int64_t y = ReaderOf(conv.down, strides[0], place.y, tap / across);
+    const int64_t x = ReaderOf(conv.across, strides[1], place.x, tap % across);
     return y < 0 || x < 0 ? -1 : output({place.image, channel, y, x});
-  }
-
-  static constexpr int64_t Reader(const Slide& slide, const Divisor& stride, int64_t place, int64_t tap) {
-    const int64_t distance = place - slide.InputOf(0, tap);
-    return distance < 0 || distance % stride != 0 || distance / stride >= slide.outputs ? -1
-                                                                                        : distance / stride;
   }
 
   ConvShape conv;

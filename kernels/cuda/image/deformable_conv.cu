@@ -131,6 +131,7 @@ void DeformableConvGrad(KernelContext& ctx) {
   T* room = stream.Scratch<T>(patches.size());
   ClearWanted(ctx, {"Input@GRAD"});
   for (int64_t image = 0; image < images; ++image) {
+    const Stream::ScratchScope scope(stream);
     const Matrices<T> arriving{Elements<T>(output_grad) + image * output_grad.shape().Count(1, 4),
                                weights.rows, patches.outputs.value()};
     Multiply(stream, weights.Transposed(), arriving, room, groups);

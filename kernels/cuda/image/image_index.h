@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cuda/divisor.h"
+#include "kernels/divisor.h"
 #include "operators/image/image_shapes.h"
 
 namespace scull::cuda {
@@ -39,5 +39,12 @@ class ImageIndex {
   Divisor height_;
   Divisor width_;
 };
+
+// The output whose tap reads an input, or -1.
+constexpr int64_t ReaderOf(const internal::Slide& slide, const Divisor& stride, int64_t input, int64_t tap) {
+  const int64_t distance = input - slide.InputOf(0, tap);
+  return distance >= 0 && distance % stride == 0 && distance / stride < slide.outputs ? distance / stride
+                                                                                      : -1;
+}
 
 }  // namespace scull::cuda

@@ -1,8 +1,7 @@
 #include <cmath>
 
 #include "kernels/cuda/reduction.h"
-#include "kernels/pool_side.h"
-#include "operators/image/volumes.h"
+#include "kernels/fractional_sides.h"
 
 namespace scull::cuda {
 namespace {
@@ -124,6 +123,26 @@ struct Pool {
   bool counts_padding;
 };
 
+// Its windows are listed by the host.
+struct FractionalPool {
+  FractionalPool(KernelContext& ctx, const internal::Volumes& volumes)
+      : input(volumes, &Slide::inputs), output(volumes, &Slide::outputs) {
+    std::ranges::transform(ListFractionalSides(ctx, volumes), sides,
+                           [&](std::span<const Side> listed) { return ctx.cuda().Upload(listed); });
+  }
+
+  template <typename Visitor>
+  __device__ void ForEachInput(int64_t element, const Visitor& visit) const {
+    const Voxel voxel = output.VoxelOf(element);
+    input.ForEachIn(voxel, {sides[0][voxel.along[0]], sides[1][voxel.along[1]], sides[2][voxel.along[2]]},
+                    [&](int64_t at, int64_t pixel, const Voxel& /*own*/) { visit(at, pixel); });
+  }
+
+  VolumeIndex input;
+  VolumeIndex output;
+  const Side* sides[3]{};
+};
+
 template <typename T>
 void MaxOrAverage(KernelContext& ctx) {
   const bool is_max = ctx.String("pooling_type") == "max";
@@ -161,13 +180,9 @@ void LpPool(KernelContext& ctx) {
   });
 }
 
-template <typename T>
-void MaxWithIndex(KernelContext& ctx) {
-  const Pool pool(ctx, /*pads_averages=*/false);
+template <typename T, typename Windows>
+void FindMaxima(const KernelContext& ctx, const Windows pool, const T* x, T* out, int32_t* mask) {
   SCULL_CHECK(pool.input.pixels() <= INT32_MAX, "the images have too many pixels for an int32 mask");
-  const T* x = In<T>(ctx, "X");
-  T* out = Out<T>(ctx, "Out");
-  auto* mask = Out<int32_t>(ctx, "Mask");
   ForEach(StreamOf(ctx), pool.output.size(), [=] __device__(int64_t i) {
     T most = std::numeric_limits<float>::lowest();
     int64_t position = -1;
@@ -177,6 +192,18 @@ void MaxWithIndex(KernelContext& ctx) {
     out[i] = most;
     if (mask != nullptr) mask[i] = static_cast<int32_t>(position);
   });
+}
+
+template <typename T>
+void MaxWithIndex(KernelContext& ctx) {
+  FindMaxima(ctx, Pool(ctx, /*pads_averages=*/false), In<T>(ctx, "X"), Out<T>(ctx, "Out"),
+             Out<int32_t>(ctx, "Mask"));
+}
+
+template <typename T>
+void FractionalMax(KernelContext& ctx) {
+  FindMaxima(ctx, FractionalPool(ctx, internal::FractionalVolumes(ctx, ctx.Input("x").rank() - 2)),
+             In<T>(ctx, "x"), Out<T>(ctx, "out"), Out<int32_t>(ctx, "mask"));
 }
 
 // Each input gathers its shares. Those of a maximum go to the pixels that are `chosen`, which is null for an
@@ -222,6 +249,8 @@ void MaxWithIndexGrad(KernelContext& ctx) {
   PassBack<T>(ctx, Pool(ctx, /*pads_averages=*/false), In<int32_t>(ctx, "Mask"));
 }
 
+SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool2d, Device::kCuda, FractionalMax, float, double);
+SCULL_REGISTER_TYPED_KERNEL(fractional_max_pool3d, Device::kCuda, FractionalMax, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool2d_with_index, Device::kCuda, MaxWithIndex, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool2d_with_index_grad, Device::kCuda, MaxWithIndexGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(max_pool3d_with_index, Device::kCuda, MaxWithIndex, float, double);

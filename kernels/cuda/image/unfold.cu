@@ -1,3 +1,4 @@
+#include "kernels/cuda/image/image_index.h"
 #include "kernels/cuda/launch.h"
 #include "operators/image/patches.h"
 
@@ -23,13 +24,6 @@ void CutPatches(const KernelContext& ctx, const Tensor& images, const Tensor& co
     const bool is_inside = y >= 0 && y < down.inputs && x >= 0 && x < across.inputs;
     return is_inside ? from[(tap / tap_columns / tap_rows * down.inputs + y) * across.inputs + x] : T{0};
   });
-}
-
-// The output whose tap reads an input, or -1.
-constexpr int64_t ReaderOf(const Slide& slide, const Divisor& stride, int64_t input, int64_t tap) {
-  const int64_t distance = input - slide.InputOf(0, tap);
-  return distance >= 0 && distance % stride == 0 && distance / stride < slide.outputs ? distance / stride
-                                                                                      : -1;
 }
 
 template <typename T>

@@ -26,7 +26,7 @@ struct Member {
         StreamOf(ctx).ExpectFault("element {} of Y is 0, which no integer can be divided by");
     const T* divisors = In<T>(ctx, "Y");
     ForEach(StreamOf(ctx), ctx.Input("Y").size(), [=] __device__(int64_t i) {
-      if (divisors[i] == 0) fault.Report(i, 0);
+      if (divisors[i] == 0) fault.Report(i);
     });
     MapPairs<T>(ctx, kRead(ctx), Out<T>(ctx, "Out"),
                 [] __device__(T x, T y) { return y == 0 ? y : Function::Of(x, y); });

@@ -1,19 +1,25 @@
+#include "kernels/complex_kernels.h"
 #include "kernels/cuda/broadcast.h"
 #include "kernels/cuda/casting.h"
-#include "kernels/cuda/lane_index.h"
 #include "kernels/cuda/reduction.h"
+#include "kernels/lane_index.h"
 #include "operators/math/reduced_shape.h"
 
 namespace scull::cuda {
 namespace {
 
 template <typename T>
+void DivideByTerms(const KernelContext& ctx, const Tensor& sums) {
+  const auto terms = static_cast<T>(ReadReduction(ctx).terms);
+  T* out = Elements<T>(sums);
+  ForEach(StreamOf(ctx), sums.size(), [=] __device__(int64_t i) { out[i] /= terms; });
+}
+
+template <typename T>
 void Mean(KernelContext& ctx) {
-  const ReducedShape reduced = ReadReduction(ctx);
-  const auto terms = static_cast<T>(reduced.terms);
-  T* out = Out<T>(ctx, "Out");
-  SumToShape(StreamOf(ctx), In<T>(ctx, "X"), ctx.Input("X").shape(), reduced.kept, out);
-  ForEach(StreamOf(ctx), reduced.kept.Count(), [=] __device__(int64_t i) { out[i] /= terms; });
+  SumToShape(StreamOf(ctx), In<T>(ctx, "X"), ctx.Input("X").shape(), ReadReduction(ctx).kept,
+             Out<T>(ctx, "Out"));
+  DivideByTerms<T>(ctx, ctx.Output("Out"));
 }
 
 template <typename T>
@@ -40,9 +46,26 @@ void SumAs(const KernelContext& ctx) {
   T* sums = out.dtype() == DTypeOf<T>() ? Elements<T>(out) : StreamOf(ctx).Scratch<T>(out.size());
   SumToShape(StreamOf(ctx), ElementsAs<T>(StreamOf(ctx), ctx.Input("X")), ctx.Input("X").shape(),
              ReadReduction(ctx).kept, sums);
-  if (out.dtype() != DTypeOf<T>())
-    Cast(StreamOf(ctx), Tensor::Wrap({DTypeOf<T>(), out.shape()}, sums, nullptr, Device::kCuda), out.dtype(),
-         Elements<std::byte>(out));
+  if (out.dtype() != DTypeOf<T>()) CastInto(StreamOf(ctx), sums, out);
+}
+
+// The real and the imaginary parts lie along a further axis.
+template <typename T>
+void SumComplex(const KernelContext& ctx) {
+  const Tensor& out = ctx.Output("Out");
+  Tensor x = ctx.Input("X");
+  if (x.dtype() != out.dtype()) {
+    x = ScratchTensor(StreamOf(ctx), out.dtype(), x.shape());
+    Cast(StreamOf(ctx), ctx.Input("X"), x.dtype(), x.bytes());
+  }
+  SumToShape(StreamOf(ctx), Elements<T>(PartsOf(x)), Shape(x.shape()).Append(2),
+             ReadReduction(ctx).kept.Append(2), Elements<T>(PartsOf(out)));
+}
+
+template <typename T>
+void MeanOfComplex(KernelContext& ctx) {
+  SumComplex<T>(ctx);
+  DivideByTerms<T>(ctx, PartsOf(ctx.Output("Out")));
 }
 
 template <typename T>
@@ -50,6 +73,8 @@ void ReduceSum(KernelContext& ctx) {
   switch (ctx.Output("Out").dtype()) {
     case DType::kFloat32: return SumAs<float>(ctx);
     case DType::kFloat64: return SumAs<double>(ctx);
+    case DType::kComplex64: return SumComplex<float>(ctx);
+    case DType::kComplex128: return SumComplex<double>(ctx);
     case DType::kInt64: return SumAs<int64_t>(ctx);
     default: return SumAs<int32_t>(ctx);
   }
@@ -85,8 +110,7 @@ struct Extremes {
           const auto at = [&, start = lanes.Start(lane)](int64_t i) { return x[start + i * split.inner]; };
           const T best = team.Reduce<Extreme<T, kLargest>>(split.length, [&](int64_t i) {
             const T value = at(i);
-            return value == value ? value
-                                  : Extreme<T, kLargest>::Neutral();  // NOLINT(misc-redundant-expression)
+            return IsNan(value) ? Extreme<T, kLargest>::Neutral() : value;
           });
           const int64_t first = team.Reduce<Extreme<int64_t, false>>(split.length, [&](int64_t i) {
             return at(i) == best ? i : split.length;
@@ -135,8 +159,10 @@ SCULL_REGISTER_TYPED_KERNEL(reduce_min, Device::kCuda, Extremes<false>::Values, 
                             int64_t);
 SCULL_REGISTER_TYPED_KERNEL(reduce_min_grad, Device::kCuda, ExtremeGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(reduce_sum, Device::kCuda, ReduceSum, float, double, bool, int32_t, int64_t);
+SCULL_REGISTER_COMPLEX_KERNEL(reduce_sum, Device::kCuda, ReduceSum);
 SCULL_REGISTER_TYPED_KERNEL(reduce_sum_grad, Device::kCuda, SumGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(reduce_mean, Device::kCuda, Mean, float, double);
+SCULL_REGISTER_COMPLEX_KERNEL(reduce_mean, Device::kCuda, MeanOfComplex);
 SCULL_REGISTER_TYPED_KERNEL(reduce_mean_grad, Device::kCuda, MeanGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(squared_l2_norm, Device::kCuda, SquaredL2Norm, float, double);
 

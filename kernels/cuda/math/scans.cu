@@ -1,48 +1,8 @@
-#include "kernels/cuda/fold.h"
-#include "kernels/cuda/lane_index.h"
-#include "kernels/cuda/launch.h"
-#include "kernels/scan_steps.h"
+#include "kernels/cuda/casting.h"
+#include "kernels/cuda/scan.h"
 
 namespace scull::cuda {
 namespace {
-
-// A thread takes a stretch of a lane. The sums of the stretches in front of it are the same job, but shorter.
-template <typename Step, typename T>
-void Accumulate(Stream& stream, const T* x, const AxisSplit split, bool is_reversed, bool is_exclusive,
-                T* out) {
-  constexpr int64_t kStretch = 64;
-  const AxisSplit shorter{split.outer, DivideRoundingUp(split.length, kStretch), split.inner};
-  const LaneIndex lanes(split);
-  const LaneIndex stretches(shorter);
-  const auto element = [=] __device__(int64_t stretch, int64_t step) {
-    const int64_t position = stretches.PositionOf(stretch) * kStretch + step;
-    return position >= split.length
-               ? -1
-               : lanes.Start(stretches.LaneOf(stretch)) +
-                     (is_reversed ? split.length - 1 - position : position) * split.inner;
-  };
-  T* earlier = nullptr;
-  if (shorter.length > 1) {
-    T* sums = stream.Scratch<T>(2 * shorter.size());
-    ForEach(stream, shorter.size(), [=] __device__(int64_t i) {
-      T sum = Step::kOfNothing;
-      for (int64_t step = 0; step < kStretch && element(i, step) >= 0; ++step)
-        sum = Step::Of(sum, x[element(i, step)]);
-      sums[i] = sum;
-    });
-    earlier = sums + shorter.size();
-    Accumulate<Step>(stream, sums, shorter, /*is_reversed=*/false, /*is_exclusive=*/true, earlier);
-  }
-  ForEach(stream, shorter.size(), [=] __device__(int64_t i) {
-    T sum = earlier == nullptr ? T{Step::kOfNothing} : earlier[i];
-    for (int64_t step = 0; step < kStretch && element(i, step) >= 0; ++step) {
-      const int64_t at = element(i, step);
-      const T next = Step::Of(sum, x[at]);
-      out[at] = is_exclusive ? sum : next;
-      sum = next;
-    }
-  });
-}
 
 // The gradient of a sum is the same sum in the other direction.
 template <template <typename> class Step, bool kIsGradient = false>
@@ -66,6 +26,47 @@ void Cumprod(KernelContext& ctx) {
                              ctx.Bool("reverse"), ctx.Bool("exclusive"), Out<T>(ctx, "Out"));
 }
 
+template <typename T>
+struct Record {
+  T value;
+  int64_t holder;
+};
+
+// The later of two equal ones holds the record, and only a NaN takes it from a NaN.
+template <typename T, bool kLargest>
+struct KeepingRecords {
+  static constexpr Record<T> kOfNothing{0, -1};
+  __device__ static Record<T> Of(Record<T> a, Record<T> b) {
+    const bool is_beaten = IsNan(b.value) || (kLargest ? b.value >= a.value : b.value <= a.value);
+    return a.holder < 0 || is_beaten ? b : a;
+  }
+};
+
+template <bool kLargest>
+struct Records {
+  template <typename T>
+  static void Run(KernelContext& ctx) {
+    Stream& stream = StreamOf(ctx);
+    const AxisSplit split = SplitAt(ctx.Input("x").shape(), ctx.Int("axis"));
+    const LaneIndex lanes(split);
+    const T* x = In<T>(ctx, "x");
+    auto* records = stream.Scratch<Record<T>>(split.size());
+    Tabulate(stream, split.size(), records,
+             [=] __device__(int64_t i) { return Record<T>{x[i], lanes.PositionOf(i)}; });
+    Accumulate<KeepingRecords<T, kLargest>>(stream, records, split, /*is_reversed=*/false,
+                                            /*is_exclusive=*/false, records);
+    Tabulate(stream, split.size(), Out<T>(ctx, "out"),
+             [=] __device__(int64_t i) { return records[i].value; });
+    const Tensor* indices = ctx.OptionalOutput("indices");
+    if (indices == nullptr) return;
+    auto* holders = stream.Scratch<int64_t>(split.size());
+    Tabulate(stream, split.size(), holders, [=] __device__(int64_t i) { return records[i].holder; });
+    CastInto(stream, holders, *indices);
+  }
+};
+
+SCULL_REGISTER_TYPED_KERNEL(cummax, Device::kCuda, Records<true>::Run, float, double, int32_t, int64_t);
+SCULL_REGISTER_TYPED_KERNEL(cummin, Device::kCuda, Records<false>::Run, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(cumprod, Device::kCuda, Cumprod, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(logcumsumexp, Device::kCuda, Scan<AddingExponentials>::Run, float, double);
 SCULL_REGISTER_TYPED_KERNEL(cumsum, Device::kCuda, Scan<Adding>::Run, float, double, int32_t, int64_t);

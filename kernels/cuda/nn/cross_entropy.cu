@@ -1,6 +1,6 @@
-#include "kernels/cuda/lane_index.h"
 #include "kernels/cuda/nn/softmax.h"
 #include "kernels/label_layout.h"
+#include "kernels/lane_index.h"
 #include "kernels/sigmoid_loss.h"
 
 namespace scull::cuda {

@@ -1,6 +1,6 @@
 #include "kernels/cuda/nn/softmax.h"
 
-#include "kernels/cuda/lane_index.h"
+#include "kernels/lane_index.h"
 
 namespace scull::cuda {
 

@@ -1,5 +1,5 @@
-#include "kernels/cuda/lane_index.h"
 #include "kernels/cuda/launch.h"
+#include "kernels/lane_index.h"
 #include "kernels/local_response.h"
 
 namespace scull::cuda {

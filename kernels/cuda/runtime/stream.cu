@@ -108,8 +108,11 @@ void Stream::Synchronize() {
   if (fault_ == nullptr || fault_->pattern == nullptr) return;
   const FaultRecord fault = std::exchange(*fault_, {});
   Zero(fault_claim_, sizeof *fault_claim_);
-  throw internal::DeviceFault(
-      Format(fault.pattern, fault.values[0], fault.values[1], fault.values[2], fault.values[3]), fault.step);
+  const auto spell = [&](int index) {
+    const FaultValue& value = fault.values[index];
+    return value.is_real ? Format("{}", value.real) : Format("{}", value.whole);
+  };
+  throw internal::DeviceFault(Format(fault.pattern, spell(0), spell(1), spell(2), spell(3)), fault.step);
 }
 
 void Stream::BeginStep(size_t step) {

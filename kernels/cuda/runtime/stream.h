@@ -19,6 +19,19 @@ void Check(cudaError_t status, const char* doing);
 
 class Stream final : public internal::DeviceStream {
  public:
+  // The scratch memory that is taken while this lives serves later work again.
+  class ScratchScope {
+   public:
+    explicit ScratchScope(Stream& stream) : stream_(stream), taken_(stream.scratch_taken_) {}
+    ScratchScope(const ScratchScope&) = delete;
+    ScratchScope& operator=(const ScratchScope&) = delete;
+    ~ScratchScope() { stream_.scratch_taken_ = taken_; }
+
+   private:
+    Stream& stream_;
+    size_t taken_;
+  };
+
   explicit Stream(const internal::StreamOptions& options);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;

@@ -1,4 +1,6 @@
+#include "kernels/complex_kernels.h"
 #include "kernels/cuda/strided_copy.h"
+#include "kernels/cuda/tensors.h"
 #include "kernels/frames.h"
 #include "kernels/wrapping.h"
 
@@ -40,9 +42,15 @@ void OverlapAdd(KernelContext& ctx) {
   AddUp<T>(ctx, ReadOverlapAdd(ctx), ctx.Input("X"), ctx.Output("Out"));
 }
 
+template <typename T>
+void OverlapAddParts(KernelContext& ctx) {
+  AddUp<T>(ctx, ReadOverlapAdd(ctx), PartsOf(ctx.Input("X")), PartsOf(ctx.Output("Out")));
+}
+
 SCULL_REGISTER_KERNEL(frame, Device::kCuda, Frame);
 SCULL_REGISTER_TYPED_KERNEL(frame_grad, Device::kCuda, FrameGrad, float, double);
 SCULL_REGISTER_TYPED_KERNEL(overlap_add, Device::kCuda, OverlapAdd, float, double, int32_t, int64_t);
+SCULL_REGISTER_COMPLEX_KERNEL(overlap_add, Device::kCuda, OverlapAddParts);
 SCULL_REGISTER_KERNEL(overlap_add_grad, Device::kCuda, OverlapAddGrad);
 
 }  // namespace

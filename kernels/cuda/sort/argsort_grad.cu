@@ -1,6 +1,6 @@
-#include "kernels/cuda/lane_index.h"
 #include "kernels/cuda/sort/sort_rows.h"
 #include "kernels/cuda/team.h"
+#include "kernels/lane_index.h"
 
 namespace scull::cuda {
 namespace {

@@ -1,6 +1,8 @@
 #include <cmath>
 
+#include "kernels/cuda/strided_copy.h"
 #include "kernels/cuda/units.h"
+#include "kernels/views.h"
 #include "kernels/wrapping.h"
 #include "operators/tensor/attribute_values.h"
 
@@ -89,8 +91,21 @@ void Eye(KernelContext& ctx) {
           [=] __device__(int64_t i) { Store(one, size, bytes + i * (columns + 1) * size); });
 }
 
+void FillDiagonal(KernelContext& ctx) {
+  const Tensor& out = ctx.Output("Out");
+  const FilledDiagonal diagonal(ctx, out.shape());
+  const auto size = static_cast<int64_t>(SizeOf(out.dtype()));
+  const uint64_t value = PatternOfNumber(ctx.Float("value"), out.dtype());
+  auto* bytes = Out<std::byte>(ctx, "Out");
+  CopyTensor(StreamOf(ctx), ctx.Input("X"), out);
+  ForEach(StreamOf(ctx), diagonal.count, [=] __device__(int64_t i) {
+    if (diagonal[i] >= 0) Store(value, size, bytes + diagonal[i] * size);
+  });
+}
+
 SCULL_REGISTER_KERNEL(assign_value, Device::kCuda, AssignValue);
 SCULL_REGISTER_KERNEL(eye, Device::kCuda, Eye);
+SCULL_REGISTER_KERNEL(fill_diagonal, Device::kCuda, FillDiagonal);
 SCULL_REGISTER_TYPED_KERNEL(increment, Device::kCuda, Increment, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(range, Device::kCuda, Range, float, double, int32_t, int64_t);
 SCULL_REGISTER_TYPED_KERNEL(one_hot, Device::kCuda, OneHot, int32_t, int64_t);
