@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 
 struct Holdings {
   int64_t allocated_bytes;
+  int64_t free_bytes;  // Within the heap, where they would pile up if it fell into pieces.
   int64_t resident_bytes;
   int64_t files;
   int64_t threads;
@@ -24,21 +25,28 @@ struct Holdings {
 
 Holdings CountHoldings() {
   const auto entries = [](const char* folder) { return std::distance(fs::directory_iterator(folder), {}); };
+  // glibc gives the freed pages of a round back at one time and keeps them at another.
+  malloc_trim(0);
   const struct mallinfo2 heap = mallinfo2();
   int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;  // The second number counts the resident ones.
   std::ifstream maps("/proc/self/maps");
-  return {static_cast<int64_t>(heap.uordblks + heap.hblkhd), pages * getpagesize(), entries("/proc/self/fd"),
-          entries("/proc/self/task"), std::count(std::istreambuf_iterator<char>(maps), {}, '\n')};
+  return {static_cast<int64_t>(heap.uordblks + heap.hblkhd),
+          static_cast<int64_t>(heap.fordblks),
+          pages * getpagesize(),
+          entries("/proc/self/fd"),
+          entries("/proc/self/task"),
+          std::count(std::istreambuf_iterator<char>(maps), {}, '\n')};
 }
 
-// The margins are less than one smallest allocation for each round.
+// The margins for leaks are less than one smallest allocation for each round.
 void ExpectFlat(int rounds, const std::function<void(int round)>& work) {
   for (int round = 0; round < rounds / 10; ++round) work(round);
   const Holdings before = CountHoldings();
   for (int round = 0; round < rounds; ++round) work(round);
   const Holdings after = CountHoldings();
   EXPECT_LT(after.allocated_bytes - before.allocated_bytes, 16'000);
+  EXPECT_LT(after.free_bytes - before.free_bytes, 16'000'000);  // About what one round has in use.
   EXPECT_LT(after.resident_bytes - before.resident_bytes, 2'000'000);
   EXPECT_EQ(after.files, before.files);
   EXPECT_LE(after.threads, before.threads + 1);  // One that was joined may still be listed.
