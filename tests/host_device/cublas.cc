@@ -100,8 +100,10 @@ struct Gemm {
     for (int64_t column = 0; column < c.columns; ++column, results += c.leading) {
       sums.assign(c.rows, 0);
       for (int64_t depth = 0; depth < b.rows; ++depth) {
-        const T factor = right[column * b.rows + depth];
-        for (int64_t row = 0; row < c.rows; ++row) sums[row] += left[depth * c.rows + row] * factor;
+        // A GPU fuses each multiply with its add, so a float32 product is not rounded by itself.
+        const double factor = right[column * b.rows + depth];
+        for (int64_t row = 0; row < c.rows; ++row)
+          sums[row] = static_cast<T>(sums[row] + left[depth * c.rows + row] * factor);
       }
       for (int64_t row = 0; row < c.rows; ++row)
         results[row] = scale * sums[row] + (kept == 0 ? 0 : kept * results[row]);
