@@ -6,8 +6,9 @@ scull_set_run_path(scull $ORIGIN)
 file(GLOB_RECURSE portable CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels/portable/*.cc)
 foreach(source IN LISTS portable)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${source}.cu CONTENT "#define SCULL_FOR_CUDA\n#include \"${source}\"\n")
-  list(APPEND SCULL_CUDA_SOURCES ${PROJECT_BINARY_DIR}/${source}.cu)
+  list(APPEND portable_sources ${PROJECT_BINARY_DIR}/${source}.cu)
 endforeach()
+list(APPEND SCULL_CUDA_SOURCES ${portable_sources})
 
 function(scull_add_backend library)
   add_library(${library} SHARED ${ARGN})
@@ -33,11 +34,8 @@ target_link_libraries(scull_cuda PRIVATE CUDA::cublas)
 scull_set_run_path(scull_cuda $ORIGIN ${CUDAToolkit_LIBRARY_DIR})
 target_compile_options(scull_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr
                        -Xcompiler=-Wall $<$<BOOL:${SCULL_WERROR}>:--Werror=all-warnings>)
-# These floor or round what they compute, so they must round as the CPU does.
-set_source_files_properties(kernels/cuda/image/regions.cu ${PROJECT_BINARY_DIR}/kernels/portable/quantize/quantize.cc.cu
-                            PROPERTIES COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+# Some of these floor or round what they compute, so they must round as the CPU does.
+set_source_files_properties(kernels/cuda/image/regions.cu ${portable_sources} PROPERTIES COMPILE_OPTIONS --fmad=false)
 # nvcc objects to the way that Eigen marks its defaulted functions.
-set_source_files_properties(${PROJECT_BINARY_DIR}/kernels/portable/math/special.cc.cu
-                            ${PROJECT_BINARY_DIR}/kernels/portable/tensor/random.cc.cu
-                            PROPERTIES COMPILE_OPTIONS --diag-suppress=20012)
+set_property(SOURCE ${portable_sources} APPEND PROPERTY COMPILE_OPTIONS --diag-suppress=20012)
 set_target_properties(scull PROPERTIES SCULL_HAS_CUDA ON EXPORT_PROPERTIES SCULL_HAS_CUDA)

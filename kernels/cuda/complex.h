@@ -11,12 +11,22 @@ namespace scull::cuda {
 template <typename T>
 using Complex = ::cuda::std::complex<T>;
 
+// An element of a tensor. Wrapped memory may be aligned only as its parts are, which Complex does not allow.
+template <typename T>
+struct StoredComplex {
+  __device__ static StoredComplex Of(const Complex<T>& value) { return {value.real(), value.imag()}; }
+  __device__ Complex<T> value() const { return {real, imaginary}; }
+
+  T real;
+  T imaginary;
+};
+
 // T is the type of the parts.
 template <typename T>
-Complex<T>* ComplexElements(const Tensor& tensor) {
+StoredComplex<T>* ComplexElements(const Tensor& tensor) {
   SCULL_CHECK(tensor.dtype() == ComplexOf(DTypeOf<T>()), "a tensor of {} was read as {}", tensor.dtype(),
               ComplexOf(DTypeOf<T>()));
-  return reinterpret_cast<Complex<T>*>(Elements<std::byte>(tensor));
+  return reinterpret_cast<StoredComplex<T>*>(Elements<std::byte>(tensor));
 }
 
 }  // namespace scull::cuda

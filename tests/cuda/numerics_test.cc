@@ -49,6 +49,8 @@ TEST(CudaComplexArithmetic, MatchesTheCpu) {
     for (const char* type : {"abs", "exp"}) ExpectSameOnTheDevice({type, {{"X", complex({5, 7})}}}, draw);
     for (const char* type : {"reduce_sum", "reduce_mean"})
       ExpectSameOnTheDevice({type, {{"X", complex({5, 3, 7})}}, {{"dim", std::vector{0, 2}}}}, draw);
+    ExpectSameOnTheDevice({"reduce_sum", {{"X", complex({5, 30})}}, {{"out_dtype", static_cast<int>(part)}}},
+                          draw);
     ExpectSameOnTheDevice({"scale", {{"X", complex({30})}}, {{"scale", 2.0F}, {"bias", 3.0F}}}, draw);
     ExpectSameOnTheDevice({"overlap_add", {{"X", complex({2, 6, 5})}}, {{"hop_length", 2}, {"axis", -1}}},
                           draw);
@@ -84,6 +86,19 @@ TEST(CudaComplexCasts, MatchTheCpu) {
   }
 }
 
+TEST(CudaComplexFills, HaveNoImaginaryParts) {
+  Draw draw(0);
+  for (const DType part : {kFloat32, kFloat64}) {
+    const Tensor x = ComplexValues(draw, part, {9, 7});
+    ExpectCudaMatchesCpu({"fill_any_like", {{"X", {x}}}, {{"value", 1.5F}}}, draw);
+    ExpectCudaMatchesCpu(
+        {"fill_constant_batch_size_like",
+         {{"Input", {x}}},
+         {{"shape", std::vector{-1, 5}}, {"value", 2.0F}, {"dtype", static_cast<int>(x.dtype())}}},
+        draw);
+  }
+}
+
 // No diagonal dominates, so rows change places.
 TEST(CudaSolvers, ChooseTheirPivots) {
   Draw draw(0);
@@ -95,7 +110,9 @@ TEST(CudaSolvers, ChooseTheirPivots) {
     ExpectSameOnTheDevice({"solve", {{"X", {x}}, {"Y", {draw.Values({kFloat64, {size, 3}})}}}}, draw);
   }
   Tensor singular = draw.Values({kFloat64, {9, 3, 3}});
-  for (const int row : {0, 1, 2}) singular.data<double>()[3 * row + 1] = 0;
+  for (const int row : {0, 1, 2})
+    singular.data<double>()[3 * row + 1] = singular.data<double>()[9 + 3 * row] = 0;
+  singular.data<double>()[10] = NAN;  // Beside a pivot of 0.
   for (const char* type : {"determinant", "slogdeterminant"})
     ExpectSameOnTheDevice({type, {{"Input", {singular}}}}, draw);
 }

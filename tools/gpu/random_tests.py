@@ -12,7 +12,7 @@ FINDINGS = r"^=+ (Invalid |Program hit |Malloc/Free |Misaligned |Out.of.range |H
 # racecheck is slow, so it watches only scull's kernels that share memory, in the tests that use them most.
 RACE_KERNELS = ["--kernel-name", "kns=SortTiles", "--kernel-name", "kns=RunTeams"]
 RACE_TESTS = (
-    "--gtest_filter=CudaArgsort.*:CudaTopK.*:CudaKernelsAtSize.*:CudaChains.*:"
+    "--gtest_filter=CudaArgsort.*:CudaTopK.*:CudaKernelsAtSize.*:CudaChains.*:CudaSolvers.*:"
     "Ops/*/softmax:Ops/*/mean:Ops/*/layer_norm:Ops/*/sequence_softmax"
 )
 

@@ -9,26 +9,31 @@
 namespace scull::cpu {
 namespace {
 
+// X, or a copy of it in scratch memory.
+Tensor TermsAs(const KernelContext& ctx, DType dtype) {
+  const Tensor& x = ctx.Input("X");
+  if (x.dtype() == dtype) return x;
+  Tensor terms = ScratchTensor(ctx.cpu(), dtype, x.shape());
+  CastRealOrComplex(ctx.cpu(), x, terms);
+  return terms;
+}
+
 template <typename T>
 void SumAs(KernelContext& ctx) {
-  SumToShape<T>(ctx.cpu(), CastTo<T>(ctx.cpu(), ctx.Input("X")), ReadReduction(ctx).kept, ctx.Output("Out"));
+  SumToShape<T>(ctx.cpu(), TermsAs(ctx, DTypeOf<T>()), ReadReduction(ctx).kept, ctx.Output("Out"));
 }
 
 void SumAsSmallInteger(KernelContext& ctx) {
   Tensor& out = ctx.Output("Out");
   Tensor sums = Tensor::Wrap({DType::kInt32, out.shape()}, ctx.cpu().Scratch<int32_t>(out.size()));
-  SumToShape<int32_t>(ctx.cpu(), CastTo<int32_t>(ctx.cpu(), ctx.Input("X")), ReadReduction(ctx).kept, sums);
+  SumToShape<int32_t>(ctx.cpu(), TermsAs(ctx, DType::kInt32), ReadReduction(ctx).kept, sums);
   CastTensor(ctx.cpu(), sums, out);
 }
 
 // The real and the imaginary parts lie along a further axis.
 template <typename T>
 void SumComplex(KernelContext& ctx) {
-  Tensor x = ctx.Input("X");
-  if (const DType dtype = ctx.Output("Out").dtype(); x.dtype() != dtype) {
-    x = ScratchTensor(ctx.cpu(), dtype, x.shape());
-    CastRealOrComplex(ctx.cpu(), ctx.Input("X"), x);
-  }
+  Tensor x = TermsAs(ctx, ctx.Output("Out").dtype());
   Tensor sums = PartsOf(ctx.Output("Out"));
   SumToShape<T>(ctx.cpu(), Tensor::Wrap({sums.dtype(), Shape(x.shape()).Append(2)}, x.bytes()),
                 Shape(ReadReduction(ctx).kept).Append(2), sums);

@@ -9,7 +9,6 @@ namespace scull::cuda {
 namespace {
 
 using internal::ConvShape;
-using internal::Slide;
 
 // Patches are gathered for so many elements at a time.
 constexpr int64_t kMostPatchElements = 64 << 20;

@@ -15,9 +15,10 @@ namespace {
 // Out = function(X), which is real or complex as Result is.
 template <typename T, typename Result, typename Function>
 void MapComplex(const KernelContext& ctx, const Function& function) {
-  const Complex<T>* x = ComplexElements<T>(ctx.Input("X"));
+  const StoredComplex<T>* x = ComplexElements<T>(ctx.Input("X"));
   auto* out = reinterpret_cast<Result*>(Out<std::byte>(ctx, "Out"));
-  ForEach(StreamOf(ctx), ctx.Input("X").size(), [=] __device__(int64_t i) { out[i] = function(x[i]); });
+  ForEach(StreamOf(ctx), ctx.Input("X").size(),
+          [=] __device__(int64_t i) { out[i] = function(x[i].value()); });
 }
 
 template <typename T>
@@ -25,7 +26,7 @@ void Join(KernelContext& ctx) {
   const Tensor& x = ctx.Input("X");
   const Tensor& y = ctx.Input("Y");
   MapPairs<T>(ctx, {x, y, AlignOperands(x.shape(), y.shape(), -1)}, ComplexElements<T>(ctx.Output("Out")),
-              [] __device__(T real, T imaginary) { return Complex<T>(real, imaginary); });
+              [] __device__(T real, T imaginary) { return StoredComplex<T>{real, imaginary}; });
 }
 
 template <typename T>
@@ -45,7 +46,7 @@ void Imaginary(KernelContext& ctx) {
 
 template <typename T>
 void Conjugate(KernelContext& ctx) {
-  MapComplex<T, Complex<T>>(ctx, [] __device__(Complex<T> x) { return conj(x); });
+  MapComplex<T, StoredComplex<T>>(ctx, [] __device__(Complex<T> x) { return StoredComplex<T>::Of(conj(x)); });
 }
 
 template <typename T>
@@ -67,14 +68,14 @@ void Magnitude(KernelContext& ctx) {
 
 template <typename T>
 void Exponential(KernelContext& ctx) {
-  MapComplex<T, Complex<T>>(ctx, [] __device__(Complex<T> x) { return exp(x); });
+  MapComplex<T, StoredComplex<T>>(ctx, [] __device__(Complex<T> x) { return StoredComplex<T>::Of(exp(x)); });
 }
 
 template <typename T>
 void Scale(KernelContext& ctx) {
   const AffineMap<T> map(ctx);
-  MapComplex<T, Complex<T>>(
-      ctx, [=] __device__(Complex<T> x) { return Complex<T>(map(x.real()), x.imag() * map.scale); });
+  MapComplex<T, StoredComplex<T>>(
+      ctx, [=] __device__(Complex<T> x) { return StoredComplex<T>{map(x.real()), x.imag() * map.scale}; });
 }
 
 enum class Operator : uint8_t { kPlus, kMinus, kTimes, kOver };
@@ -86,16 +87,16 @@ struct Arithmetic {
     const Shape& shape = ctx.Output("Out").shape();
     const BroadcastIndex in_x(shape, OperandShapes(ctx)[0]);
     const BroadcastIndex in_y(shape, OperandShapes(ctx)[1]);
-    const Complex<T>* xs = ComplexElements<T>(ctx.Input("X"));
-    const Complex<T>* ys = ComplexElements<T>(ctx.Input("Y"));
-    Complex<T>* out = ComplexElements<T>(ctx.Output("Out"));
+    const StoredComplex<T>* xs = ComplexElements<T>(ctx.Input("X"));
+    const StoredComplex<T>* ys = ComplexElements<T>(ctx.Input("Y"));
+    StoredComplex<T>* out = ComplexElements<T>(ctx.Output("Out"));
     ForEach(StreamOf(ctx), shape.Count(), [=] __device__(int64_t i) {
-      const Complex<T> x = xs[in_x(i)];
-      const Complex<T> y = ys[in_y(i)];
-      out[i] = kOperator == Operator::kPlus    ? x + y
-               : kOperator == Operator::kMinus ? x - y
-               : kOperator == Operator::kTimes ? x * y
-                                               : x / y;
+      const Complex<T> x = xs[in_x(i)].value();
+      const Complex<T> y = ys[in_y(i)].value();
+      out[i] = StoredComplex<T>::Of(kOperator == Operator::kPlus    ? x + y
+                                    : kOperator == Operator::kMinus ? x - y
+                                    : kOperator == Operator::kTimes ? x * y
+                                                                    : x / y);
     });
   }
 };
@@ -105,10 +106,10 @@ template <typename T>
 void Matmul(KernelContext& ctx) {
   Stream& stream = StreamOf(ctx);
   const ProductShape shape = FoldBatch(ReadMatmulV2(ctx));
-  const Complex<T>* x = ComplexElements<T>(ctx.Input("X"));
-  const Complex<T>* y = ComplexElements<T>(ctx.Input("Y"));
+  const StoredComplex<T>* x = ComplexElements<T>(ctx.Input("X"));
+  const StoredComplex<T>* y = ComplexElements<T>(ctx.Input("Y"));
   if (shape.transpose_x) {
-    auto* upright = stream.Scratch<Complex<T>>(ctx.Input("X").size());
+    auto* upright = stream.Scratch<StoredComplex<T>>(ctx.Input("X").size());
     CopyFromView(stream, x, StridedView({shape.x_batch.Count(), shape.depth, shape.rows}).Permuted({0, 2, 1}),
                  upright);
     x = upright;
@@ -116,13 +117,13 @@ void Matmul(KernelContext& ctx) {
   const Divisor depth(shape.depth);
   const Divisor columns(shape.columns);
   const bool is_transposed = shape.transpose_y;
-  auto* blocks = stream.Scratch<Complex<T>>(2 * ctx.Input("Y").size());
+  auto* blocks = stream.Scratch<StoredComplex<T>>(2 * ctx.Input("Y").size());
   ForEach(stream, ctx.Input("Y").size(), [=] __device__(int64_t i) {
     const int64_t row = i / columns;
-    const Complex<T> value =
+    const StoredComplex<T> value =
         y[is_transposed ? (row / depth * columns.value() + i % columns) * depth.value() + row % depth : i];
     blocks[i + row * columns.value()] = value;
-    blocks[i + (row + 1) * columns.value()] = Complex<T>(-value.imag(), value.real());
+    blocks[i + (row + 1) * columns.value()] = {-value.imaginary, value.real};
   });
   using Operand = Stack<const T>;
   Multiply(

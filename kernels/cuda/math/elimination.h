@@ -28,8 +28,7 @@ class Tableau {
         });
         sign = -sign;
       }
-      if (self(k, k) == 0) continue;
-      team.ForEach(rows_ - k - 1, [&](int64_t i) { self(k + 1 + i, k) /= self(k, k); });
+      if (self(k, k) != 0) team.ForEach(rows_ - k - 1, [&](int64_t i) { self(k + 1 + i, k) /= self(k, k); });
       SubtractRow(team, k, k + 1, rows_, k + 1);
     }
     return sign;

@@ -4,29 +4,29 @@
 #include "kernels/cuda/units.h"
 #include "kernels/views.h"
 #include "kernels/wrapping.h"
+#include "operators/complex_dtypes.h"
 #include "operators/tensor/attribute_values.h"
 
 namespace scull::cuda {
 namespace {
 
-void FillAnyLike(KernelContext& ctx) {
-  const Tensor& out = ctx.Output("Out");
-  Fill(StreamOf(ctx), out, PatternOfNumber(ctx.Float("value"), out.dtype()));
-}
-
-void FillConstant(KernelContext& ctx) {
-  const Tensor& out = ctx.Output("Out");
-  Fill(StreamOf(ctx), out, PatternOfNumber(ReadFillValue(ctx), out.dtype()));
-}
-
-void FillForBatch(KernelContext& ctx) {
-  const Tensor& out = ctx.Output("Out");
-  Fill(StreamOf(ctx), out, PatternOfNumber(ReadSpelledValue(ctx), out.dtype()));
-}
-
 __device__ void Store(uint64_t pattern, int64_t size, std::byte* element) {
   for (int64_t byte = 0; byte < size; ++byte) element[byte] = static_cast<std::byte>(pattern >> 8 * byte);
 }
+
+void FillOut(const KernelContext& ctx, Number value) {
+  const Tensor& out = ctx.Output("Out");
+  const uint64_t pattern = PatternOfNumber(value, PartOf(out.dtype()));
+  if (!IsComplex(out.dtype())) return Fill(StreamOf(ctx), out, pattern);
+  const auto size = static_cast<int64_t>(SizeOf(PartOf(out.dtype())));
+  auto* bytes = Elements<std::byte>(out);
+  ForEach(StreamOf(ctx), 2 * out.size(),
+          [=] __device__(int64_t i) { Store(i % 2 == 0 ? pattern : 0, size, bytes + i * size); });
+}
+
+void FillAnyLike(KernelContext& ctx) { FillOut(ctx, ctx.Float("value")); }
+void FillConstant(KernelContext& ctx) { FillOut(ctx, ReadFillValue(ctx)); }
+void FillForBatch(KernelContext& ctx) { FillOut(ctx, ReadSpelledValue(ctx)); }
 
 template <typename T>
 void OneHot(KernelContext& ctx) {

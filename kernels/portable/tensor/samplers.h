@@ -60,7 +60,8 @@ SCULL_SHARED inline int64_t Poisson(Fractions& fractions, double time) {
     time -= wait;
   }
   const double limit = std::exp(-time);
-  for (double product = fractions.Next(); product > limit; product *= fractions.Next()) ++events;
+  double product = fractions.Next();
+  for (; product > limit; ++events) product *= fractions.Next();
   return events;
 }
 
