@@ -208,14 +208,14 @@ TensorMap PictureData::Stream(const Pictures& pictures) const {
   const std::string fingerprint = hash + card_.Spell();
   data[feed_] =
       StreamRows<float>(pictures, {recipe_.channels(), size.height, size.width}, fingerprint,
-                        [recipe = recipe_, size = size](const LabelledPicture& each, float* to) {
+                        [recipe = recipe_, size](const LabelledPicture& each, float* to) {
                           recipe.Apply(CheckSize(ReadPicture(each.picture), recipe, size, each.picture), to);
                         });
   if (!has_masks) return data;
   data[objective_.label] = StreamRows<int64_t>(
       pictures, {size.height, size.width}, fingerprint,
-      [recipe = recipe_, size = size, padding = objective_.ignore.value_or(0)](const LabelledPicture& each,
-                                                                               int64_t* to) {
+      [recipe = recipe_, size, padding = objective_.ignore.value_or(0)](const LabelledPicture& each,
+                                                                        int64_t* to) {
         recipe.ApplyToMask(CheckSize(ReadMask(each.mask), recipe, size, each.mask), padding, to);
       });
   return data;
