@@ -23,7 +23,7 @@ from package.consumer import (
     needed_by,
 )
 
-CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_SLOPPINESS": "pch_defines,time_macros"}
+CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_SLOPPINESS": "pch_defines,time_macros", "CCACHE_COMMENTS": "1"}
 
 
 @pytest.fixture(scope="module")
