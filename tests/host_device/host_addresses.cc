@@ -14,7 +14,8 @@ namespace {
 
 // A library's own constants pass, as a kernel hands the text of a fault back without reading it.
 bool IsHostAddress(char* address) {
-  constexpr uintptr_t kLowest = uintptr_t{1} << 40;  // Below it, a size is likelier.
+  // Below it lies AddressSanitizer's shadow, and a size or a pair of them is likelier.
+  constexpr uintptr_t kLowest = uintptr_t{1} << 45;
   constexpr uintptr_t kHighest = uintptr_t{1} << 48;
   const auto number = reinterpret_cast<uintptr_t>(address);
   if (number < kLowest || number >= kHighest || IsAmongDeviceAddresses(address) || IsPinned(address, 1))
