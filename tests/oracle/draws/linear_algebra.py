@@ -92,7 +92,11 @@ def triangles_and_sides(g, dtype):
 @draws(*FLOATS, gradient=DERIVED)
 def triangular_solve(g, dtype):
     x, y = triangles_and_sides(g, dtype)
-    g.op("triangular_solve", {"X": x, "Y": y}, upper=g.coin(), transpose=g.coin(), unitriangular=g.coin())
+    upper, transpose, is_unit = g.coin(), g.coin(), g.coin()
+    # For a lower triangle with a unit diagonal, Paddle's gradient of X covers elements that were never read.
+    # Finite differences check scull's.
+    x.stop_gradient = is_unit and not upper
+    g.op("triangular_solve", {"X": x, "Y": y}, upper=upper, transpose=transpose, unitriangular=is_unit)
 
 
 @draws(*FLOATS, gradient=False)

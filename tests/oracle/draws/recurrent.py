@@ -179,7 +179,9 @@ def warpctc(g, dtype, layout):
             "Label": g.feed(labels(count, tokens.max())),
         }
         inputs |= {"LogitsLength": g.feed(steps), "LabelLength": g.feed(tokens)}
-    g.op("warpctc", inputs, ["Loss"], ["WarpCTCGrad"], blank=blank, norm_by_times=g.coin())
+    # With a LoD, Paddle rounds the reciprocal of a length to float32.
+    divides = g.coin() and (layout, dtype) != ("lod", "float64")
+    g.op("warpctc", inputs, ["Loss"], ["WarpCTCGrad"], blank=blank, norm_by_times=divides)
 
 
 @draws(*FLOATS, gradient=DERIVED, layout=("lod", "padded"))
