@@ -57,5 +57,7 @@ def frames(g):
         framed = signal.frame(source, length, hop, axis)
         yield parts(framed, signal.overlap_add(framed, hop, axis))
     spectrum = signal.stft(g.floats([2, 40], dtype="float32"), length, hop, normalized=g.flag())
-    yield parts(spectrum, signal.istft(spectrum, length, hop))
+    yield parts(spectrum)
+    if length % 2 == 0:  # Paddle cannot build an istft of an odd length.
+        yield parts(signal.istft(spectrum, length, hop))
     yield parts(_C_ops.stft(x, window, length, hop, g.flag(), True))
