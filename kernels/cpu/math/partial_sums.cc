@@ -1,5 +1,7 @@
 #include "kernels/cpu/cast_tensor.h"
 #include "kernels/cpu/reduction.h"
+#include "kernels/cpu/strided_copy.h"
+#include "kernels/views.h"
 #include "kernels/wrapping.h"
 #include "operators/broadcasting.h"
 #include "scull/kernel.h"
@@ -17,29 +19,17 @@ void ReduceAs(KernelContext& ctx) {
 
 template <typename T>
 void Trace(KernelContext& ctx) {
-  const Shape& shape = ctx.Input("Input").shape();
-  const auto stride = [&](int axis) { return shape.Count(axis + 1, shape.rank()); };
-  const int down = shape.ResolveAxis(ctx.Int("axis1"));
-  const int across = shape.ResolveAxis(ctx.Int("axis2"));
-  const int64_t offset = std::clamp(ctx.Int("offset"), -shape[down], shape[across]);
-  const int64_t row = std::max<int64_t>(-offset, 0);
-  const int64_t column = std::max<int64_t>(offset, 0);
-  const int64_t length = std::min(shape[down] - row, shape[across] - column);
-
-  const T* x = ctx.Input("Input").data<T>();
+  const Tensor& x = ctx.Input("Input");
   const std::span sums(ctx.Output("Out").data<T>(), ctx.Output("Out").size());
   std::ranges::fill(sums, 0);
+  if (x.size() == 0) return;
+  const StridedView diagonals = ViewDiagonals(ctx, x.shape(), ctx.Int("axis1"), ctx.Int("axis2"));
+  const int64_t length = diagonals[diagonals.rank() - 1].size;
   if (length == 0) return;
-  const int64_t step = stride(down) + stride(across);
-  for (int64_t matrix = 0; matrix < std::ssize(sums); ++matrix) {
-    int64_t start = row * stride(down) + column * stride(across);
-    int64_t rest = matrix;
-    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-      if (axis == down || axis == across) continue;
-      start += rest % shape[axis] * stride(axis);
-      rest /= shape[axis];
-    }
-    for (int64_t i = 0; i < length; ++i) sums[matrix] = WrappingAdd(sums[matrix], x[start + i * step]);
+  Tensor terms = ScratchTensor(ctx.cpu(), x.dtype(), {std::ssize(sums), length});
+  CopyFromView(ctx.cpu(), x, diagonals, terms);
+  for (const T* term = terms.data<T>(); T & sum : sums) {
+    for (int64_t i = 0; i < length; ++i) sum = WrappingAdd(sum, *term++);
   }
 }
 
