@@ -1,4 +1,4 @@
-// Transforms of several axes go axis by axis, and each lane is transformed in float64.
+// Each lane is transformed in float64.
 #include "kernels/axis_split.h"
 #include "kernels/cpu/grain.h"
 #include "kernels/cpu/math/complex_elements.h"
@@ -14,7 +14,7 @@ using Complex = FourierTransform::Complex;
 // Of From and To, one may be real, and the other then holds a spectrum or its first half. The two tensors may
 // be the same.
 template <typename From, typename To>
-void TransformAxis(const KernelContext& ctx, const Tensor& from, int64_t axis, Tensor& to) {
+void TransformLanes(const KernelContext& ctx, const Tensor& from, int64_t axis, Tensor& to) {
   constexpr bool kFromReal = std::is_floating_point_v<From>;
   constexpr bool kToReal = std::is_floating_point_v<To>;
   using Sample = std::conditional_t<kFromReal, double, Complex>;
@@ -50,43 +50,19 @@ void TransformAxis(const KernelContext& ctx, const Tensor& from, int64_t axis, T
   });
 }
 
-// Returns `to`, or `from` if there are no axes.
 template <typename T>
-const Tensor& TransformAxes(const KernelContext& ctx, const Tensor& from, std::span<const int64_t> axes,
-                            Tensor& to) {
-  const Tensor* latest = &from;
-  for (const int64_t axis : axes) {
-    TransformAxis<std::complex<T>, std::complex<T>>(ctx, *latest, axis, to);
-    latest = &to;
-  }
-  return *latest;
+void TransformAxis(const KernelContext& ctx, const Tensor& from, int64_t axis, Tensor& to) {
+  if (!IsComplex(from.dtype())) return TransformLanes<T, std::complex<T>>(ctx, from, axis, to);
+  if (!IsComplex(to.dtype())) return TransformLanes<std::complex<T>, T>(ctx, from, axis, to);
+  TransformLanes<std::complex<T>, std::complex<T>>(ctx, from, axis, to);
 }
 
-template <typename T>
-void ComplexToComplex(KernelContext& ctx) {
-  TransformAxes<T>(ctx, ctx.Input("X"), ctx.Ints("axes"), ctx.Output("Out"));
+Tensor ScratchLike(const KernelContext& ctx, const Tensor& x) {
+  return ScratchTensor(ctx.cpu(), x.dtype(), x.shape());
 }
 
-template <typename T>
-void RealToComplex(KernelContext& ctx) {
-  const auto axes = ctx.Ints("axes");
-  Tensor& out = ctx.Output("Out");
-  TransformAxis<T, std::complex<T>>(ctx, ctx.Input("X"), axes.back(), out);
-  TransformAxes<T>(ctx, out, axes.first(axes.size() - 1), out);
-}
-
-template <typename T>
-void ComplexToReal(KernelContext& ctx) {
-  const auto axes = ctx.Ints("axes");
-  const Tensor& x = ctx.Input("X");
-  Tensor partial = axes.size() > 1 ? ScratchTensor(ctx.cpu(), x.dtype(), x.shape()) : Tensor();
-  const Tensor& half = TransformAxes<T>(ctx, x, axes.first(axes.size() - 1), partial);
-  TransformAxis<std::complex<T>, T>(ctx, half, axes.back(), ctx.Output("Out"));
-}
-
-SCULL_REGISTER_COMPLEX_KERNEL(fft_c2c, Device::kCpu, ComplexToComplex);
-SCULL_REGISTER_TYPED_KERNEL(fft_r2c, Device::kCpu, RealToComplex, float, double);
-SCULL_REGISTER_COMPLEX_KERNEL(fft_c2r, Device::kCpu, ComplexToReal);
+constexpr Device kDevice = Device::kCpu;
+#include "kernels/fft_kernels.inc"
 
 }  // namespace
 }  // namespace scull::cpu

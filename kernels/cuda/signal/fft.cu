@@ -1,4 +1,4 @@
-// As on the CPU, transforms of several axes go axis by axis, and each lane is transformed in float64.
+// As on the CPU, each lane is transformed in float64.
 #include "kernels/cuda/signal/fourier.h"
 #include "kernels/fourier_factor.h"
 #include "kernels/lane_index.h"
@@ -47,39 +47,12 @@ void TransformAxis(const KernelContext& ctx, const Tensor& from, int64_t axis, c
   });
 }
 
-// Returns `to`, or `from` if there are no axes.
-template <typename T>
-const Tensor& TransformAxes(const KernelContext& ctx, const Tensor& from, std::span<const int64_t> axes,
-                            const Tensor& to) {
-  for (size_t i = 0; i < axes.size(); ++i) TransformAxis<T>(ctx, i == 0 ? from : to, axes[i], to);
-  return axes.empty() ? from : to;
+Tensor ScratchLike(const KernelContext& ctx, const Tensor& x) {
+  return ScratchTensor(StreamOf(ctx), x.dtype(), x.shape());
 }
 
-template <typename T>
-void ComplexToComplex(KernelContext& ctx) {
-  TransformAxes<T>(ctx, ctx.Input("X"), ctx.Ints("axes"), ctx.Output("Out"));
-}
-
-template <typename T>
-void RealToComplex(KernelContext& ctx) {
-  const auto axes = ctx.Ints("axes");
-  const Tensor& out = ctx.Output("Out");
-  TransformAxis<T>(ctx, ctx.Input("X"), axes.back(), out);
-  TransformAxes<T>(ctx, out, axes.first(axes.size() - 1), out);
-}
-
-template <typename T>
-void ComplexToReal(KernelContext& ctx) {
-  const auto axes = ctx.Ints("axes");
-  const Tensor& x = ctx.Input("X");
-  const Tensor partial = axes.size() > 1 ? ScratchTensor(StreamOf(ctx), x.dtype(), x.shape()) : Tensor();
-  TransformAxis<T>(ctx, TransformAxes<T>(ctx, x, axes.first(axes.size() - 1), partial), axes.back(),
-                   ctx.Output("Out"));
-}
-
-SCULL_REGISTER_COMPLEX_KERNEL(fft_c2c, Device::kCuda, ComplexToComplex);
-SCULL_REGISTER_TYPED_KERNEL(fft_r2c, Device::kCuda, RealToComplex, float, double);
-SCULL_REGISTER_COMPLEX_KERNEL(fft_c2r, Device::kCuda, ComplexToReal);
+constexpr Device kDevice = Device::kCuda;
+#include "kernels/fft_kernels.inc"
 
 }  // namespace
 }  // namespace scull::cuda
